@@ -12,10 +12,17 @@ def go_to(page, view):
     expect(page.locator(f"#view.{view.lower()}")).to_be_visible()
 
 
+def type_into(field, text):
+    """Key by key: `fill` sends no keys, and would pass a field that takes none."""
+    field.press("ControlOrMeta+a")
+    field.press_sequentially(text)
+    expect(field).to_have_value(text)
+
+
 def answer(page, yes, **typed):
     dialog = page.get_by_role("dialog")
     for label, text in typed.items():
-        dialog.get_by_label(label.replace("_", " ")).fill(text)
+        type_into(dialog.get_by_label(label.replace("_", " ")), text)
     tap(dialog, yes)
 
 

@@ -12,7 +12,7 @@ export function ask(heading, body, yes, no = "Cancel") {
   const form = el("form", { method: "dialog" }, el("h3", heading), body,
     el(".row.even", no && button(no, () => dialog.close()), el("button.primary", { value: "yes" }, yes)));
   const dialog = document.body.appendChild(el("dialog", { ariaLabel: heading }, form));
-  dialog.onkeydown = (event) => event.key === "Escape" && dialog.close();
+  dialog.addEventListener("keydown", (event) => event.key === "Escape" && dialog.close());
   // Not modal, since that would put Stop out of reach. The rest is locked by hand.
   dialog.show();
   lockBehindDialogs();
