@@ -13,18 +13,18 @@ from rich import print
 from rich.table import Table
 
 from benchmarks.vision import REAL_PHOTOS
-from sortd.store.photos import read_photo
+from sortd.photos.reading import read_photo
 from sortd.teaching.folders import read_folder
 from sortd.teaching.folds import assign_folds, splits
 from sortd.teaching.learners.learn import learn
 from sortd.teaching.lesson import run_split
 from sortd.teaching.pieces import Pieces, describe_photos
-from sortd.vision.compiled import Array
-from sortd.vision.cutout import CutOut, cut_out
-from sortd.vision.frame import Frame
-from sortd.vision.methods import Method, method_named
-from sortd.vision.optics import Optics
-from sortd.vision.thresholds import error_curve
+from sortd.vision.decide.thresholds import error_curve
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.optics import Optics
+from sortd.vision.methods.registry import Method, method_named
+from sortd.vision.segment.cutout import CutOut, cut_out
 
 SETS = {
     "beans-17-defects": ("nugget", "rings"),

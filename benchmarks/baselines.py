@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from sortd.teaching.learners.trees import half_and_half
-from sortd.vision.compiled import Array
-from sortd.vision.frame import Frame
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.frame import Frame
 
 RING_PIXELS = 400
 WINDOW = np.ones((3, 3), np.uint8)
@@ -67,7 +67,7 @@ class MeanColour:
 
 
 def ring_features(bgr: Array, mask: Array, tuned: bool) -> Array:
-    """A row for each ring, in the order of `sortd.vision.rings.FEATURE_NAMES`."""
+    """A row for each ring, in the order of `sortd.vision.methods.rings.features.FEATURE_NAMES`."""
     ys, xs = np.divmod(np.flatnonzero(mask), mask.shape[1]) if tuned else np.nonzero(mask)
     squared = ((xs - xs.mean()) ** 2 + (ys - ys.mean()) ** 2).astype(np.int64)
     places, size = ys * mask.shape[1] + xs, min(RING_PIXELS, len(xs))

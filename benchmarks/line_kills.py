@@ -16,7 +16,7 @@ from rich.table import Table
 
 from hw_sim.demo.demo import Demo, open_demo
 from hw_sim.scenario import Scenario
-from hw_sim.world.pieces import Frame
+from hw_sim.world.pieces import Exposure
 
 GATES_CLOSED_AFTER_S = 0.6  # the controller's watchdog, and a little
 MOST_LOST_S = 1.0
@@ -42,7 +42,7 @@ def is_whole(demo: Demo) -> bool:
 
 async def run(demo: Demo, kills: int, random: Random) -> bool:
     world, referee = demo.line.world, demo.line.plant.referee
-    frames: list[Frame] = []
+    frames: list[Exposure] = []
     deliver = world.camera.on_frame
     world.camera.on_frame = lambda frame: (deliver(frame), frames.append(frame))[0]
     world.feeder.remaining = math.inf

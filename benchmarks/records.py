@@ -17,7 +17,7 @@ import psutil
 from rich import print
 from rich.table import Table
 
-from sortd.store.records import PIECES_PER_COMMIT, Kind, Measurements, Records
+from sortd.records.writer import PIECES_PER_COMMIT, Measurements, PieceOutcome, RecordWriter
 from tests.service.rig import Rig, piece, verdict, write_line, write_recipe
 
 RATE_PER_S = 600
@@ -34,7 +34,7 @@ REQUESTS = {
 
 def fill(state: Path, count: int) -> None:
     chance, began = random.Random(0).random, time.time() - count / RATE_PER_S
-    with closing(Records(state)) as records:
+    with closing(RecordWriter(state)) as records:
         for number in range(count):
             label = int(chance() * CLASSES)
             version, name, lane = (
@@ -48,7 +48,7 @@ def fill(state: Path, count: int) -> None:
                     *(1, number & 0xFFFF, number, number * 1_666_667),
                     *(8 + chance(), chance(), chance(), 1 + chance()),
                 ),
-                Kind(version, "running", name, name, lane, lane, "fired", None),
+                PieceOutcome(version, "running", name, name, lane, lane, "fired", None),
             )
             if number % PIECES_PER_COMMIT == 0:
                 records.commit()
@@ -119,7 +119,7 @@ def main() -> None:
     for count in counts:
         with TemporaryDirectory() as folder:
             columns.append(measure(Path(folder), count))
-    table = Table("", *(f"{count:,} records" for count in counts), title="Records")
+    table = Table("", *(f"{count:,} records" for count in counts), title="RecordWriter")
     for name in columns[0]:
         table.add_row(name, *(column[name] for column in columns))
     print(table)

@@ -14,7 +14,7 @@ from rich.table import Table
 
 from hw_sim.pictures.amber import AMBER_CLASSES
 from hw_sim.pictures.folders import write_photos
-from sortd.store.sorters import load_sorter
+from sortd.recipes.sorters import load_sorter
 
 NUGGETS_PER_CLASS = (34, 283)  # about 1,000 photos, and the amber paper's 8,479
 SLABS_PER_TONE = (8, 80)

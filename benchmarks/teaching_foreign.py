@@ -13,15 +13,15 @@ from rich.table import Table
 
 from benchmarks.accuracy import SETS, studied
 from benchmarks.vision import REAL_PHOTOS
-from sortd.store.photos import read_photo
+from sortd.photos.reading import read_photo
 from sortd.teaching.folders import read_folder
 from sortd.teaching.folds import assign_folds, splits
 from sortd.teaching.lesson import learn_and_test
 from sortd.teaching.pieces import Pieces
-from sortd.vision.compiled import Array
-from sortd.vision.cutout import CutOut, cut_out
-from sortd.vision.methods import Method, method_named
-from sortd.vision.thresholds import foreign_limit
+from sortd.vision.decide.thresholds import foreign_limit
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.methods.registry import Method, method_named
+from sortd.vision.segment.cutout import CutOut, cut_out
 
 OFFERED = 200  # photos of each other set
 

@@ -14,18 +14,18 @@ from hw_sim.pictures.folders import write_photos
 from hw_sim.pictures.oddities import draw_foreign
 from hw_sim.pictures.parquet import WOODS, draw_slab
 from hw_sim.pictures.scene import Drawing
+from sortd.recipes.sorters import load_sorter
 from sortd.settings.recipe import Recipe
-from sortd.store.sorters import load_sorter
 from sortd.teaching.folders import read_folder
 from sortd.teaching.lesson import learn_and_test, score_pieces
 from sortd.teaching.pieces import describe_photos
 from sortd.teaching.scorecard import Scorecard, mark
 from sortd.teaching.teach import teach
-from sortd.vision.compiled import Array
-from sortd.vision.frame import Frame
-from sortd.vision.lanes import LanePlan, ScoredPhotos
-from sortd.vision.methods import method_named
-from sortd.vision.optics import Optics
+from sortd.vision.decide.lanes import LanePlan, ScoredPhotos
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.optics import Optics
+from sortd.vision.methods.registry import method_named
 
 SIZE = (320, 240)
 TINY = (112, 84)  # so that the classes are hard enough to need a threshold

@@ -7,12 +7,17 @@ from typing import Any
 
 from hw_sim.plant import Plant
 from hw_sim.referee import Record
-from hw_sim.world.pieces import Frame
-from sortd.messages import Mode, PieceRecord, RecipeLoaded, SetMode, UseRecipe, Verdict, Window
+from hw_sim.world.pieces import Exposure
+from sortd.ipc.messages import RecipeLoaded, SetMode, UseRecipe
+from sortd.line.logic import LineLogic
+from sortd.model.alarms import Alarm
+from sortd.model.records import PieceRecord
+from sortd.model.states import Mode
+from sortd.model.verdicts import Verdict
+from sortd.model.windows import Window
 from sortd.protocol.blocks import Input
 from sortd.settings.line import Line
 from sortd.tracking.clocks import SETTLING_S, BoundedClock
-from sortd.tracking.line_logic import LineLogic
 
 LATCH_EVERY_S = 0.05
 OPERATOR_EVERY_S = 0.25
@@ -132,12 +137,12 @@ class VirtualDaemon:
     def _on_vision_ready(self, clock: BoundedClock) -> None:
         if clock is self._clock:
             self.logic.children_ready = True
-            self.logic.alarms.set("vision-down", False)
+            self.logic.alarms.set(Alarm.VISION_DOWN, False)
 
     def _lose_vision(self) -> None:
         if self._clock is not None:
             self._clock, self.logic.children_ready = None, False
-            self.logic.alarms.set("vision-down", True)
+            self.logic.alarms.set(Alarm.VISION_DOWN, True)
             self.logic.on_vision_restart()
             self._start_vision()
 
@@ -151,7 +156,7 @@ class VirtualDaemon:
             self._clock.observe(self._camera.clock_ns() / 1e9, read)
         self._timeline.after(LATCH_EVERY_S, self._latch)
 
-    def _on_frame(self, frame: Frame) -> None:
+    def _on_frame(self, frame: Exposure) -> None:
         if self._clock is None or not self._alive:
             return
         if "vision-hang" in self._faults:

@@ -19,13 +19,13 @@ from threadpoolctl import threadpool_limits
 from benchmarks.baselines import MeanColour, Rings
 from hw_sim.pictures.folders import write_photos
 from hw_sim.pictures.parquet import WOODS, draw_slab
-from sortd.store.photos import read_photo
-from sortd.store.sorters import load_sorter
+from sortd.photos.reading import read_photo
+from sortd.recipes.sorters import load_sorter
 from sortd.teaching.folders import read_folder
 from sortd.teaching.teach import teach
-from sortd.vision.compiled import Array
-from sortd.vision.cutout import CutOut, cut_out
-from sortd.vision.frame import Frame, Layout
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.frame import Frame, PixelLayout
+from sortd.vision.segment.cutout import CutOut, cut_out
 
 REAL_PHOTOS = Path(__file__).resolve().parents[2] / "shared" / "data"
 ROUNDS = 3
@@ -90,7 +90,7 @@ def drawn_nuggets(scratch: Path) -> Iterator[Row]:
     return nuggets(scratch / "drawn", scratch)
 
 
-def drawn_slabs(layout: Layout, scratch: Path) -> Iterator[Row]:
+def drawn_slabs(layout: PixelLayout, scratch: Path) -> Iterator[Row]:
     """One reference a tone, as the paper has it."""
     rng, tones = np.random.default_rng(1), sorted(WOODS["oak"].tones)
     for tone in tones:
@@ -103,12 +103,12 @@ def drawn_slabs(layout: Layout, scratch: Path) -> Iterator[Row]:
     return contest("slab", methods, scratch / "taught", frames, truth)
 
 
-def _as_sent(bgr: Array, layout: Layout) -> Frame:
-    if layout is Layout.RGB8:
+def _as_sent(bgr: Array, layout: PixelLayout) -> Frame:
+    if layout is PixelLayout.RGB8:
         return Frame(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), layout)
     mosaic = bgr[..., 1].copy()
     mosaic[::2, ::2], mosaic[1::2, 1::2] = bgr[::2, ::2, 2], bgr[1::2, 1::2, 0]
-    return Frame(mosaic, Layout.BayerRG)
+    return Frame(mosaic, PixelLayout.BayerRG)
 
 
 def _at_working_size(frame: Frame, product: str) -> Frame:
@@ -122,8 +122,8 @@ def main() -> None:
     beans = (Path(sys.argv[1]) if sys.argv[1:] else REAL_PHOTOS) / "beans-17-defects"
     cases: dict[str, Callable[[Path], Iterator[Row]]] = {
         "synthetic amber, VGA": drawn_nuggets,
-        "synthetic oak, 5 MP Bayer": lambda scratch: drawn_slabs(Layout.BayerRG, scratch),
-        "synthetic oak, 5 MP RGB": lambda scratch: drawn_slabs(Layout.RGB8, scratch),
+        "synthetic oak, 5 MP Bayer": lambda scratch: drawn_slabs(PixelLayout.BayerRG, scratch),
+        "synthetic oak, 5 MP RGB": lambda scratch: drawn_slabs(PixelLayout.RGB8, scratch),
     }
     if beans.is_dir():
         cases[beans.name] = lambda scratch: nuggets(beans, scratch)

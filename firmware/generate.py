@@ -9,6 +9,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
+from sortd.model.states import LineState
 from sortd.protocol.blocks import (
     MAP_VERSION,
     MAX_GATES,
@@ -17,18 +18,17 @@ from sortd.protocol.blocks import (
     SLOTS,
     WORD_ORDER_MARK,
     Input,
-    LineState,
     Output,
     Result,
 )
 from sortd.protocol.handshake import ANSWER, QUESTION, AnswerReason
-from sortd.protocol.layout import Layout, Record
+from sortd.protocol.layout import Fields, Layout
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTICE = "Generated from sortd/protocol by `python -m firmware.generate`. Do not edit."
 SECTION = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
-Table = Layout[Any] | Record
+Table = Layout[Any] | Fields
 
 
 def tables(*layouts: Layout[Any]) -> Iterator[tuple[str, Table]]:

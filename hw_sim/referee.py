@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from math import inf
 
-from hw_sim.world.pieces import Frame, Piece
+from hw_sim.world.pieces import Exposure, TruePiece
 
 EXAMPLES_KEPT = 10
 
@@ -40,7 +40,7 @@ class Referee:
     def __init__(
         self,
         lanes: Mapping[str, str | None],
-        lane_earned_by: Callable[[Frame], str | None] | None = None,
+        lane_earned_by: Callable[[Exposure], str | None] | None = None,
     ) -> None:
         """`lanes` is where each true class belongs.
 
@@ -49,17 +49,17 @@ class Referee:
         """
         self.lanes = lanes
         self.score = Score()
-        self.misrouted: list[Piece] = []  # the first few, to start an inquiry from
-        self.missed: list[Piece] = []  # and of the untouched ones
-        self.on_judged: Callable[[Piece, Frame, Record], None] = lambda *_: None
+        self.misrouted: list[TruePiece] = []  # the first few, to start an inquiry from
+        self.missed: list[TruePiece] = []  # and of the untouched ones
+        self.on_judged: Callable[[TruePiece, Exposure, Record], None] = lambda *_: None
         self.lane_earned_by = lane_earned_by or (
             lambda frame: self.lanes.get(frame.look.class_name or "")
         )
-        self.unsettled: deque[Piece] = deque()
+        self.unsettled: deque[TruePiece] = deque()
         self._records: dict[int, Record] = {}
         self._older_records: dict[int, Record] = {}
 
-    def landed(self, piece: Piece) -> None:
+    def landed(self, piece: TruePiece) -> None:
         self.unsettled.append(piece)
 
     def recorded(self, timestamp_ns: int, record: Record) -> None:
@@ -74,11 +74,11 @@ class Referee:
             self._settle(self.unsettled.popleft())
         return self.score
 
-    def record_of(self, frame: Frame) -> Record | None:
+    def record_of(self, frame: Exposure) -> Record | None:
         stamp = frame.timestamp_ns
         return self._records.get(stamp) or self._older_records.get(stamp)
 
-    def _settle(self, piece: Piece) -> None:
+    def _settle(self, piece: TruePiece) -> None:
         score, lane = self.score, piece.lane
         score.fed += 1
         score.untouched += not piece.touched
@@ -103,12 +103,12 @@ class Referee:
         known = records and all(record.outcome != "unknown" for record in records)
         score.misrecorded += bool(lane not in fired if fired else known and lane is not None)
 
-    def _earns(self, frame: Frame) -> str | None:
+    def _earns(self, frame: Exposure) -> str | None:
         if record := self.record_of(frame):
             return record.earned_lane
         return None if frame.delivered_s is None else self.lane_earned_by(frame)
 
-    def _miss(self, piece: Piece) -> None:
+    def _miss(self, piece: TruePiece) -> None:
         self.score.missed += 1
         if not piece.touched:
             self.score.untouched_missed += 1

@@ -32,11 +32,11 @@ Pixels = Annotated[int, Field(ge=64, le=8192)]
 Rate = Annotated[float, Field(ge=0.1, le=MAX_RATE_PER_S)]
 
 
-class Section(BaseModel):
+class ScenarioSection(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class ControllerSetup(Section):
+class ControllerSetup(ScenarioSection):
     port: Port = 0
     device: Path | None = None
     baud: Annotated[int, Field(ge=1200, le=4_000_000)] = 115_200
@@ -47,13 +47,13 @@ class ControllerSetup(Section):
     read_write: bool = True
 
 
-class CameraSetup(Section):
+class CameraSetup(ScenarioSection):
     serial: Annotated[str, Field(pattern=r"^[\w.-]{1,30}$")] | None = None
     trigger: Literal["hardware", "software"] = "hardware"
     quirks: Quirks = Quirks()
 
 
-class TrueGate(Section):
+class TrueGate(ScenarioSection):
     distance_mm: Positive | None = None
     width_mm: Positive | None = None
     opening_delay_s: NotNegative | None = None
@@ -62,7 +62,7 @@ class TrueGate(Section):
     recovery_s: NotNegative | None = None
 
 
-class TrueGeometry(Section):
+class TrueGeometry(ScenarioSection):
     """Replaces what would be worked out from the rate."""
 
     counts_per_mm: Positive | None = None
@@ -75,13 +75,13 @@ class TrueGeometry(Section):
     gates: dict[str, TrueGate] = {}
 
 
-class PlannedFault(Section):
+class PlannedFault(ScenarioSection):
     name: Annotated[str, AfterValidator(_is_a_fault)]
     at_s: NotNegative
     duration_s: Positive | None = None
 
 
-class Scenario(Section):
+class Scenario(ScenarioSection):
     product: Literal["nugget", "slab"] = "nugget"
     photos: Path | None = None
     woods: Annotated[

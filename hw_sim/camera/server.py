@@ -11,7 +11,14 @@ from hw_sim.camera.device import Device, Settings
 from hw_sim.camera.features import Quirks
 from hw_sim.camera.pictures import MemoryFile, Prepared, Renderer
 from hw_sim.camera.sensor import PIXEL_FORMATS, Pixels
-from hw_sim.camera.transport import FRAME, REPLY, REQUEST, Operation, Status, socket_address
+from hw_sim.camera.transport import (
+    FRAME,
+    REPLY,
+    REQUEST,
+    Operation,
+    TransportStatus,
+    socket_address,
+)
 
 
 class CameraServer:
@@ -129,27 +136,29 @@ class CameraServer:
 
     def _open(self, end: socket.socket) -> None:
         if self._user or time.monotonic() < self._locked_until_s:
-            end.send(REPLY.pack(Status.ACCESS_DENIED))
+            end.send(REPLY.pack(TransportStatus.ACCESS_DENIED))
             return
         self._user = end
         self._stream, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._stream.setblocking(False)
         with theirs:
-            socket.send_fds(end, [REPLY.pack(Status.OK)], [theirs.fileno()])
+            socket.send_fds(end, [REPLY.pack(TransportStatus.OK)], [theirs.fileno()])
 
-    def _obey(self, operation: int, address: int, size: int, data: bytes) -> tuple[Status, bytes]:
+    def _obey(
+        self, operation: int, address: int, size: int, data: bytes
+    ) -> tuple[TransportStatus, bytes]:
         try:
             match operation:
                 case Operation.READ:
-                    return Status.OK, self.device.read(address, size)
+                    return TransportStatus.OK, self.device.read(address, size)
                 case Operation.WRITE:
                     self.device.write(address, data)
                 case Operation.FREQUENCY:
-                    return Status.OK, struct.pack("Q", 10**9 // self.quirks.tick_ns)
+                    return TransportStatus.OK, struct.pack("Q", 10**9 // self.quirks.tick_ns)
                 case Operation.RESERVE if address > (self.quirks.buffer_limit_bytes or address):
-                    return Status.RESOURCE_EXHAUSTED, b""
+                    return TransportStatus.RESOURCE_EXHAUSTED, b""
                 case Operation.CLOSE:
                     self._release()
         except KeyError:
-            return Status.INVALID_ADDRESS, b""
-        return Status.OK, b""
+            return TransportStatus.INVALID_ADDRESS, b""
+        return TransportStatus.OK, b""

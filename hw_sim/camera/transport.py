@@ -19,7 +19,7 @@ class Operation(IntEnum):
     FREQUENCY = 5
 
 
-class Status(IntEnum):
+class TransportStatus(IntEnum):
     """GenTL's error codes, which the producer passes on."""
 
     OK = 0

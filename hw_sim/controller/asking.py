@@ -3,7 +3,7 @@
 from collections import deque
 
 from hw_sim.controller.core import Controller, Sighting
-from hw_sim.world.gates import Gate
+from hw_sim.world.gates import Valve
 from hw_sim.world.world import World
 from sortd.protocol.blocks import Output
 from sortd.protocol.handshake import Answer, Question
@@ -62,7 +62,7 @@ class AskingController(Controller):
             self._asked, self._asked_s = sighting, self._timeline.now_s
             self._pulse(sighting)
 
-    def _aim(self, sighting: Sighting, gate: Gate) -> None:
+    def _aim(self, sighting: Sighting, gate: Valve) -> None:
         assert sighting.trail is not None
         line, valve = self._geometry, gate.geometry
         centre = (sighting.lead + sighting.trail) // 2
@@ -75,7 +75,7 @@ class AskingController(Controller):
             self._aimed.add(sighting)
             self._at_count(position, self._fire_if_alone, sighting, gate)
 
-    def _fire_if_alone(self, sighting: Sighting, gate: Gate) -> None:
+    def _fire_if_alone(self, sighting: Sighting, gate: Valve) -> None:
         if sighting not in self._aimed:
             return
         self._aimed.remove(sighting)

@@ -8,7 +8,7 @@ from typing import Any
 
 from hw_sim.controller.motion import PAST_THE_EDGE, Motion
 from hw_sim.latency import Latency
-from hw_sim.world.pieces import Frame
+from hw_sim.world.pieces import Exposure
 from hw_sim.world.timeline import Action
 from hw_sim.world.world import World
 from sortd.protocol.blocks import Input, Output
@@ -24,7 +24,7 @@ class Sighting:
     epoch: int
     lead: int
     trail: int | None = None
-    frame: Frame | None = None  # the simulator's own knowledge, for measuring latency
+    frame: Exposure | None = None  # the simulator's own knowledge, for measuring latency
 
 
 class Controller(ABC):

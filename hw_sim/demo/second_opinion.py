@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from hw_sim.referee import Record
-from hw_sim.world.pieces import Catalogue, Frame, Piece
+from hw_sim.world.pieces import Catalogue, Exposure, TruePiece
 
 
 class SecondOpinion:
@@ -13,11 +13,11 @@ class SecondOpinion:
         self._recipe_version: str | None = None
         self.checked = self.disputed = 0
 
-    def lane_earned_by(self, frame: Frame) -> str | None:
+    def lane_earned_by(self, frame: Exposure) -> str | None:
         lane: str | None = self._verdicts[frame.look.picture]["lane"]
         return lane
 
-    def check(self, piece: Piece, frame: Frame, record: Record) -> None:
+    def check(self, piece: TruePiece, frame: Exposure, record: Record) -> None:
         """Passes over what `classify` cannot repeat: another recipe, or a light being corrected."""
         self._recipe_version = self._recipe_version or record.recipe_version
         if record.recipe_version == self._recipe_version and frame.brightness == 1:

@@ -14,21 +14,21 @@ from hw_sim.faults import fault_named
 from hw_sim.live.line import LiveLine
 from hw_sim.live.state import state
 from hw_sim.referee import Score
-from hw_sim.scenario import NotNegative, Positive, Rate, Section
+from hw_sim.scenario import NotNegative, Positive, Rate, ScenarioSection
 
 JOG_MM_PER_S = 200.0
 OVERSPEED_ALLOWED = 2.0
 
 
-class BeltOrder(Section):
+class BeltOrder(ScenarioSection):
     speed_mm_per_s: NotNegative
 
 
-class Jog(Section):
+class Jog(ScenarioSection):
     mm: Annotated[float, Field(gt=0, le=10_000)]
 
 
-class FeederOrder(Section):
+class FeederOrder(ScenarioSection):
     """What is left out stays as it is."""
 
     rate_per_s: Rate | None = None
@@ -37,12 +37,12 @@ class FeederOrder(Section):
     family: str | None = None  # null for all
 
 
-class OnePiece(Section):
+class OnePiece(ScenarioSection):
     class_name: str | None = Field(None, alias="class")
     length_mm: Annotated[float, Field(ge=1, le=10_000)] | None = None
 
 
-class FaultOrder(Section):
+class FaultOrder(ScenarioSection):
     duration_s: Positive | None = None
 
 

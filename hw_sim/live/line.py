@@ -23,7 +23,7 @@ from hw_sim.supply.photographs import photographed_supply
 from hw_sim.supply.supply import Supply
 from hw_sim.world.geometry import MAX_GATES
 from hw_sim.world.line_file import line_file
-from hw_sim.world.pieces import Frame
+from hw_sim.world.pieces import Exposure
 
 LINK_DELAY_S = 0.3
 FIRST_PIECE_POLL_S = 0.02
@@ -59,7 +59,7 @@ class LiveLine:
         # The link's scans fall on multiples of the loop's clock, and the world's on its own.
         self._start_s = self._loop.time() - self._loop.time() % (geometry.scan_s or 1e-9)
         self._timer: asyncio.TimerHandle | None = None
-        self._by_software: list[Frame] = []
+        self._by_software: list[Exposure] = []
         self.plant.faults.on_change = self._fault_changed
 
     def line_file(self) -> dict[str, Any]:
@@ -136,7 +136,7 @@ class LiveLine:
             self._by_software = [*self._by_software[-15:], frame]
             self._wake_at(self.world.timeline.next_s)
 
-    def _deliver(self, frame: Frame) -> None:
+    def _deliver(self, frame: Exposure) -> None:
         picture = self.supply.album.pictures[frame.look.picture]
         if frame in self._by_software and frame.offset_mm:
             picture = self._shifted(picture, frame.offset_mm)

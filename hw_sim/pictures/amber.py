@@ -58,7 +58,7 @@ _CLOUD = np.array(
 
 
 @dataclass(frozen=True)
-class Look:
+class AmberLook:
     hue: float
     cloudiness: float  # the share that is opaque
     spangles: int = 0  # bright discs inside the resin
@@ -67,36 +67,36 @@ class Look:
 
 
 _LOOKS = {
-    "clear-water": Look(0.04, 0.0),
-    "clear-lemon": Look(0.14, 0.0),
-    "clear-gold": Look(0.25, 0.0),
-    "clear-honey": Look(0.37, 0.0),
-    "clear-cognac": Look(0.50, 0.0),
-    "clear-misty-lemon": Look(0.15, 0.3),
-    "clear-misty-gold": Look(0.27, 0.3),
-    "clear-misty-honey": Look(0.40, 0.3),
-    "opaque-cream": Look(0.13, 0.95),
-    "opaque-butter": Look(0.23, 0.95),
-    "opaque-yolk": Look(0.33, 0.95),
-    "opaque-butterscotch": Look(0.44, 0.95),
-    "opaque-toffee": Look(0.56, 0.95),
-    "opaque-marbled-cream": Look(0.15, 0.68),
-    "opaque-marbled-butter": Look(0.26, 0.68),
-    "opaque-marbled-yolk": Look(0.37, 0.68),
-    "opaque-marbled-toffee": Look(0.50, 0.68),
-    "crystallized-lemon": Look(0.20, 0.8, spangles=60),
-    "crystallized-gold": Look(0.31, 0.8, spangles=45),
-    "crystallized-sugar": Look(0.33, 0.8, spangles=130),
-    "crystallized-honey": Look(0.43, 0.8, spangles=60),
-    "crystallized-cognac": Look(0.55, 0.75, spangles=60),
-    "whitish-ivory": Look(0.04, 1.0, stain=_YELLOW, stained=0.1),
-    "whitish-yellow-veined": Look(0.04, 1.0, stain=_YELLOW, stained=0.36),
-    "whitish-brown-veined": Look(0.04, 1.0, stain=_BROWN, stained=0.22),
-    "whitish-black-veined": Look(0.03, 1.0, stain=_BLACK, stained=0.2),
-    "darkish-cherry": Look(0.70, 0.1),
-    "darkish-earth": Look(0.72, 0.8, stain=_BLACK, stained=0.3),
-    "darkish-moss": Look(0.82, 0.6, stain=(30, 78, 88), stained=0.3),
-    "darkish-black": Look(0.92, 0.6, stain=_BROWN, stained=0.08),
+    "clear-water": AmberLook(0.04, 0.0),
+    "clear-lemon": AmberLook(0.14, 0.0),
+    "clear-gold": AmberLook(0.25, 0.0),
+    "clear-honey": AmberLook(0.37, 0.0),
+    "clear-cognac": AmberLook(0.50, 0.0),
+    "clear-misty-lemon": AmberLook(0.15, 0.3),
+    "clear-misty-gold": AmberLook(0.27, 0.3),
+    "clear-misty-honey": AmberLook(0.40, 0.3),
+    "opaque-cream": AmberLook(0.13, 0.95),
+    "opaque-butter": AmberLook(0.23, 0.95),
+    "opaque-yolk": AmberLook(0.33, 0.95),
+    "opaque-butterscotch": AmberLook(0.44, 0.95),
+    "opaque-toffee": AmberLook(0.56, 0.95),
+    "opaque-marbled-cream": AmberLook(0.15, 0.68),
+    "opaque-marbled-butter": AmberLook(0.26, 0.68),
+    "opaque-marbled-yolk": AmberLook(0.37, 0.68),
+    "opaque-marbled-toffee": AmberLook(0.50, 0.68),
+    "crystallized-lemon": AmberLook(0.20, 0.8, spangles=60),
+    "crystallized-gold": AmberLook(0.31, 0.8, spangles=45),
+    "crystallized-sugar": AmberLook(0.33, 0.8, spangles=130),
+    "crystallized-honey": AmberLook(0.43, 0.8, spangles=60),
+    "crystallized-cognac": AmberLook(0.55, 0.75, spangles=60),
+    "whitish-ivory": AmberLook(0.04, 1.0, stain=_YELLOW, stained=0.1),
+    "whitish-yellow-veined": AmberLook(0.04, 1.0, stain=_YELLOW, stained=0.36),
+    "whitish-brown-veined": AmberLook(0.04, 1.0, stain=_BROWN, stained=0.22),
+    "whitish-black-veined": AmberLook(0.03, 1.0, stain=_BLACK, stained=0.2),
+    "darkish-cherry": AmberLook(0.70, 0.1),
+    "darkish-earth": AmberLook(0.72, 0.8, stain=_BLACK, stained=0.3),
+    "darkish-moss": AmberLook(0.82, 0.6, stain=(30, 78, 88), stained=0.3),
+    "darkish-black": AmberLook(0.92, 0.6, stain=_BROWN, stained=0.08),
 }
 
 AMBER_CLASSES = {name: name.partition("-")[0] for name in _LOOKS}  # class -> group

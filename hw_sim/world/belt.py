@@ -7,7 +7,7 @@ from operator import attrgetter
 from random import Random
 
 from hw_sim.world.geometry import Geometry
-from hw_sim.world.pieces import Piece
+from hw_sim.world.pieces import TruePiece
 from hw_sim.world.timeline import Timeline
 
 SPEED_STEP_S = 0.02
@@ -20,7 +20,7 @@ class Belt:
         self._timeline, self._geometry = timeline, geometry
         self.travel = timeline.axis()  # mm
         self.encoder = timeline.axis()  # counts
-        self.pieces: list[Piece] = []  # the furthest along first
+        self.pieces: list[TruePiece] = []  # the furthest along first
         self.before_speed_change: Callable[[], None] = lambda: None
         self.after_speed_change: Callable[[], None] = lambda: None
         self.set_speed_mm_per_s = geometry.speed_mm_per_s
@@ -54,19 +54,19 @@ class Belt:
         self.encoder.set_rate(counts_per_s * self.encoder_alive)
         self.after_speed_change()
 
-    def pieces_over(self, from_mm: float, to_mm: float) -> list[Piece]:
+    def pieces_over(self, from_mm: float, to_mm: float) -> list[TruePiece]:
         """Those that lie even partly on a stretch of belt, given as `Piece.lead_mm` is."""
         first = max(0, bisect_left(self.pieces, from_mm, key=_lead_mm) - 1)
         last = bisect_left(self.pieces, to_mm, first, key=_lead_mm)
         return [each for each in self.pieces[first:last] if each.lead_mm + each.length_mm > from_mm]
 
-    def nearest(self, distance_mm: float, within_mm: float) -> Piece | None:
+    def nearest(self, distance_mm: float, within_mm: float) -> TruePiece | None:
         """The piece whose centre is nearest to a place on the line."""
         place_mm = self.travel.value - distance_mm
         near = self.pieces_over(place_mm - within_mm, place_mm + within_mm)
         return min(near, key=lambda piece: abs(piece.centre_mm - place_mm), default=None)
 
-    def remove(self, piece: Piece) -> None:
+    def remove(self, piece: TruePiece) -> None:
         del self.pieces[bisect_left(self.pieces, piece.lead_mm, key=_lead_mm)]
 
     def _sway(self) -> None:

@@ -7,7 +7,7 @@ from random import Random
 
 from hw_sim.world.belt import Belt
 from hw_sim.world.geometry import Geometry
-from hw_sim.world.pieces import Frame, Look, Piece
+from hw_sim.world.pieces import Exposure, Look, TruePiece
 from hw_sim.world.timeline import Timeline
 
 TRIGGER_DELAY_S = 10e-6
@@ -24,7 +24,7 @@ class Glitch(Enum):
     LATE = auto()
 
 
-class Camera:
+class SimulatedCamera:
     def __init__(
         self,
         timeline: Timeline,
@@ -32,11 +32,11 @@ class Camera:
         geometry: Geometry,
         empty: Look,
         random: Random,
-        touch: Callable[[Piece], None],
+        touch: Callable[[TruePiece], None],
     ) -> None:
         self._timeline, self._belt, self._geometry = timeline, belt, geometry
         self._empty, self._touch = empty, touch
-        self.on_frame: Callable[[Frame], None] = lambda frame: None
+        self.on_frame: Callable[[Exposure], None] = lambda frame: None
         self.plugged = True
         self.obeys_pulses = True  # it is acquiring, and set to its hardware trigger
         self.light: dict[str, float] = {}  # factors, by cause
@@ -52,7 +52,7 @@ class Camera:
     def reset_clock(self) -> None:
         self._clock_zero_s = self._timeline.now_s
 
-    def pulse(self) -> Frame | None:
+    def pulse(self) -> Exposure | None:
         """The hardware trigger."""
         if not self.obeys_pulses:
             return None
@@ -68,7 +68,7 @@ class Camera:
         late_s = severity * LATEST_S if glitch is Glitch.LATE else 0.0
         return self.expose(late_s, lost=glitch is Glitch.LOST)
 
-    def expose(self, late_s: float = 0.0, lost: bool = False) -> Frame | None:
+    def expose(self, late_s: float = 0.0, lost: bool = False) -> Exposure | None:
         """A camera that is busy ignores the trigger, and does not count it."""
         now_s, geometry = self._timeline.now_s, self._geometry
         if not self.plugged or now_s < self._busy_until_s:
@@ -80,7 +80,7 @@ class Camera:
             brightness *= factor
         piece = self._in_view()
         look = piece.look if piece else self._empty
-        frame = Frame(self._frame_id, self.clock_ns(TRIGGER_DELAY_S), look, brightness)
+        frame = Exposure(self._frame_id, self.clock_ns(TRIGGER_DELAY_S), look, brightness)
         if piece:
             frame.offset_mm = self._belt.travel.value - piece.centre_mm - geometry.camera_mm
             for shown in self._shown_with(piece):
@@ -90,16 +90,16 @@ class Camera:
             self._timeline.after(delay_s, self._deliver, frame)
         return frame
 
-    def _in_view(self) -> Piece | None:
+    def _in_view(self) -> TruePiece | None:
         return self._belt.nearest(self._geometry.camera_mm, self._geometry.in_view_mm)
 
-    def _shown_with(self, piece: Piece) -> list[Piece]:
+    def _shown_with(self, piece: TruePiece) -> list[TruePiece]:
         if piece.look.class_name is not None:
             return [piece]
         first = piece.pictured_with or piece
         return [first, *(each for each in self._belt.pieces if each.pictured_with is first)]
 
-    def _deliver(self, frame: Frame) -> None:
+    def _deliver(self, frame: Exposure) -> None:
         if self.plugged:
             frame.delivered_s = self._timeline.now_s
             self.on_frame(frame)

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from hw_sim.world.belt import Belt
 from hw_sim.world.geometry import Geometry
-from hw_sim.world.pieces import Catalogue, Look, Piece
+from hw_sim.world.pieces import Catalogue, Look, TruePiece
 
 SMALLEST_GAP_MM = 0.01
 
@@ -24,7 +24,9 @@ class Mishap(Enum):
 
 
 class Lay(Protocol):
-    def __call__(self, look: Look, length_mm: float, lead_mm: float, hole_mm: float) -> Piece: ...
+    def __call__(
+        self, look: Look, length_mm: float, lead_mm: float, hole_mm: float
+    ) -> TruePiece: ...
 
 
 class Feeder:
@@ -35,7 +37,7 @@ class Feeder:
         catalogue: Catalogue,
         random: Random,
         lay: Lay,
-        touch: Callable[[Piece], None],
+        touch: Callable[[TruePiece], None],
     ) -> None:
         self._belt, self._geometry, self._random = belt, geometry, random
         self._lay, self._touch = lay, touch
@@ -50,7 +52,7 @@ class Feeder:
         self._clear_from_mm = 0.0
         self._meter()
 
-    def lay_by_hand(self, look: Look) -> Piece:
+    def lay_by_hand(self, look: Look) -> TruePiece:
         """Lays it just before the fork, or behind a piece that is there."""
         gap_mm = self._geometry.longest_piece_mm / 2
         self._clear_from_mm = max(self._clear_from_mm, self._belt.travel.value)
@@ -65,7 +67,7 @@ class Feeder:
             pitch_mm += self._feed(centre_mm).centre_mm - centre_mm
         self._belt.travel.at(self._belt.travel.value + pitch_mm, self._meter)
 
-    def _feed(self, centre_mm: float) -> Piece:
+    def _feed(self, centre_mm: float) -> TruePiece:
         """Returns the last piece laid."""
         look = self.pick(self.hopper)
         if not self.mishaps or self.remaining < 2:
@@ -99,12 +101,12 @@ class Feeder:
         always = self._geometry.link == "modbus-result"
         return bool(self.catalogue.touching) and (always or self._random.random() < 0.5)
 
-    def _place_behind(self, look: Look, gap_mm: float, share: float = 1.0) -> Piece:
+    def _place_behind(self, look: Look, gap_mm: float, share: float = 1.0) -> TruePiece:
         return self._place(look, self._clear_from_mm + gap_mm + share * look.length_mm / 2, share)
 
     def _place(
         self, look: Look, centre_mm: float, share: float = 1.0, hole_mm: float = 0.0
-    ) -> Piece:
+    ) -> TruePiece:
         length_mm = share * look.length_mm
         self._clear_from_mm = centre_mm + length_mm / 2
         return self._lay(look, length_mm, centre_mm - length_mm / 2, hole_mm)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from hw_sim.world.pieces import Piece
+from hw_sim.world.pieces import TruePiece
 from hw_sim.world.timeline import Axis
 
 
@@ -16,7 +16,7 @@ class Fork:
     def blocked(self) -> bool:
         return bool(self._in_beam)
 
-    def expect(self, piece: Piece, hole_mm: float = 0.0) -> None:
+    def expect(self, piece: TruePiece, hole_mm: float = 0.0) -> None:
         """A hole lets the light through part of the piece, as a glint or a crack does."""
         front_mm = piece.lead_mm + self._distance_mm
         edges_mm = [front_mm, front_mm + piece.length_mm]
@@ -35,5 +35,5 @@ class Fork:
         if was_blocked != bool(self._in_beam):
             self.on_change(not was_blocked)
 
-    def _edge(self, forwards: bool, piece: Piece, is_front: bool) -> None:
+    def _edge(self, forwards: bool, piece: TruePiece, is_front: bool) -> None:
         self.shade(piece, forwards == is_front and piece.landed_s is None)

@@ -5,11 +5,11 @@ from math import inf
 
 from hw_sim.world.belt import Belt
 from hw_sim.world.geometry import GateGeometry
-from hw_sim.world.pieces import Piece
+from hw_sim.world.pieces import TruePiece
 from hw_sim.world.timeline import Timeline
 
 
-class Gate:
+class Valve:
     """While it is open, whatever lies even partly within its width goes into its lane."""
 
     def __init__(self, bank: "Gates", timeline: Timeline, geometry: GateGeometry) -> None:
@@ -60,12 +60,12 @@ class Gates:
         timeline: Timeline,
         belt: Belt,
         geometries: tuple[GateGeometry, ...],
-        land: Callable[[Piece, str], None],
+        land: Callable[[TruePiece, str], None],
     ) -> None:
         self._belt, self._land = belt, land
-        self.each = [Gate(self, timeline, geometry) for geometry in geometries]
+        self.each = [Valve(self, timeline, geometry) for geometry in geometries]
         self.has_air = True
-        self._open: list[Gate] = []
+        self._open: list[Valve] = []
         self._swept_to_mm = 0.0
         belt.before_speed_change = self.sweep
 
@@ -74,7 +74,7 @@ class Gates:
         for gate in self.each:
             gate.update()
 
-    def moved(self, gate: Gate) -> None:
+    def moved(self, gate: Valve) -> None:
         if gate.is_open:
             self._open.append(gate)
             self._open.sort(key=lambda each: each.geometry.distance_mm)

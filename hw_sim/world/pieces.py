@@ -40,16 +40,16 @@ def catalogue_without_pixels(geometry: Geometry, per_class: int = 8) -> Catalogu
 
 
 @dataclass(slots=True, eq=False)
-class Piece:
+class TruePiece:
     number: int
     look: Look
     length_mm: float
     lead_mm: float  # the belt's travel when this piece's front is at the fork
     touched: bool  # by a fault
-    pictured_with: "Piece | None" = None  # the piece before, if one picture shows both
+    pictured_with: "TruePiece | None" = None  # the piece before, if one picture shows both
     landed_s: float | None = None
     lane: str | None = None
-    frames: list["Frame"] = field(default_factory=list)
+    frames: list["Exposure"] = field(default_factory=list)
 
     @property
     def centre_mm(self) -> float:
@@ -57,7 +57,7 @@ class Piece:
 
 
 @dataclass(slots=True, eq=False)
-class Frame:
+class Exposure:
     frame_id: int
     timestamp_ns: int
     look: Look

@@ -6,12 +6,12 @@ from math import inf
 from random import Random
 
 from hw_sim.world.belt import Belt
-from hw_sim.world.camera import Camera
+from hw_sim.world.camera import SimulatedCamera
 from hw_sim.world.feeder import Feeder
 from hw_sim.world.fork import Fork
 from hw_sim.world.gates import Gates
 from hw_sim.world.geometry import Geometry
-from hw_sim.world.pieces import Catalogue, Look, Piece, catalogue_without_pixels
+from hw_sim.world.pieces import Catalogue, Look, TruePiece, catalogue_without_pixels
 from hw_sim.world.timeline import Timeline
 
 AFTERMATH_S = 2.0
@@ -23,7 +23,7 @@ class World:
     ) -> None:
         self.geometry, self.seed = geometry, seed
         catalogue = catalogue or catalogue_without_pixels(geometry)
-        self.on_landing: Callable[[Piece], None] = lambda piece: None
+        self.on_landing: Callable[[TruePiece], None] = lambda piece: None
         self.fed = 0
         self.first_fed_s = self.last_fed_s = inf
         # By lane, then by true class. None is the default lane, or anything but a good piece.
@@ -38,7 +38,7 @@ class World:
         self.fork = Fork(belt.travel, 0.0)
         self.exit_fork = Fork(belt.travel, geometry.exit_fork_mm)
         self.gates = Gates(timeline, belt, geometry.gates, self._land)
-        self.camera = Camera(
+        self.camera = SimulatedCamera(
             timeline, belt, geometry, catalogue.empty, self.random_for("camera"), self.touch
         )
         self.feeder = Feeder(
@@ -53,11 +53,11 @@ class World:
         """Each part draws from its own stream, so that a change in one leaves the others alone."""
         return Random(f"{self.seed}/{part}")
 
-    def lay(self, look: Look, length_mm: float, lead_mm: float, hole_mm: float = 0.0) -> Piece:
+    def lay(self, look: Look, length_mm: float, lead_mm: float, hole_mm: float = 0.0) -> TruePiece:
         """Puts a piece on the belt, behind every other and short of the fork."""
         self.fed += 1
         touched = self.disturbed or self.fed == self._touched_number
-        piece = Piece(self.fed, look, length_mm, lead_mm, touched)
+        piece = TruePiece(self.fed, look, length_mm, lead_mm, touched)
         self.belt.pieces.append(piece)
         self.fork.expect(piece, hole_mm)
         self.belt.travel.at(lead_mm + self._exit_fork_mm - 0.01, self._near_exit_fork, piece)
@@ -87,19 +87,19 @@ class World:
         self._disturbances -= 1
         self._calm_from_s = self.now_s + AFTERMATH_S
 
-    def touch(self, piece: Piece) -> None:
+    def touch(self, piece: TruePiece) -> None:
         """Marks a piece and its two neighbours."""
         self._touched_number = max(self._touched_number, piece.number + 1)
         for each in self.belt.pieces:
             each.touched |= abs(each.number - piece.number) <= 1
 
-    def _near_exit_fork(self, piece: Piece) -> None:
+    def _near_exit_fork(self, piece: TruePiece) -> None:
         self.gates.sweep()
         if piece.landed_s is None:
             self.exit_fork.expect(piece)
             self.belt.travel.at(piece.centre_mm + self.geometry.end_mm, self._land, piece, None)
 
-    def _land(self, piece: Piece, lane: str | None) -> None:
+    def _land(self, piece: TruePiece, lane: str | None) -> None:
         if piece.landed_s is None:
             piece.landed_s, piece.lane = self.now_s, lane
             self.belt.remove(piece)

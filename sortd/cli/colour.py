@@ -19,8 +19,8 @@ def calibrate_colour(
 ) -> None:
     """Fit the map from the camera's RGB to Lab on a 24-patch colour chart."""
     from sortd.commissioning import colour
-    from sortd.settings.editing import update_yaml
     from sortd.settings.files import load_line
+    from sortd.settings.yaml.editing import update_yaml
 
     line_file = line_file or line_option
     fit = colour.calibrate_colour(photo, load_line(line_file) if line_file else None)

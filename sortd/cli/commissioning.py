@@ -13,8 +13,8 @@ from sortd.cli.findings import conclude, show
 from sortd.cli.setup import AsJson, LineFile
 
 if TYPE_CHECKING:
-    from sortd.settings.editing import Changes
     from sortd.settings.line import Line
+    from sortd.settings.yaml.editing import Changes
 
 app = typer.Typer()
 calibrate = typer.Typer(
@@ -147,7 +147,7 @@ def _gates(line: "Line", names: list[str] | None) -> list[str]:
 
 def _save(line_file: Path, changes: "Changes") -> None:
     """Prints first, so that the figures are not lost if the file refuses them."""
-    from sortd.settings.editing import update_yaml
+    from sortd.settings.yaml.editing import update_yaml
 
     for keys, value in changes.items():
         print(f"  {'.'.join(keys)}: {value}")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sortd.cli import commissioning, operating, records, run, setup, teaching
-from sortd.errors import SortdError
+from sortd.model.errors import SortdError
 
 app = typer.Typer(
     help="Sort pieces on a belt: teach a recipe, commission the line, run it.",

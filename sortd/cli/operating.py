@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 import typer
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 
 if TYPE_CHECKING:
-    from sortd.commissioning.client import Client
+    from sortd.commissioning.daemon_client import Client
 
 app = typer.Typer()
 
@@ -115,7 +115,7 @@ def batch(
 
 
 def _client(line: Path | None, url: str | None, password_file: Path | None = None) -> "Client":
-    from sortd.commissioning.client import DEFAULT_URL, Client
+    from sortd.commissioning.daemon_client import DEFAULT_URL, Client
 
     if line is None and url is None and Path("line.yaml").is_file():
         line = Path("line.yaml")
@@ -134,7 +134,7 @@ def _client(line: Path | None, url: str | None, password_file: Path | None = Non
 
 def _send(client: "Client", path: Path, replace: bool) -> str:
     """Copies a recipe to the line's folder unless it is there, and returns its name."""
-    from sortd.store.bundles import Bundle
+    from sortd.recipes.bundles import Bundle
 
     packed = path.suffix.lower() == ".zip"
     if not packed and path.absolute().parent.resolve() == Path(client.status()["recipes_folder"]):

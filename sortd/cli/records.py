@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from sortd.cli.setup import LineFile
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 
 app = typer.Typer()
 
@@ -37,9 +37,9 @@ def export(
     force: Force = False,
 ) -> None:
     """Write the records as CSV for a spreadsheet."""
+    from sortd.records.exports import pieces_csv, report_csv
+    from sortd.records.history import History
     from sortd.settings.files import load_line
-    from sortd.store.exports import pieces_csv, report_csv
-    from sortd.store.history import History
 
     settings = load_line(line)
     if not report:
@@ -54,7 +54,7 @@ def export(
     with History(settings.state) as history:
         totals = history.batch_report(batch) | {"line": settings.name}
     if output and output.suffix.lower() == ".html":
-        from sortd.store.reports import report_html
+        from sortd.records.reports import report_html
 
         _write([report_html(totals).encode()], output, force)
     else:
@@ -68,8 +68,8 @@ def batches(
     as_json: Annotated[bool, typer.Option("--json", help="A line of JSON a batch.")] = False,
 ) -> None:
     """List the latest batches."""
+    from sortd.records.history import History
     from sortd.settings.files import load_line
-    from sortd.store.history import History
 
     with History(load_line(line).state) as history:
         for batch in history.batches(limit=last):
@@ -88,7 +88,7 @@ def backup(
     force: Force = False,
 ) -> None:
     """Pack the line file, recipes, photos and records into one zip file."""
-    from sortd.store.backups import back_up
+    from sortd.backup.packing import back_up
 
     if output is None or output.is_dir():
         output = (output or Path()) / f"sortd-backup-{datetime.now():%Y%m%d-%H%M%S}.zip"
@@ -105,7 +105,7 @@ def restore(
     line: Annotated[Path, typer.Argument(metavar="LINE", help="Where to put the line file.")],
 ) -> None:
     """Unpack a backup on a replacement PC. It overwrites nothing."""
-    from sortd.store import restoring
+    from sortd.backup import restoring
 
     line = line / "line.yaml" if line.is_dir() or not line.suffix else line
     for note in restoring.restore(backup, line):
@@ -122,9 +122,9 @@ def pack(
     force: Force = False,
 ) -> None:
     """Put a recipe and its model in one file, for `sortd use` on another line."""
+    from sortd.recipes.bundles import SUFFIX, Bundle
+    from sortd.recipes.models import check_model_on_recipe, model_path, read_header
     from sortd.settings.files import load_recipe
-    from sortd.store.bundles import SUFFIX, Bundle
-    from sortd.store.models import check_model_on_recipe, model_path, read_header
 
     settings = load_recipe(recipe)
     check_model_on_recipe(read_header(model_path(recipe)), settings)

@@ -17,6 +17,6 @@ def run(
 ) -> None:
     """Run the line until SIGTERM or Ctrl-C."""
     from sortd.daemon.run import run_line
-    from sortd.messages import Mode
+    from sortd.model.states import Mode
 
     run_line(line, Mode.SORT if start else Mode.STOP)

@@ -45,9 +45,9 @@ def teach(
     from dataclasses import asdict
 
     from sortd.cli.teaching_tables import print_outlook
-    from sortd.store.models import model_path
+    from sortd.recipes.models import model_path
     from sortd.teaching import teach as teaching
-    from sortd.teaching.outlook import outlook_of
+    from sortd.teaching.forecast import outlook_of
 
     choices = {"product": product, "method": method, "max_error": max_error}
     taught = teaching.teach(recipe_file, photos, choices, _line(line_file), pass_name, add_lanes)
@@ -81,8 +81,8 @@ def classify(
     as_json: AsJson = False,
 ) -> None:
     """Judge photos exactly as the line would."""
-    from sortd.errors import InputError
-    from sortd.store.sorters import load_sorter
+    from sortd.model.errors import InputError
+    from sortd.recipes.sorters import load_sorter
     from sortd.teaching import classify as classifying
     from sortd.teaching.mismatches import mismatches
 
@@ -124,7 +124,7 @@ def evaluate(
 ) -> None:
     """Score a recipe on photos that it was not taught on."""
     from sortd.cli.teaching_tables import print_evaluation
-    from sortd.errors import InputError
+    from sortd.model.errors import InputError
     from sortd.settings.saving import write_atomically
     from sortd.teaching import evaluate as evaluating
     from sortd.teaching.report import report_html
@@ -166,7 +166,7 @@ def compare(
     from dataclasses import asdict
 
     from sortd.cli.teaching_tables import print_results
-    from sortd.store.sorters import line_optics
+    from sortd.recipes.sorters import line_optics
     from sortd.teaching.experiments.amber import compare_nuggets
     from sortd.teaching.experiments.parquet import compare_slabs
     from sortd.teaching.folders import read_folder

@@ -12,11 +12,11 @@ from sortd.teaching.scorecard import percent
 
 if TYPE_CHECKING:
     from sortd.teaching.evaluate import Evaluation
-    from sortd.teaching.experiments.results import Result
-    from sortd.teaching.outlook import Outlook
+    from sortd.teaching.experiments.results import Measurement
+    from sortd.teaching.forecast import Forecast
 
 
-def print_outlook(outlook: "Outlook") -> None:
+def print_outlook(outlook: "Forecast") -> None:
     if outlook.pass_name:
         print(f'\nPass "{outlook.pass_name}"')
     _print_table(
@@ -54,7 +54,7 @@ def print_evaluation(evaluation: "Evaluation") -> None:
         print("None is sorted within the recipe's limits.")
 
 
-def print_results(results: Sequence["Result"]) -> None:
+def print_results(results: Sequence["Measurement"]) -> None:
     above = ["", *(result.experiment for result in results)]
     _print_table(
         ("Experiment", "Method"),

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from filelock import Timeout
 
-from sortd.commissioning.client import Client
-from sortd.errors import SortdError
+from sortd.commissioning.daemon_client import Client
+from sortd.model.errors import SortdError
+from sortd.records.lock import state_lock
 from sortd.settings.line import Line
-from sortd.store.lock import state_lock
 
 
 @contextmanager

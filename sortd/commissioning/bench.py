@@ -9,12 +9,12 @@ from typing import Self
 
 from sortd.devices.links.link import Exchange
 from sortd.devices.links.opening import open_link
-from sortd.errors import InputError, LinkError, SortdError
+from sortd.model.errors import InputError, LinkError, SortdError
 from sortd.protocol.blocks import SLOTS, Command, Input, Output, Reply, Request, Result
 from sortd.protocol.wrapping import MASK_16, ahead_16
 from sortd.settings.line import Line
-from sortd.tracking.belt import Belt
-from sortd.tracking.gate_tracker import controller_settings
+from sortd.tracking.belt_motion import BeltMotion
+from sortd.tracking.gates.tracker import controller_settings
 
 LINK_PATIENCE_S = 3.0  # an Arduino restarts when its port is opened
 REPORT_PATIENCE_S = 2.0
@@ -46,7 +46,7 @@ class Bench:
                 "Measure and test them from the PLC, and type the figures into the line file.",
                 line.source.place("controller", "link"),
             )
-        self.belt = Belt(line, Counter())
+        self.belt = BeltMotion(line, Counter())
         self.settings = controller_settings(line)
         self.passings: deque[Passing] = deque()
         self.results: dict[int, Result] = {}  # by the number that `send` returned
@@ -133,7 +133,7 @@ class Bench:
             commands=tuple(self._commands.values())[:SLOTS],
             **self.settings,
         )
-        exchange = self._insist(request)
+        exchange = self._retry(request)
         reply = exchange.block
         if self.belt.boot and reply.boot != self.belt.boot:
             raise LinkError("the controller restarted", "Check its power supply, and begin again.")
@@ -147,7 +147,7 @@ class Bench:
         self._take(reply)
         return exchange
 
-    def _insist(self, request: Request) -> Exchange[Reply]:
+    def _retry(self, request: Request) -> Exchange[Reply]:
         deadline_s = time.monotonic() + LINK_PATIENCE_S
         while True:
             try:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from sortd.protocol.blocks import REPLY, REQUEST, SLOTS
 from sortd.protocol.handshake import ANSWER, QUESTION
-from sortd.settings.line import Controller, Line
+from sortd.settings.line import ControllerSettings, Line
 from sortd.settings.recipe import Recipe
-from sortd.tracking.sweeps import aim, closest_pitch_mm
+from sortd.tracking.gates.sweeps import aim, closest_pitch_mm
 
 # Allowances for what no file states. `sortd doctor` measures the real figures.
 VISION_S = 5e-3
@@ -88,13 +88,13 @@ def budget_of(line: Line, recipe: Recipe | None = None) -> Budget:
     )
 
 
-def block_sizes(controller: Controller) -> tuple[int, int]:
+def block_sizes(controller: ControllerSettings) -> tuple[int, int]:
     """How many registers are written, and how many read."""
     answers = controller.link == "modbus-result"
     return (ANSWER.size, QUESTION.size) if answers else (REQUEST.size, REPLY.size)
 
 
-def exchange_s(controller: Controller) -> float:
+def exchange_s(controller: ControllerSettings) -> float:
     """One block written and one read. A PLC answers each request at the end of a scan."""
     requests = 1 if controller.read_write or controller.link == "serial" else 2
     waiting_s = requests * (_turnaround_s(controller) + controller.scan_s)
@@ -134,9 +134,9 @@ def _pairing_window_s(line: Line) -> float:
     return pulse_s + stamp_s + line.camera.trigger_delay_s + CAMERA_CLOCK_S
 
 
-def _is_wired(controller: Controller) -> bool:
+def _is_wired(controller: ControllerSettings) -> bool:
     return controller.link in ("serial", "modbus-rtu")
 
 
-def _turnaround_s(controller: Controller) -> float:
+def _turnaround_s(controller: ControllerSettings) -> float:
     return USB_SERIAL_TURNAROUND_S if _is_wired(controller) else ETHERNET_TURNAROUND_S

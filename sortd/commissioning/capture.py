@@ -8,9 +8,9 @@ from pathlib import Path
 from sortd.commissioning.access import daemon_or_devices
 from sortd.commissioning.bench import Bench
 from sortd.devices.camera.camera import Camera
-from sortd.errors import InputError, SortdError
+from sortd.model.errors import InputError, SortdError
+from sortd.records.kept_pictures import encode_png
 from sortd.settings.line import Line
-from sortd.store.pictures import encode_png
 
 FETCH_S = 0.002
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from sortd.commissioning.colour_chart import PATCHES, read_chart
-from sortd.errors import InputError
+from sortd.model.errors import InputError
+from sortd.photos.reading import read_photo
+from sortd.recipes.sorters import line_optics
 from sortd.settings.line import Line
-from sortd.store.photos import read_photo
-from sortd.store.sorters import line_optics
-from sortd.vision.compiled import Array
+from sortd.vision.imaging.compiled import Array
 
 WORST_MEAN_DELTA_E = 25  # a grey picture of the chart gives about 38, and a fair one under 10
 

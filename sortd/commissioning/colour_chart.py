@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from sortd.commissioning.focus import CLIPPED_LEVEL
-from sortd.errors import InputError
-from sortd.vision.compiled import Array
-from sortd.vision.frame import Frame
-from sortd.vision.optics import Optics
+from sortd.model.errors import InputError
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.optics import Optics
 
 # The maker's nominal Lab for the ColorChecker Classic, row by row.
 PATCHES = {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sortd.errors import SortdError
+from sortd.model.errors import SortdError
 
 
 class Level(StrEnum):

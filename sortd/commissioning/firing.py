@@ -4,7 +4,7 @@ import time
 
 from sortd.commissioning.access import daemon_or_devices
 from sortd.commissioning.bench import Bench
-from sortd.errors import InputError, SortdError
+from sortd.model.errors import InputError, SortdError
 from sortd.protocol.blocks import Result
 from sortd.settings.line import Line
 from sortd.settings.mistakes import folded, suggest

@@ -6,13 +6,13 @@ from typing import Any
 
 from sortd.commissioning.findings import Finding, ok, warning
 from sortd.commissioning.passes import lanes_in, propose_passes
-from sortd.errors import InputError
-from sortd.settings.editing import as_yaml, update_yaml
+from sortd.model.errors import InputError
+from sortd.recipes.conditions import differences
+from sortd.recipes.models import check_model_on_recipe, model_path, read_header
 from sortd.settings.fit import check_recipe_on_classes, check_recipe_on_line
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
-from sortd.store.conditions import differences
-from sortd.store.models import check_model_on_recipe, model_path, read_header
+from sortd.settings.yaml.editing import as_yaml, update_yaml
 from sortd.teaching.folders import read_folder
 from sortd.teaching.mismatches import photos_changed
 

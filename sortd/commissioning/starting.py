@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 from sortd.settings.reference import schemas
 from sortd.settings.saving import write_atomically
 from sortd.settings.templates import RECIPE_SCHEMA, new_line_text, new_recipe_text

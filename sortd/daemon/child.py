@@ -8,10 +8,11 @@ import sys
 
 import structlog
 
-from sortd.channel import Channel
-from sortd.errors import SortdError
-from sortd.logs import start_logging
-from sortd.messages import CannotStart, Configure
+from sortd.daemon.configure import Configure
+from sortd.daemon.logs import start_logging
+from sortd.ipc.channel import Channel
+from sortd.ipc.messages import CannotStart
+from sortd.model.errors import SortdError
 
 PR_SET_PDEATHSIG = 1
 SERVICE_NICENESS = 10
@@ -26,7 +27,7 @@ def _serve(role: str, channel: Channel, configure: Configure) -> None:
         from sortd.daemon.vision.serve import serve
     else:
         os.nice(SERVICE_NICENESS)
-        from sortd.service.serve import serve
+        from sortd.daemon.service.serve import serve
     serve(channel, configure)
 
 

@@ -8,14 +8,15 @@ from typing import Any
 
 from filelock import Timeout
 
-from sortd.daemon.control import Control
+from sortd.daemon.configure import Configure
+from sortd.daemon.control.loop import ControlLoop
+from sortd.daemon.logs import start_logging
 from sortd.devices.links.link import Link
 from sortd.devices.links.opening import open_link, open_result_link
-from sortd.errors import InputError, SortdError
-from sortd.logs import start_logging
-from sortd.messages import Configure, Mode
+from sortd.model.errors import InputError, SortdError
+from sortd.model.states import Mode
+from sortd.records.lock import state_lock
 from sortd.settings.files import load_line
-from sortd.store.lock import state_lock
 
 IN_MEMORY = "/dev/shm"
 
@@ -49,4 +50,4 @@ async def _control(configure: Configure, mode: Mode) -> None:
     controller = configure.line.controller
     answers_plc = controller.link == "modbus-result"
     link: Link[Any, Any] = open_result_link(controller) if answers_plc else open_link(controller)
-    await Control(configure, link, mode).run()
+    await ControlLoop(configure, link, mode).run()

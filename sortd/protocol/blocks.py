@@ -14,17 +14,6 @@ MAX_GATES = 16
 SLOTS = 4
 
 
-class LineState(IntEnum):
-    STOPPED = 0
-    STARTING = 1
-    RUNNING = 2
-    HELD = 3
-    FAULTED = 4
-    DRY_RUN = 5
-    TEACHING = 6
-    STOPPING = 7
-
-
 class Output(IntEnum):
     """Bits of `Request.outputs`."""
 

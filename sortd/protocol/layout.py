@@ -42,7 +42,7 @@ class Register:
     meaning: str
 
 
-class Record:
+class Fields:
     """The plain numbers of a dataclass, in order."""
 
     def __init__(self, shape: type) -> None:
@@ -66,7 +66,7 @@ class Record:
 class Slots:
     name: str
     meaning: str
-    entry: Record
+    entry: Fields
     capacity: int
     offset: int  # of the count register
 
@@ -76,12 +76,12 @@ class Layout(Generic[Block]):
 
     def __init__(self, shape: type[Block]) -> None:
         self._shape = shape
-        self.header = Record(shape)
+        self.header = Fields(shape)
         self.slots: list[Slots] = []
         offset = self.header.size_bytes // 2
         for each in fields(shape):  # type: ignore[arg-type]
             if "entry" in each.metadata:
-                entry, capacity = Record(each.metadata["entry"]), each.metadata["capacity"]
+                entry, capacity = Fields(each.metadata["entry"]), each.metadata["capacity"]
                 self.slots.append(
                     Slots(each.name, each.metadata["meaning"], entry, capacity, offset)
                 )

@@ -63,7 +63,7 @@ def _three_by_four(rows: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ..
 ColourMatrix = Annotated[tuple[tuple[Number, ...], ...], AfterValidator(_three_by_four)]
 
 
-class Camera(CameraSettings):
+class LineCamera(CameraSettings):
     producer: FilePath | None = setting(
         "The vendor's GenTL producer, a .cti file. Else those in GENICAM_GENTL64_PATH.", None
     )

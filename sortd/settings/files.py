@@ -6,12 +6,12 @@ from typing import TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from sortd.errors import InputError
-from sortd.settings.document import parse, read_text
+from sortd.model.errors import InputError
 from sortd.settings.line import Line
 from sortd.settings.mistakes import Keys, Mistake, Source, folded_word
 from sortd.settings.recipe import Recipe
 from sortd.settings.section import SettingsFile
+from sortd.settings.yaml.document import parse, read_text
 
 File = TypeVar("File", bound=SettingsFile)
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import model_validator
 
 from sortd.protocol.blocks import MAX_GATES
-from sortd.settings.camera import Camera as Camera
 from sortd.settings.camera import CameraSettings as CameraSettings
+from sortd.settings.camera import LineCamera as LineCamera
 from sortd.settings.camera import Region as Region
 from sortd.settings.camera import WhiteBalance as WhiteBalance
 from sortd.settings.mistakes import Mistake, folded
@@ -50,7 +50,7 @@ WatchdogTime = Annotated[float, TIME, within(TIME, 0.01, 60)]
 CountTime = Annotated[float, TIME, within(TIME, 1e-6, 0.065)]
 
 
-class Controller(Section):
+class ControllerSettings(Section):
     link: Literal["modbus-tcp", "modbus-rtu", "serial", "modbus-result"] = setting(
         "How sortd talks to it. With modbus-result, the PLC tracks pieces itself.", "modbus-tcp"
     )
@@ -95,7 +95,7 @@ class Controller(Section):
         return self
 
 
-class Belt(Section):
+class BeltSettings(Section):
     encoder: bool = setting("If false, the controller counts time while the belt runs.", True)
     counts_per_mm: PositiveNumber = setting(
         "The encoder's. Required if there is one.", 0.0, validate_default=False
@@ -123,7 +123,7 @@ class Belt(Section):
         return self
 
 
-class Fork(Section):
+class ForkSettings(Section):
     debounce_mm: Length = setting("The beam must be clear this far for a piece to end.", 0.5)
 
 
@@ -169,7 +169,7 @@ class Inputs(Section):
     )
 
 
-class Records(Section):
+class RecordSettings(Section):
     disk_limit_bytes: DiskSpace = setting("The most that records and pictures may take.", 10**10)
     sample: Share = setting("The share of all pieces whose picture is kept.", 0.01)
     keep_rejected: bool = setting("Keep the pictures of rejected pieces.", True)
@@ -212,10 +212,10 @@ class Mqtt(Section):
 
 class Line(SettingsFile):
     name: Name = setting("Names the line on the page, in metrics and in MQTT.", "line-1")
-    controller: Controller = setting("The PLC or microcontroller.", {})
-    belt: Belt = setting("The belt and its encoder.")
-    fork: Fork = setting("The light barrier that sees each piece arrive.", {})
-    camera: Camera = setting("The camera.")
+    controller: ControllerSettings = setting("The PLC or microcontroller.", {})
+    belt: BeltSettings = setting("The belt and its encoder.")
+    fork: ForkSettings = setting("The light barrier that sees each piece arrive.", {})
+    camera: LineCamera = setting("The camera.")
     gates: Annotated[dict[GateName, Gate], distinct_names(folded)] = setting(
         "Each gate, under the name of its lane."
     )
@@ -226,7 +226,7 @@ class Line(SettingsFile):
         "The recipe for the first start, without .yaml. After that, the last one used.", None
     )
     state: FilePath = setting("The folder for records, pictures and versions.", Path("state"))
-    records: Records = setting("What is kept.", {})
+    records: RecordSettings = setting("What is kept.", {})
     http: Http = setting("The operator's page and the API.", {})
     mqtt: Mqtt | None = setting("The plant's broker. Off unless given.", None)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 
 Keys = tuple[str | int, ...]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 from sortd.settings.camera import CameraSettings
 from sortd.settings.mistakes import Keys, Mistake, folded, suggest
 from sortd.settings.section import (

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 
 
 def write_atomically(path: Path, content: bytes) -> None:

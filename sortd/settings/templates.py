@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sortd.settings.editing import as_yaml
 from sortd.settings.units import SHARE
+from sortd.settings.yaml.editing import as_yaml
 
 LINE_SCHEMA = "line.schema.json"
 RECIPE_SCHEMA = "recipe.schema.json"

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from sortd.errors import InputError
-from sortd.store.photos import read_photo
+from sortd.model.errors import InputError
+from sortd.photos.reading import read_photo
 from sortd.teaching.folders import find_photos
 from sortd.vision.sorter import Judgement, Sorter
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from sortd.vision.compiled import Array
-from sortd.vision.cutout import CutOut
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.segment.cutout import CutOut
 
 _SIDE = 16
 _FINE = 8 * _SIDE

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
+from sortd.recipes.conditions import differences
+from sortd.recipes.models import Model, model_path
+from sortd.recipes.sorters import load_model, load_sorter, make_plan
 from sortd.settings.files import load_recipe
 from sortd.settings.fit import check_recipe_on_classes
 from sortd.settings.line import Line
 from sortd.settings.mistakes import folded, suggest
 from sortd.settings.recipe import Recipe
-from sortd.store.conditions import differences
-from sortd.store.models import Model, model_path
-from sortd.store.sorters import load_model, load_sorter, make_plan
 from sortd.teaching.duplicates import copies
 from sortd.teaching.folders import PhotoFolder, read_folder
 from sortd.teaching.lesson import score_pieces, teach_model
@@ -22,7 +22,7 @@ from sortd.teaching.mismatches import mismatches, photos_changed
 from sortd.teaching.pieces import describe_photos
 from sortd.teaching.scorecard import Scorecard, mark
 from sortd.teaching.teach import photos_of
-from sortd.vision.lanes import ScoredPhotos
+from sortd.vision.decide.lanes import ScoredPhotos
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _cross_validated(
         )
     marks = []
     for fold in np.unique(folds):
-        others = replace(model, held_out=asdict(_made_up_to(held_out[folds != fold], len(folds))))
+        others = replace(model, held_out=asdict(_padded_to(held_out[folds != fold], len(folds))))
         plan = make_plan(recipe, others, pass_name, line.camera.mm_per_pixel if line else None)
         marks += mark(plan, held_out[folds == fold])
     if untested := sum(model.header.photo_counts) - len(folds):
@@ -83,7 +83,7 @@ def _cross_validated(
     return Evaluation(recipe, plan.classes, plan.lanes, card, True, root, notes)
 
 
-def _made_up_to(photos: ScoredPhotos, count: int) -> ScoredPhotos:
+def _padded_to(photos: ScoredPhotos, count: int) -> ScoredPhotos:
     """Repeats some groups as new ones. Less evidence than the recipe has would be more timid."""
     groups = np.random.default_rng(0).permutation(np.unique(photos.groups))
     repeated = groups[: round(len(groups) * (count / max(1, len(photos)) - 1))]

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
+from sortd.photos.files import SUFFIXES
 from sortd.settings.mistakes import folded
-from sortd.store.photo_files import SUFFIXES
 from sortd.teaching.groups import read_groups
 
 MAX_PHOTOS = 100_000

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 
 MAX_MEGABYTES = 20
 

@@ -6,20 +6,20 @@ from importlib.metadata import version
 
 import numpy as np
 
+from sortd.recipes.conditions import conditions
+from sortd.recipes.models import Header, Model
+from sortd.recipes.sorters import line_optics, method_of
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
-from sortd.store.conditions import conditions
-from sortd.store.models import Header, Model
-from sortd.store.sorters import line_optics, method_of
 from sortd.teaching.cores import on_every_core
 from sortd.teaching.folders import PhotoFolder
 from sortd.teaching.folds import Split, assign_folds, splits
 from sortd.teaching.learners.learn import learn
 from sortd.teaching.pieces import Pieces, describe_photos
-from sortd.vision.classifier import Classifier
-from sortd.vision.compiled import Array, Arrays
-from sortd.vision.lanes import ScoredPhotos
-from sortd.vision.methods import Method
+from sortd.vision.decide.lanes import ScoredPhotos
+from sortd.vision.imaging.compiled import Array, Arrays
+from sortd.vision.methods.classifier import Classifier
+from sortd.vision.methods.registry import Method
 from sortd.vision.sorter import score
 
 

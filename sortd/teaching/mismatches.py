@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
+from sortd.recipes.conditions import differences
+from sortd.recipes.models import TEACH_AGAIN, Header, model_path, read_header
 from sortd.settings.files import load_recipe
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
-from sortd.store.conditions import differences
-from sortd.store.models import TEACH_AGAIN, Header, model_path, read_header
 from sortd.teaching.folders import read_folder
 
 

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
+from sortd.photos.reading import read_photo
 from sortd.settings.camera import Region
-from sortd.store.photos import read_photo
 from sortd.teaching.cores import on_every_core
 from sortd.teaching.duplicates import copies, fingerprint, merge_groups
 from sortd.teaching.folders import PhotoFolder
-from sortd.vision.compiled import Array, Colour
-from sortd.vision.cutout import CutOut, Rejection, cut_out
-from sortd.vision.optics import Optics
+from sortd.vision.imaging.compiled import Array, Colour
+from sortd.vision.imaging.optics import Optics
+from sortd.vision.segment.cutout import CutOut, Rejection, cut_out
 from sortd.vision.sorter import light_colour
 
 _WORTH_PROCESSES = 3000  # photos

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sortd.errors import InputError
-from sortd.store.photos import read_photo
+from sortd.model.errors import InputError
+from sortd.photos.reading import read_photo
 from sortd.teaching.evaluate import Evaluation
 from sortd.teaching.scorecard import Mark, Scorecard, percent
-from sortd.vision.cutout import cut_out
+from sortd.vision.segment.cutout import cut_out
 
 SUSPECTS = 36
 _THUMBNAIL_PX = 240

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortd.vision.compiled import Array
-from sortd.vision.lanes import Decision, Doubt, LanePlan, ScoredPhotos
-from sortd.vision.thresholds import error_curve
+from sortd.model.reasons import Reason
+from sortd.vision.decide.lanes import Decision, LanePlan, ScoredPhotos
+from sortd.vision.decide.thresholds import error_curve
+from sortd.vision.imaging.compiled import Array
 
 
 class Mark(NamedTuple):
@@ -58,7 +59,7 @@ class Scorecard:
 
     def curve(self) -> Array:
         """Rows of the share sorted and its error, as one threshold for all lanes falls."""
-        marks = [mark for mark in self.marks if mark.decision.reason in (None, Doubt.UNCERTAIN)]
+        marks = [mark for mark in self.marks if mark.decision.reason in (None, Reason.UNCERTAIN)]
         confidence = np.array([mark.decision.confidence for mark in marks])
         wrong = np.array([mark.in_wrong_lane for mark in marks], bool)
         _, accepted, errors = error_curve(confidence, wrong)

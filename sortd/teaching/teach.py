@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from sortd.errors import InputError
-from sortd.settings.document import read_text
-from sortd.settings.editing import edited
+from sortd.model.errors import InputError
+from sortd.recipes.models import Model, model_path, write_model
 from sortd.settings.files import parse_recipe
 from sortd.settings.fit import check_recipe_on_classes
 from sortd.settings.line import Line
@@ -17,7 +16,8 @@ from sortd.settings.recipe import OTHERS, Recipe
 from sortd.settings.saving import write_atomically
 from sortd.settings.section import DEFAULT_LANE
 from sortd.settings.templates import new_recipe_text
-from sortd.store.models import Model, model_path, write_model
+from sortd.settings.yaml.document import read_text
+from sortd.settings.yaml.editing import edited
 from sortd.teaching.folders import PhotoFolder, read_folder
 from sortd.teaching.lesson import teach_model
 

@@ -7,10 +7,10 @@ from scipy.cluster.hierarchy import cut_tree, ward
 from scipy.cluster.vq import kmeans
 from scipy.spatial.distance import cdist, pdist
 
-from sortd.errors import InputError
-from sortd.vision.compiled import Array
-from sortd.vision.cutout import CutOut
-from sortd.vision.descriptors import describe_colour
+from sortd.model.errors import InputError
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.methods.colour.descriptors import describe_colour
+from sortd.vision.segment.cutout import CutOut
 
 TONE_NAMES = {
     2: ("light", "dark"),

@@ -1,1 +1,1 @@
-"""Pairing, sweeps and line states. Pure: the time is always handed in."""
+"""Where each piece is, and which picture shows it. Pure: the time is always handed in."""

@@ -2,7 +2,7 @@
 
 import math
 
-from sortd.messages import Window
+from sortd.model.windows import Window
 
 DRIFT = 200e-6
 SETTLING_S = 0.5

@@ -4,7 +4,8 @@ import math
 from collections import Counter, deque
 from collections.abc import Iterator
 
-from sortd.messages import Verdict, Window
+from sortd.model.verdicts import Verdict
+from sortd.model.windows import Window
 from sortd.tracking.piece import Piece
 
 KEEP_PULSES_S = 1.0  # longer than any frame that is believed can be old

@@ -1,28 +1,11 @@
 """A piece between the fork and its bin."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 
-from sortd.messages import Outcome, PieceRecord, Verdict
-from sortd.protocol.blocks import LineState
-
-
-class Reason(StrEnum):
-    """Why the line, rather than vision, let a piece ride on."""
-
-    NO_FRAME = "no-frame"
-    CROWDED = "crowded"
-    GATE_BUSY = "gate-busy"
-    TOO_LONG = "too-long"
-    UNWATCHED = "unwatched"
-    NEW_EPOCH = "new-epoch"
-    LATE = "late"
-    REFUSED = "refused"
-    NOT_SORTING = "not-sorting"
-
-
-# What a slower feed would cure.
-CROWDING = frozenset({Reason.CROWDED, Reason.GATE_BUSY, Reason.TOO_LONG})
+from sortd.model.reasons import Reason
+from sortd.model.records import Outcome, PieceRecord
+from sortd.model.states import LineState
+from sortd.model.verdicts import Verdict
 
 
 @dataclass(slots=True, eq=False)
@@ -63,6 +46,6 @@ class Piece:
             verdict=self.verdict,
             outcome=Outcome.UNKNOWN if taken_along else self.outcome,
             lane=self.lane,
-            reason=self.reason.value if self.reason else None,
+            reason=self.reason,
             commanded_s=self.commanded_s,
         )

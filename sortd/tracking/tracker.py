@@ -5,12 +5,16 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from typing import Generic, NamedTuple, TypeVar
 
-from sortd.messages import Gap, Outcome, PieceRecord, Verdict, Window
-from sortd.protocol.blocks import LineState, Output
+from sortd.model.alarms import AlarmSink
+from sortd.model.reasons import Reason
+from sortd.model.records import Gap, Outcome, PieceRecord
+from sortd.model.states import LineState
+from sortd.model.verdicts import Verdict
+from sortd.model.windows import Window
+from sortd.protocol.blocks import Output
 from sortd.settings.line import Line
-from sortd.tracking.alarm_board import AlarmBoard
 from sortd.tracking.pairing import Pairing
-from sortd.tracking.piece import Piece, Reason
+from sortd.tracking.piece import Piece
 
 Written = TypeVar("Written")
 Read = TypeVar("Read")
@@ -27,7 +31,7 @@ class Orders(NamedTuple):
 class Tracker(ABC, Generic[Written, Read]):
     frame_patience_s: float
 
-    def __init__(self, line: Line, alarms: AlarmBoard, counters: Counter[str]) -> None:
+    def __init__(self, line: Line, alarms: AlarmSink, counters: Counter[str]) -> None:
         self._line = line
         self._alarms = alarms
         self._counters = counters

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sortd.model.reasons import Reason
 from sortd.settings.camera import Region
-from sortd.vision.classifier import Classifier
-from sortd.vision.compiled import Array, Colour
-from sortd.vision.cutout import CutOut, Rejection, cut_out
-from sortd.vision.frame import Frame
-from sortd.vision.lanes import LanePlan, Scored
-from sortd.vision.light import patch_colour
-from sortd.vision.methods import Method
-from sortd.vision.optics import Optics
+from sortd.vision.decide.lanes import LanePlan, Scored
+from sortd.vision.imaging.compiled import Array, Colour
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.light import patch_colour
+from sortd.vision.imaging.optics import Optics
+from sortd.vision.methods.classifier import Classifier
+from sortd.vision.methods.registry import Method
+from sortd.vision.segment.cutout import CutOut, Rejection, cut_out
 
 
 class Judgement(NamedTuple):
@@ -21,7 +22,7 @@ class Judgement(NamedTuple):
     best: str | None
     confidence: float
     lane: str | None  # None for the default lane
-    reason: str | None
+    reason: Reason | None
     length_mm: float | None
     outline: Array | None
     belt_colour: Colour | None  # the reference patch's, if the line has one
@@ -49,11 +50,10 @@ class Sorter:
         piece = cut_out(frame, self.method.product, self.optics)
         seen = piece.length_mm, piece.outline, light_colour(frame, piece, self.reference_patch)
         if isinstance(piece, Rejection):
-            return Judgement(None, None, 0.0, None, piece.reason.value, *seen, None)
+            return Judgement(None, None, 0.0, None, piece.reason, *seen, None)
         scored = score(self.classifier, self.method.describe(piece), piece.size_mm)
         name, best, _, confidence, doubt = decision = self.plan.decide(scored)
-        reason = doubt.value if doubt else None
-        return Judgement(name, best, confidence, decision.lane, reason, *seen, scored)
+        return Judgement(name, best, confidence, decision.lane, doubt, *seen, scored)
 
     def warm(self, like: Frame) -> None:
         """Compiles or loads all that a frame of this kind needs, so that no piece waits for it."""

@@ -3,4 +3,4 @@ from sortd.settings import line
 
 
 def open_camera(section, **options):
-    return Camera(line.Camera.model_validate(section), **options)
+    return Camera(line.LineCamera.model_validate(section), **options)

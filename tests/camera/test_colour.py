@@ -10,7 +10,7 @@ import pytest
 
 from sortd.commissioning.colour import calibrate_colour, fit_colours
 from sortd.commissioning.colour_chart import PATCHES
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 from sortd.settings.files import load_line
 
 LAB = np.array(list(PATCHES.values()))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from sortd.settings.line import Region
-from sortd.vision.frame import Frame
-from sortd.vision.light import LightWatch, patch_colour
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.light import LightWatch, patch_colour
 
 TAUGHT = (180.0, 190.0, 200.0)
 

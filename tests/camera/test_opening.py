@@ -7,7 +7,7 @@ import pytest
 
 from hw_sim.camera.producer import producer_path
 from sortd.devices.camera.discovery import list_cameras
-from sortd.errors import CameraError
+from sortd.model.errors import CameraError
 from tests.camera.opening import open_camera
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from sortd.devices.camera.discovery import list_cameras
 from sortd.devices.camera.shutter import Shutter
-from sortd.errors import CameraError
+from sortd.model.errors import CameraError
 from tests.camera.opening import open_camera
 
 VIKY = Path(genicam.__file__).with_name("viky.cti")

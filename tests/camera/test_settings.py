@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sortd.errors import CameraError
+from sortd.model.errors import CameraError
 from sortd.settings.line import Region
 from tests.camera.opening import open_camera
 from tests.camera.rig import ORANGE

@@ -15,7 +15,7 @@ def run_until(shutter, done):
             shots.append(timed)
             shutter.camera.release(timed.shot)
         else:
-            shutter.tend(time.monotonic())
+            shutter.poll(time.monotonic())
     return shots
 
 
@@ -73,7 +73,7 @@ def test_piece_frame_in_transit_is_not_taken_for_sortds_own_picture(rig):
     simulated = rig(has_latch=False)
     with open_camera(simulated.section()) as camera:
         shutter = Shutter(camera)
-        shutter.tend(time.monotonic())
+        shutter.poll(time.monotonic())
         simulated.shoot(age_s=0.1)
         shots = run_until(shutter, lambda shots: len(shots) == 2)
     assert [timed.is_piece for timed in shots] == [True, False]
@@ -87,7 +87,7 @@ def test_wanted_picture_takes_no_trigger_from_flowing_pieces(rig, monkeypatch):
         simulated.pulse()
         run_until(shutter, bool)
         shutter.want_picture()
-        shutter.tend(time.monotonic())
+        shutter.poll(time.monotonic())
         assert simulated.pulse()
         (timed,) = run_until(shutter, bool)
     assert timed.is_piece

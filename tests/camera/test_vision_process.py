@@ -11,7 +11,7 @@ import pytest
 from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
 from hw_sim.pictures.folders import write_photos
 from hw_sim.pictures.oddities import draw_empty_belt
-from sortd.messages import (
+from sortd.ipc.messages import (
     AlarmChange,
     Alive,
     CameraReport,
@@ -20,8 +20,8 @@ from sortd.messages import (
     RecipeLoaded,
     TakePicture,
     UseRecipe,
-    Verdict,
 )
+from sortd.model.verdicts import Verdict
 from tests.camera.vision_process import VisionProcess
 
 VGA = (640, 480)

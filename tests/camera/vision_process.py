@@ -7,8 +7,9 @@ import subprocess
 import sys
 import time
 
-from sortd import messages
-from sortd.channel import Channel
+from sortd.daemon.configure import Configure
+from sortd.ipc import messages
+from sortd.ipc.channel import Channel
 from sortd.settings.line import Line
 
 PATIENCE_S = 200  # the first run compiles
@@ -26,7 +27,7 @@ class VisionProcess:
         self._pictures = None
         self.heard = []
         self._channel, theirs = Channel.pair()
-        self.send(messages.Configure(self.line, picture_socket, picture_socket))
+        self.send(Configure(self.line, picture_socket, picture_socket))
         with theirs:
             command = [sys.executable, "-m", "sortd.daemon.child", "vision", str(theirs.fileno())]
             self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()])

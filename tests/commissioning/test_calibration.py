@@ -17,8 +17,8 @@ from sortd.commissioning.calibration.distances import calibrate_gates
 from sortd.commissioning.doctor.controller import examine_clock, examine_refusal, exchanges_with
 from sortd.commissioning.findings import Level
 from sortd.devices.links.link import Exchange
-from sortd.errors import SortdError
-from sortd.messages import Window
+from sortd.model.errors import SortdError
+from sortd.model.windows import Window
 from sortd.protocol.blocks import Result
 from sortd.settings.line import Line
 from sortd.settings.units import LENGTH, SPEED, TIME

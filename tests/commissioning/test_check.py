@@ -14,12 +14,12 @@ from sortd.commissioning.budget import budget_of
 from sortd.commissioning.findings import Level
 from sortd.commissioning.line_check import check_line
 from sortd.commissioning.passes import propose_passes
-from sortd.errors import InputError
-from sortd.settings.editing import update_yaml
+from sortd.model.errors import InputError
 from sortd.settings.files import load_line, load_recipe, parse_recipe
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe, gate_for
 from sortd.settings.templates import new_recipe_text
+from sortd.settings.yaml.editing import update_yaml
 
 LINKS = ["modbus-tcp", "modbus-rtu", "serial", "modbus-result"]
 

@@ -14,10 +14,10 @@ from sortd.commissioning.doctor.examination import examine
 from sortd.commissioning.doctor.picture import examine_picture
 from sortd.commissioning.findings import Level
 from sortd.protocol.blocks import Input
-from sortd.settings.editing import update_yaml
 from sortd.settings.files import load_line
 from sortd.settings.templates import new_line_text
-from sortd.vision.frame import Frame
+from sortd.settings.yaml.editing import update_yaml
+from sortd.vision.imaging.frame import Frame
 from tests.waiting import until
 
 SMALL = {"product": "slab", "frame": [320, 240], "gates": 2}

@@ -7,8 +7,8 @@ import pytest
 
 from hw_sim.live.run import USUAL_ADDRESSES
 from hw_sim.scenario_file import load_scenario
-from sortd.settings.editing import update_yaml
 from sortd.settings.files import load_line
+from sortd.settings.yaml.editing import update_yaml
 
 ROOT = Path(__file__).parents[2]
 BLOCKS = re.findall(r"```sh\n(.*?)```", (ROOT / "config/README.md").read_text("utf-8"), re.DOTALL)

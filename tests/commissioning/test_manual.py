@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from sortd.settings.editing import update_yaml
 from sortd.settings.files import load_line
+from sortd.settings.yaml.editing import update_yaml
 
 MANUAL = Path(__file__).parents[2] / "docs" / "commissioning.md"
 GATES = {

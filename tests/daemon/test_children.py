@@ -10,9 +10,12 @@ from unittest.mock import Mock
 
 import pytest
 
-from sortd.channel import Channel
-from sortd.daemon.children import Children
-from sortd.messages import Alive, Configure, Gap, Mode
+from sortd.daemon.configure import Configure
+from sortd.daemon.control.children import Children
+from sortd.ipc.channel import Channel
+from sortd.ipc.messages import Alive
+from sortd.model.records import Gap
+from sortd.model.states import Mode
 from sortd.settings.line import Line
 from tests.tracking.scripted_line import LINE, ScriptedLine
 

@@ -12,9 +12,11 @@ import pytest
 from hw_sim.demo.demo import open_demo
 from hw_sim.errors import SimulatorError
 from hw_sim.scenario import Scenario
-from sortd.channel import MAX_BACKLOG, Channel
-from sortd.messages import AlarmChange, CannotStart, RecipeLoaded
-from sortd.protocol.blocks import LineState, Output
+from sortd.ipc.channel import MAX_BACKLOG, Channel
+from sortd.ipc.messages import AlarmChange, CannotStart, RecipeLoaded
+from sortd.model.alarms import Alarm
+from sortd.model.states import LineState
+from sortd.protocol.blocks import Output
 from tests.tracking.scripted_line import LINE
 
 QUICK = Scenario(product="slab", frame=(320, 240), method="rgb-mean", rate_per_s=10)
@@ -73,8 +75,8 @@ def test_control_process_imports_nothing_heavy():
 
 def test_log_that_nobody_reads_holds_up_neither_the_process_nor_its_exit():
     code = """
-import structlog, sortd.logs
-sortd.logs.start_logging("test")
+import structlog, sortd.daemon.logs
+sortd.daemon.logs.start_logging("test")
 for number in range(2000):
     structlog.get_logger("sortd").info("x" * 500)
 """
@@ -114,7 +116,7 @@ def test_error_that_quotes_a_whole_file_still_fits_in_a_message():
     with pytest.raises(ValueError, match="too large"):
         ours.send(text)
     sent = [
-        AlarmChange("recipe-invalid", True, text),
+        AlarmChange(Alarm.RECIPE_INVALID, True, text),
         RecipeLoaded("1", text),
         CannotStart(text, text),
     ]

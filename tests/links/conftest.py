@@ -9,7 +9,7 @@ from hw_sim.links.serving import serve
 from sortd.devices.links.opening import open_link, open_result_link
 from sortd.protocol.blocks import Reply, Request
 from sortd.protocol.handshake import Question
-from sortd.settings.line import Controller
+from sortd.settings.line import ControllerSettings
 
 
 class Witness:
@@ -52,7 +52,7 @@ def link_to(closing):
     """`link_to(mapping)` is sortd's link for a line file's `controller:` mapping."""
 
     def make(mapping):
-        settings = Controller.model_validate({"timeout": "5 s"} | mapping)
+        settings = ControllerSettings.model_validate({"timeout": "5 s"} | mapping)
         opener = open_result_link if settings.link == "modbus-result" else open_link
         return closing(opener(settings))
 

@@ -8,7 +8,7 @@ import pytest
 from hw_sim.links.options import LinkOptions
 from hw_sim.links.serving import LINKS, serve
 from sortd.devices.links import serial_link
-from sortd.errors import LinkError
+from sortd.model.errors import LinkError
 from sortd.protocol.blocks import REPLY, REQUEST, Command, Firing, Request, Trigger
 from sortd.protocol.handshake import Answer
 

@@ -13,7 +13,7 @@ from hw_sim.links.options import LinkOptions
 from hw_sim.links.pty import open_pty
 from hw_sim.links.registers import Registers
 from sortd.devices.links.modbus import GAP_BYTES
-from sortd.errors import LinkError
+from sortd.model.errors import LinkError
 from sortd.protocol.blocks import REPLY, REQUEST, Request
 
 READ_WRITE = 23

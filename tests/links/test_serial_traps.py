@@ -4,7 +4,7 @@ import errno
 import pytest
 import serial
 
-from sortd.errors import LinkError
+from sortd.model.errors import LinkError
 from sortd.protocol.blocks import Request
 
 

@@ -15,11 +15,11 @@ from hw_sim.links.registers import Registers
 from sortd.devices.links import serial_link
 from sortd.devices.links.modbus_link import ModbusLink
 from sortd.devices.links.wire import Wire
-from sortd.errors import LinkError
+from sortd.model.errors import LinkError
 from sortd.protocol.blocks import MAP_VERSION, REPLY, REQUEST, WORD_ORDER_MARK, Reply, Request
 from sortd.protocol.framing import LONGEST_FRAME_BYTES, Unframer, frame
 from sortd.protocol.layout import BlockError
-from sortd.settings.line import Controller
+from sortd.settings.line import ControllerSettings
 
 KINDS = st.sampled_from(["modbus-tcp", "modbus-rtu", "serial"])
 few = settings(max_examples=60, deadline=None, database=None)
@@ -69,7 +69,7 @@ class Loop(Wire):
             self.dialect = ModbusDialect(registers, 1, kind == "modbus-rtu")
             order = "low-first" if low_word_first else "high-first"
             mapping = {"word_order": order, "timeout": "10 ms"}
-            self.link = ModbusLink(self, Controller.model_validate(mapping), REQUEST, REPLY)
+            self.link = ModbusLink(self, ControllerSettings.model_validate(mapping), REQUEST, REPLY)
         self._size, self._spoil = size, spoil
 
     def send(self, data):

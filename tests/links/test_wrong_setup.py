@@ -2,7 +2,7 @@
 
 import pytest
 
-from sortd.errors import LinkError
+from sortd.model.errors import LinkError
 from sortd.protocol.blocks import Request
 from sortd.protocol.handshake import Answer
 

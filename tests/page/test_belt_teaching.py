@@ -8,8 +8,9 @@ import hw_sim
 import sortd
 from hw_sim.pictures.oddities import draw_empty_belt
 from hw_sim.pictures.parquet import draw_slab
-from sortd.messages import Mode, Picture, UseRecipe
-from sortd.store.photos import read_photo
+from sortd.ipc.messages import Picture, UseRecipe
+from sortd.model.states import Mode
+from sortd.photos.reading import read_photo
 from tests.service.rig import OAK, Rig, verdict, write_line, write_recipe
 from tests.waiting import until
 
@@ -104,7 +105,10 @@ def test_preview_says_what_is_wrong_with_a_trial(rig):
 
 
 def test_pages_never_turn_text_into_markup():
-    folders = Path(sortd.__file__).parent / "service/page", Path(hw_sim.__file__).parent / "page"
+    folders = (
+        Path(sortd.__file__).parent / "daemon/service/http/page",
+        Path(hw_sim.__file__).parent / "page",
+    )
     scripts = [script for folder in folders for script in folder.rglob("*.js")]
     assert scripts
     assert [script.name for script in scripts if re.search(r"[a-z]HTML", script.read_text())] == []

@@ -3,10 +3,10 @@ import pytest
 from sklearn.metrics import silhouette_score
 
 from hw_sim.pictures.parquet import WOODS, draw_slab
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 from sortd.teaching.tones import propose_tones, slab_colour
-from sortd.vision.cutout import cut_out
-from sortd.vision.frame import Frame
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.segment.cutout import cut_out
 
 
 def batch(*lightnesses, each=10):

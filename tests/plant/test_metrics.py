@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from sortd.model.alarms import Alarm
 from tests.plant.servers import EXAMPLES
 from tests.service.rig import piece, verdict
 from tests.waiting import until
@@ -28,7 +29,7 @@ def scraped(start):
     rig = start()
     rig.recipe()
     judged = verdict()
-    rig.alarms.set("low-air", True)
+    rig.alarms.set(Alarm.LOW_AIR, True)
     rig.send(
         replace(piece(1, judged), commanded_s=judged.arrived_s + 0.004),
         piece(2, verdict(AWKWARD, "lane_2")),

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from sortd.model.alarms import Alarm
 from tests.service.rig import piece, verdict
 from tests.waiting import until
 
@@ -31,7 +32,7 @@ def test_plant_hears_state_results_alarms_and_batch_totals(broker, start):
     rig.recipe()
     rig.post("/api/start")
     sort(rig, [1, 2])
-    rig.alarms.set("low-air", True)
+    rig.alarms.set(Alarm.LOW_AIR, True)
     until(lambda: last_state(broker.heard)["alarms"] == ["low-air"] and len(sequences(broker)) == 2)
     late = broker.listen("latecomer")
     assert (last_state(late)["state"], last_state(late)["recipe"]["name"]) == ("running", "oak")

@@ -11,15 +11,17 @@ from pathlib import Path
 
 import httpx
 
-from sortd import messages
-from sortd.channel import Channel
-from sortd.messages import Mode, Outcome, PieceRecord, Verdict
-from sortd.protocol.blocks import LineState
-from sortd.service.serve import serve
+from sortd.daemon.configure import Configure
+from sortd.daemon.service.serve import serve
+from sortd.ipc import messages
+from sortd.ipc.channel import Channel
+from sortd.line.alarm_board import AlarmBoard
+from sortd.model.records import Outcome, PieceRecord
+from sortd.model.states import LineState, Mode
+from sortd.model.verdicts import Verdict
+from sortd.recipes.conditions import conditions
+from sortd.recipes.models import Header, Model, model_path, write_model
 from sortd.settings.files import load_line, load_recipe
-from sortd.store.conditions import conditions
-from sortd.store.models import Header, Model, model_path, write_model
-from sortd.tracking.alarm_board import AlarmBoard
 from tests.waiting import free_port, until
 
 LINE = """\
@@ -100,7 +102,7 @@ class Rig:
     def start_service(self):
         self._channel, theirs = Channel.pair()
         self._socket_path = Path(self._private.name, "pictures")
-        configure = messages.Configure(self.line, self.line_path, self._socket_path)
+        configure = Configure(self.line, self.line_path, self._socket_path)
         if self._own_process:
             self._channel.send(configure)
             with theirs:

@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 from hw_sim.pictures.amber import AMBER_CLASSES
 from hw_sim.pictures.folders import write_photos
 from sortd.cli.main import app
-from sortd.errors import SortdError
+from sortd.model.alarms import Alarm
+from sortd.model.errors import SortdError
 from tests.service.rig import OAK, piece, verdict, write_line, write_recipe
 from tests.waiting import until
 
@@ -24,7 +25,7 @@ def test_the_commands_drive_the_daemon(rig):
     assert "test-line: running" in sortd("start", *line)
     sortd("batch", "Monday", *line)
     rig.send(piece(1, verdict()))
-    rig.alarms.set("bin-full", True)
+    rig.alarms.set(Alarm.BIN_FULL, True)
     until(lambda: "Monday: 1 pieces, 1 sorted" in sortd("status", *line))
     assert "Empty it." in sortd("acknowledge", "--url", rig.url)
     assert json.loads(sortd("stop", "--json", *line))["state"] == "stopped"

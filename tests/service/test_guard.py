@@ -2,12 +2,13 @@ import socket
 
 import pytest
 
-from sortd import messages
-from sortd.commissioning.client import Client
-from sortd.errors import InputError, SortdError
-from sortd.messages import Configure, Mode
-from sortd.service.guard import password_for
-from sortd.service.serve import serve
+from sortd.commissioning.daemon_client import Client
+from sortd.daemon.configure import Configure
+from sortd.daemon.service.http.guard import password_for
+from sortd.daemon.service.serve import serve
+from sortd.ipc import messages
+from sortd.model.errors import InputError, SortdError
+from sortd.model.states import Mode
 from sortd.settings.files import load_line
 from tests.service.rig import write_line
 from tests.waiting import until

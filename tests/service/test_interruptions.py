@@ -3,7 +3,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from sortd.messages import TakePicture
+from sortd.ipc.messages import TakePicture
 from tests.waiting import until
 
 

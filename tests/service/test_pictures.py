@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import pytest
 
-from sortd.commissioning.client import Client
-from sortd.messages import KeepPictures, Picture
-from sortd.store.pictures import encode_png
+from sortd.commissioning.daemon_client import Client
+from sortd.ipc.messages import KeepPictures, Picture
+from sortd.records.kept_pictures import encode_png
 from tests.service.rig import OAK, verdict
 from tests.waiting import until
 
@@ -27,7 +27,7 @@ def test_kept_pictures_are_lossless_and_filed_by_class_and_a_rejected_one_can_be
     version = rig.recipe()["version"]
     rig.show(Picture(verdict("dark", version=version), pixels(1), OUTLINE, keep=False))
     rig.show(Picture(verdict("light", version=version), pixels(2), OUTLINE, keep=True))
-    rig.show(Picture(verdict(None, None, "unsure", version), pixels(3), OUTLINE, keep=True))
+    rig.show(Picture(verdict(None, None, "uncertain", version), pixels(3), OUTLINE, keep=True))
     (rejected,) = until(lambda: rig.get("/api/rejected"))
     (sample,) = rig.line.state.glob("pictures/sorted/*/*/*")
     assert sample.parts[-3:-1] == ("oak", "light")
@@ -99,7 +99,7 @@ def test_only_photos_are_taken_and_only_into_the_operators_folder(rig, tmp_path)
 
 
 def test_in_a_flood_of_rejections_vision_is_told_to_keep_their_pictures_to_itself(rig, monkeypatch):
-    monkeypatch.setattr("sortd.service.pictures.REJECTED_BURST_S", 0.001)
+    monkeypatch.setattr("sortd.daemon.service.pictures.receiver.REJECTED_BURST_S", 0.001)
     version = rig.recipe()["version"]
     large = np.tile(pixels(), (20, 20, 1))
     rig.show(Picture(verdict(None, None, "foreign", version), large, [], keep=True))
@@ -107,7 +107,7 @@ def test_in_a_flood_of_rejections_vision_is_told_to_keep_their_pictures_to_itsel
 
 
 def test_a_reject_that_comes_only_to_be_kept_is_not_among_the_latest_pieces(rig):
-    unsure = verdict(None, None, "unsure", rig.recipe()["version"])
+    unsure = verdict(None, None, "uncertain", rig.recipe()["version"])
     rig.show(Picture(verdict("dark"), pixels(1), OUTLINE, keep=False))
     rig.show(Picture(unsure, pixels(2), OUTLINE, keep=True, typical=False))
     until(lambda: rig.get("/api/rejected"))

@@ -1,7 +1,7 @@
 import pytest
 
-from sortd.messages import Reload, UseRecipe
-from sortd.store.bundles import Bundle
+from sortd.ipc.messages import Reload, UseRecipe
+from sortd.recipes.bundles import Bundle
 from tests.service.rig import OAK, write_line, write_recipe
 from tests.waiting import until
 

@@ -9,10 +9,12 @@ from dataclasses import replace
 
 import pytest
 
-from sortd.messages import Gap, Mode, SetMode
-from sortd.protocol.blocks import LineState
-from sortd.service.feed import Feed
-from sortd.store.history import History
+from sortd.daemon.service.recording.feed import Feed
+from sortd.ipc.messages import SetMode
+from sortd.model.alarms import Alarm
+from sortd.model.records import Gap
+from sortd.model.states import LineState, Mode
+from sortd.records.history import History
 from tests.service.rig import piece, verdict
 from tests.waiting import until
 
@@ -29,7 +31,7 @@ def test_every_piece_has_one_record_and_crowding_is_counted_apart_from_rejection
     version = rig.recipe()["version"]
     rig.send(
         piece(1, verdict(version=version, timestamp_ns=2**62 + 1)),
-        piece(2, verdict(None, None, "unsure")),
+        piece(2, verdict(None, None, "uncertain")),
         piece(3, verdict(), "crowded"),
         piece(4, verdict(None, None, "touching"), "too-long"),
         piece(5, None, "no-frame"),
@@ -40,7 +42,7 @@ def test_every_piece_has_one_record_and_crowding_is_counted_apart_from_rejection
     assert (first["timestamp_ns"], first["recipe_version"]) == (2**62 + 1, version)
     assert (first["class"], first["lane"], first["outcome"]) == ("light", "lane_1", "fired")
     assert [(other["reason"], other["earned_lane"]) for other in others] == [
-        ("unsure", None),
+        ("uncertain", None),
         ("crowded", "lane_1"),
         ("touching", None),
         ("no-frame", None),
@@ -90,11 +92,11 @@ def test_after_a_crash_the_line_resumes_and_the_missing_pieces_are_counted(start
 @pytest.mark.parametrize("why_not", ["an alarm waits for a person", "it was long ago"])
 def test_a_crashed_line_does_not_start_itself_if(why_not, start, monkeypatch):
     rig = start()
-    rig.alarms.set("gate-stuck-open", why_not.startswith("an alarm"))
+    rig.alarms.set(Alarm.GATE_STUCK_OPEN, why_not.startswith("an alarm"))
     rig.post("/api/start")
     rig.close(cleanly=False)
     if why_not == "it was long ago":
-        monkeypatch.setattr("sortd.service.recovery.RESUME_WITHIN_S", 0)
+        monkeypatch.setattr("sortd.daemon.service.recording.recovery.RESUME_WITHIN_S", 0)
     rig = start()
     assert (rig.raised, rig.sent(SetMode)) == (["daemon-restarted"], [])
 
@@ -161,12 +163,12 @@ def test_a_step_of_the_clock_raises_an_alarm_and_ids_keep_their_order(rig, monke
 
 
 def test_an_alarms_life_is_in_the_history(rig):
-    rig.alarms.set("bin-full", True, "lane_1")
+    rig.alarms.set(Alarm.BIN_FULL, True, "lane_1")
     shown = until(lambda: rig.get("/api/status")["alarms"])[0]
     assert (shown["remedy"], shown["detail"]) == ("Empty it.", "lane_1")
     assert rig.http.get("/health").json() == {"ok": False, "problems": ["bin-full"]}
     assert rig.post("/api/alarms/acknowledge", name="bin-full")["alarms"][0]["acknowledged"]
-    rig.alarms.set("bin-full", False)
+    rig.alarms.set(Alarm.BIN_FULL, False)
     until(lambda: len(rig.get("/api/alarms/history")) == 3)
     events = [event["event"] for event in rig.get("/api/alarms/history")]
     assert events == ["raised", "acknowledged", "cleared"]

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from sortd.errors import InputError
-from sortd.settings.editing import edited, update_yaml
+from sortd.model.errors import InputError
 from sortd.settings.files import load_recipe, parse_recipe
 from sortd.settings.saving import writing_atomically
 from sortd.settings.templates import new_line_text, new_recipe_text
+from sortd.settings.yaml.editing import edited, update_yaml
 
 RECIPE = """\
 # Oak, for the long boards.

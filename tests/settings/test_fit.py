@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 from sortd.settings.files import parse_line, parse_recipe
 from sortd.settings.fit import check_recipe_on_classes, check_recipe_on_line
 from sortd.settings.recipe import METHODS, gate_for
-from sortd.vision.methods import method_names
+from sortd.vision.methods.registry import method_names
 
 LINE = parse_line(
     """\

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 from sortd.settings.files import load_line, load_recipe, parse_line, parse_recipe
 
 LINE = """\

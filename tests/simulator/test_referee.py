@@ -2,15 +2,15 @@ import pytest
 
 from hw_sim.latency import Latency
 from hw_sim.referee import Record, Referee
-from hw_sim.world.pieces import Frame, Look, Piece
+from hw_sim.world.pieces import Exposure, Look, TruePiece
 
 LIGHT = Look(0, "light", 10)
 
 
 def score(lane, record, *, frame=True, touched=False, second_opinion=None):
     referee = Referee({"light": "a", "dark": "b"}, second_opinion)
-    frames = [Frame(1, 500, LIGHT, 1.0, delivered_s=0.1)] * frame
-    referee.landed(Piece(1, LIGHT, 10, 0, touched, landed_s=1, lane=lane, frames=frames))
+    frames = [Exposure(1, 500, LIGHT, 1.0, delivered_s=0.1)] * frame
+    referee.landed(TruePiece(1, LIGHT, 10, 0, touched, landed_s=1, lane=lane, frames=frames))
     if record:
         referee.recorded(500, Record(*record))
     counts = vars(referee.settle())
@@ -50,7 +50,7 @@ def test_touched_piece_is_still_missed_but_excused():
 
 def test_piece_is_not_settled_before_its_record_can_have_come():
     referee = Referee({})
-    referee.landed(Piece(1, LIGHT, 10, 0, False, landed_s=5))
+    referee.landed(TruePiece(1, LIGHT, 10, 0, False, landed_s=5))
     assert referee.settle(4).fed == 0
     assert referee.settle(6).fed == 1
 

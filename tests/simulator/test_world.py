@@ -9,7 +9,7 @@ from hw_sim.world.line_file import line_file
 from hw_sim.world.timeline import Timeline
 from hw_sim.world.world import World
 from sortd.settings.line import Line
-from sortd.tracking.sweeps import closest_pitch_mm
+from sortd.tracking.gates.sweeps import closest_pitch_mm
 
 STEADY = replace(geometry_for(10, speed_variation=0), speed_mm_per_s=1000, pitch_mm=100)
 GATE = STEADY.gates[0]

@@ -4,10 +4,10 @@ import zipfile
 import pytest
 from filelock import FileLock
 
-from sortd.errors import InputError, SortdError
+from sortd.backup.packing import back_up
+from sortd.backup.restoring import restore
+from sortd.model.errors import InputError, SortdError
 from sortd.settings.files import load_line
-from sortd.store.backups import back_up
-from sortd.store.restoring import restore
 from tests.service.rig import Rig, piece, verdict, write_line, write_recipe
 from tests.waiting import until
 

@@ -5,19 +5,19 @@ from contextlib import closing
 
 import pytest
 
-from sortd.errors import InputError
-from sortd.store import database
-from sortd.store.exports import pieces_csv
-from sortd.store.history import History
-from sortd.store.pictures import KeptPictures
-from sortd.store.records import Kind, Measurements, Records
+from sortd.model.errors import InputError
+from sortd.records import database
+from sortd.records.exports import pieces_csv
+from sortd.records.history import History
+from sortd.records.kept_pictures import KeptPictures
+from sortd.records.writer import Measurements, PieceOutcome, RecordWriter
 
-SORTED = Kind("v1", "running", "light", "light", "lane_1", "lane_1", "fired", None)
+SORTED = PieceOutcome("v1", "running", "light", "light", "lane_1", "lane_1", "fired", None)
 
 
 @pytest.fixture
 def records(tmp_path):
-    with closing(Records(tmp_path)) as records:
+    with closing(RecordWriter(tmp_path)) as records:
         yield records
 
 
@@ -51,7 +51,7 @@ def test_a_name_is_exported_as_text(records, tmp_path, name, cell):
 def test_export_chooses_by_batch_and_by_time_even_after_the_clock_went_back(
     records, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("sortd.store.exports.PIECES_PER_CHUNK", 2)
+    monkeypatch.setattr("sortd.records.exports.PIECES_PER_CHUNK", 2)
     add(records, 3, seen=2000)
     records.start_batch("second")
     add(records, 2, seen=1000)
@@ -98,7 +98,7 @@ def test_lists_and_reports_take_no_more_work_as_pieces_pile_up(records, tmp_path
 
 
 def test_pieces_that_memory_cannot_hold_become_a_gap(records, tmp_path, monkeypatch):
-    monkeypatch.setattr("sortd.store.records.MAX_WAITING_PIECES", 10)
+    monkeypatch.setattr("sortd.records.writer.MAX_WAITING_PIECES", 10)
     add(records, 25)
     records.commit()
     records.commit()
@@ -120,13 +120,13 @@ def test_a_migration_happens_whole_or_not_at_all(records, tmp_path, monkeypatch)
     released, step = database.MIGRATIONS, "ALTER TABLE pieces ADD grams REAL"
     monkeypatch.setattr(database, "MIGRATIONS", [*released, f"{step}; not SQL"])
     with pytest.raises(sqlite3.Error):
-        Records(tmp_path)
+        RecordWriter(tmp_path)
     monkeypatch.setattr(database, "MIGRATIONS", [*released, step])
     with History(tmp_path) as history:
         assert history.rows("SELECT grams FROM pieces") == [{"grams": None}] * 2
     monkeypatch.setattr(database, "MIGRATIONS", released)
     with pytest.raises(InputError, match="newer sortd"):
-        Records(tmp_path)
+        RecordWriter(tmp_path)
 
 
 def test_the_oldest_pictures_make_room_across_restarts_and_strangers_files_stay(tmp_path):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from sortd.store.bundles import Bundle
-from sortd.store.exports import pieces_csv
-from sortd.store.history import History
-from sortd.store.records import Kind, Measurements, Records
-from sortd.store.restoring import restore
+from sortd.backup.restoring import restore
+from sortd.recipes.bundles import Bundle
+from sortd.records.exports import pieces_csv
+from sortd.records.history import History
+from sortd.records.writer import Measurements, PieceOutcome, RecordWriter
 
 RELEASES = sorted(Path(__file__).with_name("released").iterdir())
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -22,8 +22,8 @@ def test_its_records_are_read_and_added_to(release, tmp_path):
         report = history.batch_report(2)
     assert (report["name"], report["totals"]["lanes"]) == ("Ąžuolas 1", {"default": 2, "lane_1": 7})
     assert (report["recipes"][0]["recipe"], report["gaps"][0]["pieces"]) == ("oak", 2)
-    with closing(Records(tmp_path)) as records:
-        kind = Kind(None, "running", None, None, None, None, "rode-on", "no-frame")
+    with closing(RecordWriter(tmp_path)) as records:
+        kind = PieceOutcome(None, "running", None, None, None, None, "rode-on", "no-frame")
         records.add_piece(0, Measurements(1, 1), kind)
         records.commit()
     assert b"".join(pieces_csv(tmp_path)).splitlines()[-1].startswith(b"10,")

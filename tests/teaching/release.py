@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import cv2
 
 from hw_sim.pictures.folders import write_photos
-from sortd.settings.editing import update_yaml
+from sortd.settings.yaml.editing import update_yaml
 from sortd.teaching.teach import teach
 from tests.teaching.drawn import NUGGETS, SMALL
 

@@ -11,9 +11,9 @@ from sortd.teaching.experiments.parquet import reference_choices
 from sortd.teaching.experiments.regions import SCHEMES, region_labels
 from sortd.teaching.folders import read_folder
 from sortd.teaching.pieces import describe_photos
-from sortd.vision.methods import method_named
-from sortd.vision.optics import Optics
-from sortd.vision.rings import RING_PIXELS
+from sortd.vision.imaging.optics import Optics
+from sortd.vision.methods.registry import method_named
+from sortd.vision.methods.rings.features import RING_PIXELS
 from tests.teaching.drawn import NUGGETS, SMALL
 
 

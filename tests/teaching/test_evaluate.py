@@ -7,7 +7,7 @@ import pytest
 from sortd.teaching.folders import read_folder
 from sortd.teaching.folds import NEVER_HELD_OUT, assign_folds
 from sortd.teaching.pieces import describe_photos
-from sortd.vision.optics import Optics
+from sortd.vision.imaging.optics import Optics
 from tests.teaching.drawn import NUGGETS
 
 

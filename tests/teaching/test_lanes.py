@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sortd.settings.files import parse_recipe
-from sortd.vision.lanes import LanePlan, Scored, ScoredPhotos
+from sortd.vision.decide.lanes import LanePlan, Scored, ScoredPhotos
 
 CLASSES = ["a", "b", "c"]
 APART = "lanes: {a: one, b: two, c: three}\n"

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sortd.errors import InputError
-from sortd.store.photos import read_photo
+from sortd.model.errors import InputError
+from sortd.photos.reading import read_photo
 from sortd.teaching.folders import read_folder
 
 BGR = np.random.default_rng(0).integers(0, 256, (12, 20, 3), np.uint8)

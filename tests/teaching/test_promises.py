@@ -8,9 +8,9 @@ import pytest
 from benchmarks.teaching_promises import foreign_and_cost, true_errors
 from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
 from hw_sim.pictures.folders import write_photos
+from sortd.recipes.sorters import load_sorter
 from sortd.settings.files import load_line, load_recipe
-from sortd.store.sorters import load_sorter
-from sortd.vision.frame import Frame
+from sortd.vision.imaging.frame import Frame
 from tests.teaching.drawn import SMALL
 
 pytestmark = pytest.mark.slow

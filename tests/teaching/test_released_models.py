@@ -2,8 +2,8 @@
 
 import pytest
 
-from sortd.store.photos import read_photo
-from sortd.store.sorters import load_sorter
+from sortd.photos.reading import read_photo
+from sortd.recipes.sorters import load_sorter
 from tests.teaching.release import RELEASED
 
 RECIPES = sorted(RELEASED.glob("*/*/*.yaml"))

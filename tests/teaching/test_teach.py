@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from hw_sim.pictures.oddities import draw_empty_belt, draw_foreign, draw_two_toned
-from sortd.errors import InputError
-from sortd.settings.editing import update_yaml
+from sortd.model.errors import InputError
+from sortd.recipes import models
+from sortd.recipes.conditions import differences
+from sortd.recipes.models import model_path, read_header
+from sortd.recipes.sorters import load_sorter
 from sortd.settings.files import load_line, load_recipe
-from sortd.store import models
-from sortd.store.conditions import differences
-from sortd.store.models import model_path, read_header
-from sortd.store.sorters import load_sorter
-from sortd.vision.frame import Frame
+from sortd.settings.yaml.editing import update_yaml
+from sortd.vision.imaging.frame import Frame
 from tests.teaching.drawn import NUGGETS, SMALL
 
 
@@ -152,7 +152,7 @@ def test_line_with_another_camera_or_calibration_says_so(sortd, recipe, line_fil
 
 def test_the_line_never_imports_scikit_learn(recipe):
     program = (
-        "import pathlib, sys; from sortd.store.sorters import load_sorter;"
+        "import pathlib, sys; from sortd.recipes.sorters import load_sorter;"
         "load_sorter(pathlib.Path(sys.argv[1])); print('sklearn' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program, recipe]) == b"False\n"

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sortd.vision.thresholds import MARGIN, Standing, error_bound, find_threshold, foreign_limit
+from sortd.vision.decide.thresholds import (
+    MARGIN,
+    Standing,
+    error_bound,
+    find_threshold,
+    foreign_limit,
+)
 
 
 def threshold(wrong, limit=0.05, groups=None):

@@ -3,11 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sortd.messages import Mode, RecipeLoaded, SetMode, UseRecipe, Verdict, Window
+from sortd.ipc.messages import RecipeLoaded, SetMode, UseRecipe
+from sortd.line.logic import LineLogic
+from sortd.model.states import Mode
+from sortd.model.verdicts import Verdict
+from sortd.model.windows import Window
 from sortd.protocol.blocks import Firing, Input, Reply, Result, Trigger
 from sortd.protocol.wrapping import MASK_16
 from sortd.settings.line import Line
-from sortd.tracking.line_logic import LineLogic
 
 CAMERA_MM = 50
 LINE = {
@@ -27,7 +30,7 @@ LINE = {
 
 
 def verdict(taken, lane="left", **changes):
-    reason = None if lane else "unsure"
+    reason = None if lane else "uncertain"
     plain = Verdict(0, 0, taken, 0, 0, "v1", lane, lane, 1.0, lane, reason, 10.0)
     return replace(plain, **changes)
 

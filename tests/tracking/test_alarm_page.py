@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from sortd.line.states import STATES
+from sortd.model.alarms import ALARMS
 from sortd.protocol.blocks import Output
-from sortd.tracking.alarms import ALARMS
-from sortd.tracking.states import STATES
 
 PAGE = Path(__file__).parents[2] / "docs" / "alarms.md"
 MARK = "<!-- The rest is generated from sortd/tracking/alarms.py and states.py. -->\n"

@@ -8,9 +8,9 @@ import pytest
 from benchmarks import campaign
 from benchmarks.campaign import LINES, geometry_of, run_shift
 from hw_sim.world.geometry import geometry_for
-from sortd.tracking import gate_tracker
+from sortd.tracking.gates import tracker as gate_tracker
+from sortd.tracking.gates.planner import Planner
 from sortd.tracking.pairing import Pairing
-from sortd.tracking.planner import Planner
 
 EVERY_LINE = range(2 * len(LINES))
 

@@ -3,8 +3,8 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sortd.messages import Window
-from sortd.protocol.blocks import LineState
+from sortd.model.states import LineState
+from sortd.model.windows import Window
 from sortd.tracking.clocks import DRIFT, BoundedClock
 from sortd.tracking.pairing import Pairing
 from sortd.tracking.piece import Piece

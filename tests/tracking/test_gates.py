@@ -1,6 +1,6 @@
 import pytest
 
-from sortd.messages import Gap, Outcome
+from sortd.model.records import Gap, Outcome
 from tests.tracking.scripted_line import LINE, ScriptedLine
 
 

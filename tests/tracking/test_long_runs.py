@@ -7,7 +7,10 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from sortd.messages import Gap, Mode, Outcome, SetMode, Window
+from sortd.ipc.messages import SetMode
+from sortd.model.records import Gap, Outcome
+from sortd.model.states import Mode
+from sortd.model.windows import Window
 from sortd.protocol.blocks import REQUEST, SLOTS, Firing, Reply, Trigger
 from sortd.protocol.wrapping import MASK_16, MASK_32
 from sortd.tracking.piece import Piece

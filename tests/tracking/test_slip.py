@@ -6,12 +6,12 @@ from benchmarks.virtual_daemon import VirtualDaemon
 from hw_sim.plant import Plant
 from hw_sim.world.geometry import geometry_for
 from hw_sim.world.line_file import line_file
-from sortd.messages import Window
-from sortd.protocol.blocks import LineState
+from sortd.line.alarm_board import AlarmBoard
+from sortd.model.states import LineState
+from sortd.model.windows import Window
 from sortd.settings.line import Line
-from sortd.tracking.alarm_board import AlarmBoard
+from sortd.tracking.monitors.slip_at_camera import SlipAtCamera
 from sortd.tracking.piece import Piece
-from sortd.tracking.stretch import Stretch
 from tests.tracking.scripted_line import verdict
 
 
@@ -35,14 +35,14 @@ def test_slip_stops_the_feeder_within_ten_pieces(rate_per_s):
 
 
 def test_exit_fork_alone_sees_slip_that_makes_pieces_seem_too_long(monkeypatch):
-    monkeypatch.setattr(Stretch, "add", lambda *_: None)
+    monkeypatch.setattr(SlipAtCamera, "add", lambda *_: None)
     assert fed_until_slip_stops_the_feeder(50, 8) <= 40
 
 
 @pytest.mark.parametrize("error", [0.01, 0.04, 0.15])
 def test_uneven_lengths_and_touching_pieces_are_not_taken_for_slip(error):
     alarms, random = AlarmBoard(), Random(1)
-    stretch, seen = Stretch(alarms), verdict(Window(0, 0))
+    stretch, seen = SlipAtCamera(alarms), verdict(Window(0, 0))
     for _ in range(50_000):
         touching_mm = random.uniform(3, 15) if random.random() < 0.02 else 0
         length_mm = 1.1 * seen.length_mm * random.gauss(1, error) + touching_mm

@@ -2,9 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from sortd.messages import Mode, Outcome, RecipeLoaded, SetMode, UseRecipe
-from sortd.protocol.blocks import Input, LineState, Output
-from sortd.tracking.states import STATES
+from sortd.ipc.messages import RecipeLoaded, SetMode, UseRecipe
+from sortd.line.states import STATES
+from sortd.model.records import Outcome
+from sortd.model.states import LineState, Mode
+from sortd.protocol.blocks import Input, Output
 from tests.tracking.scripted_line import ScriptedLine
 
 

@@ -11,13 +11,13 @@ from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
 from hw_sim.pictures.parquet import WOODS, draw_slab
 from sortd.teaching.learners import kernel
 from sortd.teaching.learners.learn import learn
-from sortd.vision import colouring, shape
-from sortd.vision.auto import NUGGET_SPREADS
-from sortd.vision.cutout import cut_out
-from sortd.vision.frame import Frame
-from sortd.vision.methods import STRANGENESS_LIMIT, method_named
-from sortd.vision.surface import Surface
-from sortd.vision.texture import patterns, texture
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.methods.auto import colouring, shape
+from sortd.vision.methods.auto.features import NUGGET_SPREADS
+from sortd.vision.methods.auto.surface import Surface
+from sortd.vision.methods.auto.texture import patterns, texture
+from sortd.vision.methods.registry import STRANGENESS_LIMIT, method_named
+from sortd.vision.segment.cutout import cut_out
 
 NUGGETS, SLABS = method_named("auto", "nugget"), method_named("auto", "slab")
 CLASSES = list(AMBER_CLASSES)[::3]

@@ -4,10 +4,10 @@ import pytest
 
 from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
 from hw_sim.pictures.oddities import draw_empty_belt
-from sortd.vision.belt import belt_around
-from sortd.vision.cropped import belt_in_corners
-from sortd.vision.cutout import CutOut, cut_out
-from sortd.vision.frame import Frame
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.segment.background import belt_around
+from sortd.vision.segment.cropped import belt_in_corners
+from sortd.vision.segment.cutout import CutOut, cut_out
 
 SIZE = (320, 240)
 

@@ -7,11 +7,11 @@ import pytest
 from hw_sim.pictures import oddities
 from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
 from hw_sim.pictures.parquet import WOODS, draw_slab
-from sortd.store.photos import read_photo
-from sortd.vision.cutout import CutOut, cut_out
-from sortd.vision.frame import Frame
-from sortd.vision.methods import method_named
-from sortd.vision.optics import Optics, flat_field_of
+from sortd.photos.reading import read_photo
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.optics import Optics, flat_field_of
+from sortd.vision.methods.registry import method_named
+from sortd.vision.segment.cutout import CutOut, cut_out
 
 CLASSES = list(AMBER_CLASSES)
 VGA = (640, 480)

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sortd.vision.frame import Box, Frame, Layout
+from sortd.vision.imaging.frame import Box, Frame, PixelLayout
 
 MOSAICS = {"BayerRG": "RGGB", "BayerGR": "GRBG", "BayerGB": "GBRG", "BayerBG": "BGGR"}
 ORANGE = (30, 120, 220)
@@ -40,9 +40,9 @@ def test_a_mosaic_is_sampled_as_its_kept_picture_is(layout, step):
 @pytest.mark.parametrize(
     ("layout", "conversion"),
     [
-        (Layout.RGB8, cv2.COLOR_BGR2RGB),
-        (Layout.RGBa8, cv2.COLOR_BGR2RGBA),
-        (Layout.BGRa8, cv2.COLOR_BGR2BGRA),
+        (PixelLayout.RGB8, cv2.COLOR_BGR2RGB),
+        (PixelLayout.RGBa8, cv2.COLOR_BGR2RGBA),
+        (PixelLayout.BGRa8, cv2.COLOR_BGR2BGRA),
     ],
 )
 def test_channel_order_changes_nothing(layout, conversion):
@@ -54,13 +54,15 @@ def test_channel_order_changes_nothing(layout, conversion):
 
 def test_a_sample_is_the_mean_of_the_middle_of_its_square():
     grey = noise(40, 40)
-    samples = Frame(grey, Layout.Mono).sampled(6, Box(4, 10, 30, 18))
+    samples = Frame(grey, PixelLayout.Mono).sampled(6, Box(4, 10, 30, 18))
     assert samples.shape == (3, 5, 3)
     assert samples[1, 2] == pytest.approx([grey[18:20, 18:20].mean()] * 3, abs=0.5)
 
 
 def test_full_scale_does_not_wrap_to_black():
-    assert (Frame(np.full((16, 16), 4095, np.uint16), Layout.BayerRG, 12).sampled(4) == 255).all()
+    assert (
+        Frame(np.full((16, 16), 4095, np.uint16), PixelLayout.BayerRG, 12).sampled(4) == 255
+    ).all()
 
 
 def test_a_read_only_buffer_with_padded_rows_is_read_correctly():

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from sortd.vision.masks import inner, tidied
-from sortd.vision.outlines import filled, hull_of
+from sortd.vision.segment.masks import inner, tidied
+from sortd.vision.segment.outlines import filled, hull_of
 
 SQUARE = np.ones((3, 3), np.uint8)
 

@@ -9,15 +9,15 @@ from scipy import ndimage, stats
 from benchmarks.baselines import ring_features
 from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
 from hw_sim.pictures.parquet import draw_slab
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 from sortd.teaching.learners.learn import learn
 from sortd.teaching.learners.trees import half_and_half
-from sortd.vision.cutout import cut_out
-from sortd.vision.descriptors import DESCRIPTOR_NAMES, describe_colour, in_space
-from sortd.vision.frame import Frame
-from sortd.vision.methods import method_named
-from sortd.vision.optics import Optics
-from sortd.vision.rings import describe_rings, region_features, ring_labels
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.optics import Optics
+from sortd.vision.methods.colour.descriptors import DESCRIPTOR_NAMES, describe_colour, in_space
+from sortd.vision.methods.registry import method_named
+from sortd.vision.methods.rings.features import describe_rings, region_features, ring_labels
+from sortd.vision.segment.cutout import cut_out
 
 RINGS = method_named("rings", "nugget")
 

@@ -4,12 +4,12 @@ import time
 
 from sortd.commissioning.bench import Bench
 from sortd.commissioning.calibration.guide import Guide
-from sortd.errors import InputError, SortdError
+from sortd.model.errors import InputError, SortdError
 from sortd.protocol.blocks import Input
 from sortd.protocol.wrapping import ahead_32
-from sortd.settings.editing import Changes
 from sortd.settings.line import Line
 from sortd.settings.units import SPEED
+from sortd.settings.yaml.editing import Changes
 
 SHORTEST_STRIP_MM = 100
 TECHNICIAN_PATIENCE_S = 300.0

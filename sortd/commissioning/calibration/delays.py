@@ -18,11 +18,11 @@ from sortd.commissioning.calibration.belt import (
 from sortd.commissioning.calibration.guide import Guide
 from sortd.commissioning.findings import ms
 from sortd.commissioning.firing import refusal
-from sortd.errors import SortdError
+from sortd.model.errors import SortdError
 from sortd.protocol.blocks import Result
-from sortd.settings.editing import Changes
 from sortd.settings.line import Line
 from sortd.settings.units import TIME
+from sortd.settings.yaml.editing import Changes
 
 PIECES_A_ROUND = 8
 LONGEST_DELAYS_S = {"air-jet": 0.03, "pusher": 0.25, "flap": 0.25}

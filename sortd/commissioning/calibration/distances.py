@@ -13,13 +13,13 @@ from sortd.commissioning.bench import Bench
 from sortd.commissioning.calibration.belt import no_piece_seen
 from sortd.commissioning.calibration.guide import Guide
 from sortd.devices.camera.camera import Camera
-from sortd.errors import InputError, SortdError
+from sortd.model.errors import InputError, SortdError
 from sortd.protocol.blocks import Input
-from sortd.settings.editing import Changes
 from sortd.settings.line import Line
 from sortd.settings.units import LENGTH
-from sortd.vision.cutout import Rejection, cut_out
-from sortd.vision.frame import Frame
+from sortd.settings.yaml.editing import Changes
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.segment.cutout import Rejection, cut_out
 
 LEAST_SHIFT = 0.15  # of the picture: over less, one count or one pixel weighs too much
 MOST_SKEW = 0.2  # across the picture for each pixel along it
@@ -27,7 +27,7 @@ ATTEMPTS = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class PieceInView:
     past_fork_mm: float
     from_centre_px: tuple[float, float]
     picture_px: tuple[int, int]
@@ -108,12 +108,12 @@ class _Marker:
         return self._bench.belt.position_mm - passings[0].centre_mm
 
 
-def _sight(marker: _Marker, camera: Camera, guide: Guide, instruction: str) -> Sighting:
+def _sight(marker: _Marker, camera: Camera, guide: Guide, instruction: str) -> PieceInView:
     for _ in range(ATTEMPTS):
         past_fork_mm = marker.stop(instruction)
         frame = camera.snapshot()
         if (offset_px := _offset_px(frame)) is not None:
-            return Sighting(past_fork_mm, offset_px, (frame.width, frame.height))
+            return PieceInView(past_fork_mm, offset_px, (frame.width, frame.height))
         guide.tell("The camera does not see one whole piece.")
     raise SortdError(
         "the camera did not find the piece",

@@ -7,12 +7,12 @@ import numpy as np
 from sortd.commissioning.calibration.guide import Guide
 from sortd.commissioning.focus import clipped_share
 from sortd.devices.camera.camera import Camera
-from sortd.errors import SortdError
-from sortd.settings.editing import Changes
+from sortd.model.errors import SortdError
+from sortd.records.kept_pictures import encode_png
 from sortd.settings.saving import write_atomically
-from sortd.store.pictures import encode_png
-from sortd.vision.cutout import CutOut, cut_out
-from sortd.vision.frame import Frame
+from sortd.settings.yaml.editing import Changes
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.segment.cutout import CutOut, cut_out
 
 PICTURES = 5
 DARKEST_LEVEL = 40

@@ -9,20 +9,20 @@ import cv2
 import numpy as np
 
 from sortd.commissioning.budget import Budget
-from sortd.commissioning.client import Client
+from sortd.commissioning.daemon_client import Client
 from sortd.commissioning.doctor import pc, signs
 from sortd.commissioning.doctor.picture import examine_picture
 from sortd.commissioning.findings import Finding, failure, fault, ok, warning
-from sortd.errors import SortdError
+from sortd.model.alarms import ALARMS, Alarm, Effect
+from sortd.model.errors import SortdError
 from sortd.protocol.blocks import Input
 from sortd.settings.line import Line
-from sortd.tracking.alarms import ALARMS, Effect
-from sortd.vision.frame import Frame
+from sortd.vision.imaging.frame import Frame
 
 # A line that is being commissioned has these as a matter of course.
-_ORDINARY_ALARMS = ("no-recipe", "belt-stopped")
+_ORDINARY_ALARMS = (Alarm.NO_RECIPE, Alarm.BELT_STOPPED)
 # The inputs themselves are reported.
-_INPUT_ALARMS = ("emergency-stop", "low-air", "bin-full")
+_INPUT_ALARMS = (Alarm.EMERGENCY_STOP, Alarm.LOW_AIR, Alarm.BIN_FULL)
 
 
 def examine_daemon(line: Line, budget: Budget, daemon: Client, watch_s: float) -> Iterator[Finding]:

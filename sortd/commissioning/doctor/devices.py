@@ -14,11 +14,11 @@ from sortd.commissioning.findings import Finding, failure, fault, ms, ok, warnin
 from sortd.devices.camera.camera import SNAPSHOT_WAIT_S, Camera
 from sortd.devices.camera.discovery import list_cameras
 from sortd.devices.camera.producers import find_producers
-from sortd.errors import CameraError, SortdError
+from sortd.model.errors import CameraError, SortdError
 from sortd.protocol.blocks import Input
+from sortd.recipes.sorters import load_sorter
 from sortd.settings.line import Line
-from sortd.store.sorters import load_sorter
-from sortd.vision.frame import Frame
+from sortd.vision.imaging.frame import Frame
 
 PICTURES = 7
 

@@ -7,7 +7,7 @@ from sortd.commissioning.budget import budget_of
 from sortd.commissioning.doctor.pc import examine_permissions
 from sortd.commissioning.findings import Finding, Level, failure
 from sortd.commissioning.line_check import check_line
-from sortd.errors import SortdError
+from sortd.model.errors import SortdError
 from sortd.settings.line import Line
 
 

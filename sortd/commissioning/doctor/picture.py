@@ -4,7 +4,7 @@ import numpy as np
 
 from sortd.commissioning.findings import Finding, fault, ok, warning
 from sortd.commissioning.focus import clipped_share
-from sortd.vision.frame import Frame
+from sortd.vision.imaging.frame import Frame
 
 MOST_CLIPPED = 0.02
 BLACK_LEVEL = 10

@@ -6,12 +6,14 @@ from collections import deque
 
 import structlog
 
-from sortd import messages
-from sortd.channel import Channel
 from sortd.daemon.vision.judge import Judge
-from sortd.daemon.vision.pictures import PictureSender
+from sortd.daemon.vision.picture_sender import PictureSender
 from sortd.devices.camera.shutter import Shutter, TimedShot
-from sortd.errors import CameraError
+from sortd.ipc import messages
+from sortd.ipc.channel import Channel
+from sortd.model.alarms import Alarm
+from sortd.model.errors import CameraError
+from sortd.model.reasons import Reason
 
 log = structlog.get_logger()
 
@@ -38,7 +40,7 @@ class FrameLoop:
         self._sender = sender
         self._usable_age_s = usable_age_s
         self._backlog: deque[TimedShot] = deque()
-        self._alarms: set[str] = set()
+        self._alarms: set[Alarm] = set()
         self._wants_snapshot = False
         self._shed_frames = self._clock_resets = 0
         self._next_alive_s = self._next_report_s = 0.0
@@ -50,13 +52,13 @@ class FrameLoop:
             now_s = time.monotonic()
             if now_s >= self._next_alive_s:
                 self._next_alive_s = now_s + ALIVE_S
-                self._shutter.tend(now_s)  # also under a backlog that never ends
+                self._shutter.poll(now_s)  # also under a backlog that never ends
                 self._channel.send(messages.Alive())
                 self._watch_over(now_s)
 
     def _settle_clock(self) -> None:
         """The feeder starts when vision is alive, and its first piece must get a window."""
-        self._shutter.tend(time.monotonic())
+        self._shutter.poll(time.monotonic())
         self._camera.blank_frame({}).sampled(2)  # loads numba, while the clock settles anyway
         deadline_s = time.monotonic() + SETTLING_PATIENCE_S
         while not self._shutter.clock.is_settled(now_s := time.monotonic()):
@@ -84,7 +86,7 @@ class FrameLoop:
         for shot in self._sender.returned():
             self._camera.release(shot)
         if not backlog:
-            shutter.tend(time.monotonic())
+            shutter.poll(time.monotonic())
 
     def _wait_for_frame(self) -> TimedShot | None:
         """Waiting on the camera holds the GIL and hears no message, so it suits quiet times."""
@@ -105,7 +107,7 @@ class FrameLoop:
             taken_s = oldest.taken.latest_s if oldest.taken else oldest.shot.arrived_s
             if taken_s >= too_early_s and stream.free_buffers > stream.buffers // 8:
                 return
-            self._channel.send(self._judge.unjudged(backlog.popleft(), "overload"))
+            self._channel.send(self._judge.unjudged(backlog.popleft(), Reason.OVERLOAD))
             self._camera.release(oldest.shot)
             self._shed_frames += 1
             if oldest.is_wanted:
@@ -140,13 +142,13 @@ class FrameLoop:
     def _watch_over(self, now_s: float) -> None:
         light, clock = self._judge.light, self._shutter.clock
         level = f"{light.level:.0%} of what it was" if light.level else ""
-        self._set_alarm("light-drift", light.is_drifting and not light.is_lost, level)
-        self._set_alarm("light-lost", light.is_lost)
+        self._set_alarm(Alarm.LIGHT_DRIFT, light.is_drifting and not light.is_lost, level)
+        self._set_alarm(Alarm.LIGHT_LOST, light.is_lost)
         if light.is_lost:
             self._shutter.want_picture()  # the feeder is held, so no piece will bring one
         was_reset = clock.contradictions > self._clock_resets
         self._clock_resets = clock.contradictions
-        self._set_alarm("camera-clock-reset", was_reset or not clock.is_settled(now_s))
+        self._set_alarm(Alarm.CAMERA_CLOCK_RESET, was_reset or not clock.is_settled(now_s))
         if now_s >= self._next_report_s:
             self._next_report_s = now_s + REPORT_S
             self._report(now_s)
@@ -168,7 +170,7 @@ class FrameLoop:
         if dropped := self._sender.take_dropped():
             log.warning("pictures not kept, because the service is behind", pictures=dropped)
 
-    def _set_alarm(self, name: str, active: bool, detail: str = "") -> None:
+    def _set_alarm(self, name: Alarm, active: bool, detail: str = "") -> None:
         if active != (name in self._alarms):
             self._alarms ^= {name}
             self._channel.send(messages.AlarmChange(name, active, detail))

@@ -10,12 +10,15 @@ import structlog
 
 from sortd.devices.camera.camera import Camera
 from sortd.devices.camera.shutter import TimedShot
-from sortd.errors import SortdError
-from sortd.messages import RecipeLoaded, UseRecipe, Verdict, Window
+from sortd.ipc.messages import RecipeLoaded, UseRecipe
+from sortd.model.errors import SortdError
+from sortd.model.reasons import Reason
+from sortd.model.verdicts import Verdict
+from sortd.model.windows import Window
+from sortd.recipes.sorters import load_sorter
 from sortd.settings.line import Line
-from sortd.store.sorters import load_sorter
-from sortd.vision.frame import Frame
-from sortd.vision.light import LightWatch, patch_colour
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.light import LightWatch, patch_colour
 from sortd.vision.sorter import Judgement, Sorter
 
 log = structlog.get_logger()
@@ -59,12 +62,12 @@ class Judge:
     def verdict(self, timed: TimedShot) -> tuple[Verdict, Judgement | None]:
         """With the rest of what was seen, which the page shows."""
         if self._sorter is None:
-            return self.unjudged(timed, "no-recipe"), None
+            return self.unjudged(timed, Reason.NO_RECIPE), None
         started_s = time.monotonic()
         frame = timed.shot.frame
         seen = self._sorter.judge(frame)
         if not self.light.observe(frame, seen.belt_colour):
-            return self.unjudged(timed, "light-lost"), None
+            return self.unjudged(timed, Reason.LIGHT_LOST), None
         verdict = Verdict(
             *self._heading(timed, time.monotonic() - started_s),
             *(seen.class_name, seen.best, seen.confidence),
@@ -72,7 +75,7 @@ class Judge:
         )
         return verdict, seen
 
-    def unjudged(self, timed: TimedShot, reason: str) -> Verdict:
+    def unjudged(self, timed: TimedShot, reason: Reason) -> Verdict:
         return Verdict(*self._heading(timed, 0.0), None, None, 0.0, None, reason, None)
 
     def look_at_light(self, frame: Frame) -> None:

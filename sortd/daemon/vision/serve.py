@@ -8,14 +8,16 @@ from contextlib import closing, suppress
 import cv2
 import structlog
 
-from sortd import messages
-from sortd.channel import Channel
+from sortd.daemon.configure import Configure
 from sortd.daemon.vision.frame_loop import POLL_S, FrameLoop
 from sortd.daemon.vision.judge import Judge
-from sortd.daemon.vision.pictures import PictureSender
+from sortd.daemon.vision.picture_sender import PictureSender
 from sortd.devices.camera.camera import Camera
 from sortd.devices.camera.shutter import Shutter
-from sortd.errors import CameraError
+from sortd.ipc import messages
+from sortd.ipc.channel import Channel
+from sortd.model.alarms import Alarm
+from sortd.model.errors import CameraError
 from sortd.settings.line import Line
 from sortd.tracking.clocks import MAX_FRAME_AGE_S
 
@@ -26,7 +28,7 @@ REOPEN_FOR_S = 60.0  # then a new process tries, in case the vendor's driver is 
 USABLE_SHARE = 0.85  # of the time to the first gate; the rest is for the link and the valve
 
 
-def serve(channel: Channel, configure: messages.Configure) -> None:
+def serve(channel: Channel, configure: Configure) -> None:
     """Returns when control has gone. A lost camera ends the process, and the next one opens it."""
     cv2.setNumThreads(1)
     sys.setswitchinterval(POLL_S)  # the longest that another thread may keep a frame waiting
@@ -67,6 +69,6 @@ def _open_camera(channel: Channel, line: Line) -> Camera:
             if error.cause != reported:
                 reported, placed = error.cause, _placed(error, line)
                 channel.send(messages.CannotStart(placed.cause, placed.remedy, placed.where))
-                channel.send(messages.AlarmChange("camera-lost", True, str(placed)))
+                channel.send(messages.AlarmChange(Alarm.CAMERA_LOST, True, str(placed)))
         select.select([channel], [], [], REOPEN_PAUSE_S)
         channel.receive()  # control repeats what matters once vision is alive

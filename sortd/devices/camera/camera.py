@@ -14,11 +14,11 @@ from sortd.devices.camera.formats import format_named
 from sortd.devices.camera.nodes import Nodes
 from sortd.devices.camera.producers import find_producers
 from sortd.devices.camera.stream import Shot, Stream
-from sortd.errors import CameraError
-from sortd.messages import Window
+from sortd.model.errors import CameraError
+from sortd.model.windows import Window
 from sortd.settings import line
 from sortd.tracking.clocks import MAX_FRAME_AGE_S
-from sortd.vision.frame import Frame
+from sortd.vision.imaging.frame import Frame
 
 LOCK_WAIT_S = 5.0  # a GigE camera stays locked for about 3 s after its last user was killed
 SNAPSHOT_WAIT_S = 3.0
@@ -52,7 +52,7 @@ class Camera:
     """Opens the camera, gives it the line file's settings, and starts it."""
 
     @_asks_camera
-    def __init__(self, settings: line.Camera, lock_wait_s: float = LOCK_WAIT_S) -> None:
+    def __init__(self, settings: line.LineCamera, lock_wait_s: float = LOCK_WAIT_S) -> None:
         self.settings = settings
         with ExitStack() as stack:
             producers = find_producers(settings.producer)

@@ -2,8 +2,8 @@
 
 from sortd.devices.camera.formats import best_format, format_named
 from sortd.devices.camera.nodes import Nodes
-from sortd.errors import CameraError
-from sortd.settings.line import Camera, CameraSettings, Region, WhiteBalance
+from sortd.model.errors import CameraError
+from sortd.settings.line import CameraSettings, LineCamera, Region, WhiteBalance
 
 # Each feature's standard name, then the one that older cameras use.
 _EXPOSURE = ("ExposureTime", "ExposureTimeAbs")
@@ -13,7 +13,7 @@ _BALANCE = ("BalanceRatio", "BalanceRatioAbs")
 RAW_GAIN_STEP_DB = 0.0359
 
 
-def write_fixed_settings(nodes: Nodes, settings: Camera) -> None:
+def write_fixed_settings(nodes: Nodes, settings: LineCamera) -> None:
     """What no recipe changes. The named nodes come before the region, which binning alters."""
     _turn_off_automatic_controls(nodes)
     nodes.write_if_offered("ExposureMode", "Timed", "camera")
@@ -30,7 +30,7 @@ def _turn_off_automatic_controls(nodes: Nodes) -> None:
         nodes.write_if_offered(name, "Off", "camera")
 
 
-def _write_trigger(nodes: Nodes, settings: Camera) -> None:
+def _write_trigger(nodes: Nodes, settings: LineCamera) -> None:
     key = "camera.trigger"
     selectors = nodes.choices("TriggerSelector")
     if "FrameStart" in selectors:
@@ -46,7 +46,7 @@ def _write_trigger(nodes: Nodes, settings: Camera) -> None:
     nodes.write("TriggerMode", "On", key)
 
 
-def trigger_source(settings: Camera) -> str:
+def trigger_source(settings: LineCamera) -> str:
     return settings.trigger_line if settings.trigger == "hardware" else "Software"
 
 

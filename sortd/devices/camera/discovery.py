@@ -16,7 +16,7 @@ from typing import Any
 
 from genicam import genapi, gentl
 
-from sortd.errors import CameraError
+from sortd.model.errors import CameraError
 
 with warnings.catch_warnings():  # importing it would change the filters for good
     from harvesters.core import Harvester

@@ -6,20 +6,20 @@ from functools import cache
 
 import numpy as np
 
-from sortd.errors import CameraError
-from sortd.vision.frame import Frame, Layout
+from sortd.model.errors import CameraError
+from sortd.vision.imaging.frame import Frame, PixelLayout
 
 # "RGB8Packed" is only an old name for RGB8. Mono and Bayer formats of that name really are packed.
 _NAME = re.compile(
     r"(?P<order>RGBa?|BGRa?|Bayer(?:RG|GR|GB|BG)|Mono)(?P<bits>8|10|12|14|16)(?P<packed>Packed)?",
     re.IGNORECASE,
 )
-_LAYOUTS = {layout.removesuffix("8").lower(): layout for layout in Layout}
+_LAYOUTS = {layout.removesuffix("8").lower(): layout for layout in PixelLayout}
 
 
 @dataclass(frozen=True)
 class PixelFormat:
-    layout: Layout
+    layout: PixelLayout
     channels: int
     bits: int
 
@@ -68,6 +68,6 @@ def best_format(present: str, offered: tuple[str, ...]) -> str:
     def drawbacks(name: str) -> tuple[bool, bool, bool, int]:
         if (parsed := _parse(name)) is None:
             return True, True, name != present, 0
-        return False, parsed.layout is Layout.Mono, name != present, parsed.pixel_bytes
+        return False, parsed.layout is PixelLayout.Mono, name != present, parsed.pixel_bytes
 
     return min(offered or (present,), key=drawbacks)

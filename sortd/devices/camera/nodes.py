@@ -7,7 +7,7 @@ from typing import Any
 from genicam import genapi
 
 from sortd.devices.camera.discovery import GENICAM_ERRORS
-from sortd.errors import CameraError
+from sortd.model.errors import CameraError
 
 ROUNDING = 0.05  # a camera takes the nearest exposure or gain that its sensor has
 _FLAGS = {"true": True, "on": True, "yes": True, "1": True}

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from sortd.errors import CameraError
+from sortd.model.errors import CameraError
 
 SEARCH_VARIABLE = "GENICAM_GENTL64_PATH"
 

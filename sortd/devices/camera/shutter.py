@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from sortd.devices.camera.camera import Camera
 from sortd.devices.camera.stream import Shot
-from sortd.errors import CameraError
-from sortd.messages import Window
+from sortd.model.errors import CameraError
+from sortd.model.windows import Window
 from sortd.tracking.clocks import MAX_FRAME_AGE_S, BoundedClock
 
 HEARTBEAT_S = 0.2  # between two of them, drift widens the clock's bounds by 0.08 ms
@@ -62,7 +62,7 @@ class Shutter:
         if not self._is_diverted:
             self._fire()
 
-    def tend(self, now_s: float) -> None:
+    def poll(self, now_s: float) -> None:
         """Called often, when no frame is waiting. Raises CameraError if the camera has gone."""
         settled = self.clock.is_settled(now_s)
         if now_s - self._heartbeat_s >= (HEARTBEAT_S if settled else SETTLING_HEARTBEAT_S):

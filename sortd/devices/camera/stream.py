@@ -9,8 +9,8 @@ from harvesters.util.pfnc import dict_by_ints, dict_by_names
 
 from sortd.devices.camera.formats import format_named
 from sortd.devices.camera.nodes import Nodes
-from sortd.errors import CameraError
-from sortd.vision.frame import Frame
+from sortd.model.errors import CameraError
+from sortd.vision.imaging.frame import Frame
 
 POOL_BYTES = 64 << 20
 FEWEST_BUFFERS = 6

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from sortd.messages import Window
+from sortd.model.windows import Window
 
 Written = TypeVar("Written", contravariant=True)
 Read = TypeVar("Read", covariant=True)

@@ -20,8 +20,8 @@ from pymodbus.pdu.data_message import (
 )
 
 from sortd.devices.links.wire import LAST_BYTES_S, Wire
-from sortd.errors import LinkError
-from sortd.messages import Window
+from sortd.model.errors import LinkError
+from sortd.model.windows import Window
 
 # It would log every byte of noise that it skips.
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)

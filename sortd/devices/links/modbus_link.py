@@ -11,11 +11,11 @@ from sortd.devices.links.link import Exchange
 from sortd.devices.links.modbus import ModbusClient, Response
 from sortd.devices.links.nonces import fresh_nonces
 from sortd.devices.links.wire import Wire
-from sortd.messages import Window
+from sortd.model.windows import Window
 from sortd.protocol.blocks import REPLY, Reply, Request
 from sortd.protocol.handshake import Answer, Question
 from sortd.protocol.layout import BlockError, Layout
-from sortd.settings.line import Controller
+from sortd.settings.line import ControllerSettings
 
 Written = TypeVar("Written", Request, Answer)
 Read = TypeVar("Read", Reply, Question)
@@ -25,7 +25,7 @@ READ_AGAIN_S = 0.0005
 
 class ModbusLink(Generic[Written, Read]):
     def __init__(
-        self, wire: Wire, settings: Controller, writes: Layout[Written], reads: Layout[Read]
+        self, wire: Wire, settings: ControllerSettings, writes: Layout[Written], reads: Layout[Read]
     ) -> None:
         self._wire = wire
         self._settings = settings

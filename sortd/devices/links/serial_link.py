@@ -7,7 +7,7 @@ from sortd.devices.links import diagnosis
 from sortd.devices.links.link import Exchange
 from sortd.devices.links.nonces import fresh_nonces
 from sortd.devices.links.wire import LAST_BYTES_S, Wire
-from sortd.errors import LinkError
+from sortd.model.errors import LinkError
 from sortd.protocol.blocks import REPLY, REQUEST, Reply, Request
 from sortd.protocol.framing import Unframer, frame
 from sortd.protocol.layout import BlockError, crc16

@@ -8,8 +8,8 @@ from pathlib import Path
 import serial
 
 from sortd.devices.links.wire import Wire
-from sortd.errors import LinkError
-from sortd.messages import Window
+from sortd.model.errors import LinkError
+from sortd.model.windows import Window
 
 PARITIES = {"none": serial.PARITY_NONE, "even": serial.PARITY_EVEN, "odd": serial.PARITY_ODD}
 # A UART may run fast: an Uno's 115,200 baud is really 117,647.

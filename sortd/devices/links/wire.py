@@ -5,8 +5,8 @@ import os
 from abc import ABC, abstractmethod
 from time import monotonic
 
-from sortd.errors import LinkError
-from sortd.messages import Window
+from sortd.model.errors import LinkError
+from sortd.model.windows import Window
 
 MOST_UNREAD_BYTES = 4096
 # Longer than a USB adapter holds bytes back, so that a frame is not given up halfway.

@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 from sortd.teaching.cores import on_every_core
 from sortd.teaching.experiments import voters
 from sortd.teaching.experiments.regions import SCHEMES, study_regions
-from sortd.teaching.experiments.results import Described, Result, bootstrap, describe_all
+from sortd.teaching.experiments.results import Described, Measurement, bootstrap, describe_all
 from sortd.teaching.folders import PhotoFolder
 from sortd.teaching.folds import NEVER_HELD_OUT, Split, assign_folds, splits
 from sortd.teaching.lesson import run_split
 from sortd.teaching.pieces import Pieces
-from sortd.vision.compiled import Array
-from sortd.vision.methods import method_named
-from sortd.vision.optics import Optics
-from sortd.vision.rings import FEATURE_NAMES
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.optics import Optics
+from sortd.vision.methods.registry import method_named
+from sortd.vision.methods.rings.features import FEATURE_NAMES
 
 MOST_ROWS = 60_000  # regions that one tree learns from
 _TEXTURE = tuple(
@@ -53,7 +53,7 @@ VARIANTS = (
 )
 
 
-def compare_nuggets(folder: PhotoFolder, optics: Optics) -> tuple[list[Result], list[str]]:
+def compare_nuggets(folder: PhotoFolder, optics: Optics) -> tuple[list[Measurement], list[str]]:
     studies = {name: method_named(name, "nugget").study for name in ("rings", "auto")}
     studies |= {scheme: partial(study_regions, scheme) for scheme in SCHEMES}
     described = describe_all(folder, "nugget", studies, optics)
@@ -79,7 +79,7 @@ def compare_nuggets(folder: PhotoFolder, optics: Optics) -> tuple[list[Result], 
         right = tested & (shares[variant].argmax(axis=1) == pieces.labels)
         ms, note = described.ms[variant.described_by], _most_selected(selected[variant])
         figures = bootstrap(right, tested, pieces)
-        results.append(Result(variant.experiment, variant.name, *figures, ms, note))
+        results.append(Measurement(variant.experiment, variant.name, *figures, ms, note))
         if variant.name == "rings":
             results.append(_with_rejection(shares[variant].max(axis=1), right, folds, pieces, ms))
     return results, pieces.notes
@@ -94,7 +94,7 @@ def paper_threshold(winning_share: Array, right: Array) -> float:
 
 def _with_rejection(
     winning: Array, right: Array, folds: Array, pieces: Pieces, ms: float
-) -> Result:
+) -> Measurement:
     """Accuracy among the accepted, each fold's threshold being found on the other folds."""
     accepted, thresholds = np.zeros(len(folds), bool), []
     for others, rows in splits(folds):
@@ -104,7 +104,7 @@ def _with_rejection(
     share = accepted.sum() / ((folds != NEVER_HELD_OUT).sum() + len(pieces.unusable))
     note = f"of the {share:.1%} that are accepted at th = {np.median(thresholds):.0%}"
     figures = bootstrap(right & accepted, accepted, pieces, count_unusable=False)
-    return Result(_METHODS, "rings-with-rejection", *figures, ms, note)
+    return Measurement(_METHODS, "rings-with-rejection", *figures, ms, note)
 
 
 def _run(described: Described, job: tuple[Variant, Split]) -> tuple[Array, list[str]]:

@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from sortd.errors import InputError
+from sortd.model.errors import InputError
 from sortd.teaching.cores import on_every_core
-from sortd.teaching.experiments.results import Described, Result, bootstrap, describe_all
+from sortd.teaching.experiments.results import Described, Measurement, bootstrap, describe_all
 from sortd.teaching.folders import PhotoFolder
 from sortd.teaching.lesson import run_split
 from sortd.teaching.pieces import Pieces
-from sortd.vision.compiled import Array
-from sortd.vision.methods import method_named, method_names
-from sortd.vision.optics import Optics
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.optics import Optics
+from sortd.vision.methods.registry import method_named, method_names
 
 MOST_VERDICTS = 150_000  # for each method. Choices of references are sampled to stay within it.
 FEWEST_CHOICES = 30
@@ -23,7 +23,7 @@ _BATCH = 50  # choices in one job
 _EXPERIMENTS = {"rgb": "RGB", "hsv": "HSV", "lab": "CIE Lab", "auto": "The default"}
 
 
-def compare_slabs(folder: PhotoFolder, optics: Optics) -> tuple[list[Result], list[str]]:
+def compare_slabs(folder: PhotoFolder, optics: Optics) -> tuple[list[Measurement], list[str]]:
     names = sorted(method_names("slab"), key=lambda name: name == "auto")
     studies = {name: method_named(name, "slab").study for name in names}
     described = describe_all(folder, "slab", studies, optics)
@@ -42,7 +42,7 @@ def compare_slabs(folder: PhotoFolder, optics: Optics) -> tuple[list[Result], li
     for verdicts, (name, _) in zip(outcomes, jobs, strict=True):
         right[name] += list(verdicts == pieces.labels)
     results = [
-        Result(
+        Measurement(
             _EXPERIMENTS[name.partition("-")[0]],
             name,
             *_accuracy(np.array(right[name]) & tested, tested, choices, pieces),

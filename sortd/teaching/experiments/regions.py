@@ -5,9 +5,9 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from sortd.vision.compiled import Array
-from sortd.vision.cutout import CutOut
-from sortd.vision.rings import RING_PIXELS, region_features, ring_labels
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.methods.rings.features import RING_PIXELS, region_features, ring_labels
+from sortd.vision.segment.cutout import CutOut
 
 # The paper gives only the rings' area. The other sizes make regions of about that area.
 BAND_PX = 3

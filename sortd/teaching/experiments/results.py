@@ -9,9 +9,9 @@ import numpy as np
 
 from sortd.teaching.folders import PhotoFolder
 from sortd.teaching.pieces import Pieces, describe_photos
-from sortd.vision.compiled import Array
-from sortd.vision.cutout import CutOut
-from sortd.vision.optics import Optics
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.optics import Optics
+from sortd.vision.segment.cutout import CutOut
 
 RESAMPLES = 2000
 
@@ -19,7 +19,7 @@ Studies = Mapping[str, Callable[[CutOut], list[Array]]]  # each works as `Method
 
 
 @dataclass(frozen=True)
-class Result:
+class Measurement:
     experiment: str
     method: str
     accuracy: float

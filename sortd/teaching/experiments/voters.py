@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sortd.teaching.folds import assign_folds, splits
 from sortd.teaching.learners.trees import half_and_half
-from sortd.vision.compiled import Array
+from sortd.vision.imaging.compiled import Array
 
 _MOST_ROWS_TO_SELECT_ON = 2000  # selection grows hundreds of trees
 

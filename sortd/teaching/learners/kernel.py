@@ -6,9 +6,9 @@ import numpy as np
 from scipy import linalg, optimize, special
 
 from sortd.teaching.folds import assign_folds, splits
-from sortd.vision.auto import SLAB_SPREADS, TONE
-from sortd.vision.compiled import Array, Arrays
-from sortd.vision.kernel import KernelClassifier
+from sortd.vision.imaging.compiled import Array, Arrays
+from sortd.vision.methods.auto.features import SLAB_SPREADS, TONE
+from sortd.vision.methods.auto.kernel import KernelClassifier
 
 MOST_LANDMARKS = 1280
 _PRIOR_PIECES = 2  # the assumed spreads count for as much as this many pieces

@@ -7,11 +7,11 @@ import numpy as np
 from sortd.teaching.learners.kernel import learn_kernel, learn_slabs
 from sortd.teaching.learners.references import learn_references
 from sortd.teaching.learners.trees import learn_trees
-from sortd.vision.auto import NUGGET_SPREADS, SlabClassifier
-from sortd.vision.compiled import Array, Arrays
-from sortd.vision.kernel import KernelClassifier
-from sortd.vision.methods import Method
-from sortd.vision.trees import VotingTrees
+from sortd.vision.imaging.compiled import Array, Arrays
+from sortd.vision.methods.auto.features import NUGGET_SPREADS, SlabClassifier
+from sortd.vision.methods.auto.kernel import KernelClassifier
+from sortd.vision.methods.registry import Method
+from sortd.vision.methods.rings.trees import VotingTrees
 
 
 def learn(

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from sortd.vision.compiled import Array, Arrays
+from sortd.vision.imaging.compiled import Array, Arrays
 
 _MOST_PROBES = 500
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from sortd.vision.compiled import Array, Arrays
-from sortd.vision.trees import NODE, summary
+from sortd.vision.imaging.compiled import Array, Arrays
+from sortd.vision.methods.rings.trees import NODE, summary
 
 TREES = 15
 _FEWEST_ROWS = 200  # a quarter of so few rings would leave whole classes out

@@ -1,0 +1,1 @@
+"""A whole line in one file, and back."""

@@ -1,0 +1,1 @@
+"""The control process: owns the link, and supervises the other two."""

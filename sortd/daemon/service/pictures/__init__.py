@@ -1,0 +1,1 @@
+"""Vision's pictures: shown on the page, and kept."""

@@ -1,0 +1,96 @@
+"""The latest pictures, made small for the page."""
+
+import itertools
+import time
+from collections import deque
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cv2
+
+from sortd.commissioning.focus import clipped_share, sharpness
+from sortd.ipc.messages import Picture
+from sortd.records.history import NotFoundError
+
+PIECES_SHOWN = 24
+SNAPSHOTS_SHOWN = 3
+LONGEST_SIDE = 640
+
+
+@dataclass
+class Shown:
+    """Nothing is encoded or measured until a browser asks, and then only once."""
+
+    id: int
+    time: float
+    picture: Picture
+
+    @cached_property
+    def jpeg(self) -> bytes:
+        return encode_jpeg(self.picture.pixels)
+
+    def describe(self) -> dict[str, Any]:
+        height, width = self.picture.pixels.shape[:2]
+        verdict = self.picture.verdict
+        judged = verdict and {
+            "timestamp_ns": verdict.timestamp_ns,
+            "class": verdict.class_name,
+            "best": verdict.best,
+            "confidence": float(verdict.confidence),
+            "lane": verdict.lane,
+            "reason": verdict.reason,
+        }
+        shape = {"width": width, "height": height, "outline": self.picture.outline}
+        return {"id": self.id, "time": self.time, **shape, **(judged or {})}
+
+
+class Gallery:
+    def __init__(self) -> None:
+        # Browsers cache by id, so a restarted service must not use the old ones again.
+        self._ids = itertools.count(int(time.time() * 1000))
+        self._pieces: deque[Shown] = deque(maxlen=PIECES_SHOWN)
+        self._snapshots: deque[Shown] = deque(maxlen=SNAPSHOTS_SHOWN)
+        self._newest: tuple[Shown, Any] | None = None
+
+    def add(self, picture: Picture) -> None:
+        if picture.verdict and not picture.typical:
+            return
+        outline = [(round(float(x), 4), round(float(y), 4)) for x, y in picture.outline]
+        small = Picture(picture.verdict, reduced(picture.pixels), outline, keep=False)
+        shown = Shown(next(self._ids), time.time(), small)
+        (self._pieces if picture.verdict else self._snapshots).append(shown)
+        # Focus is judged at one size throughout: a snapshot's own, or that of the pieces shown.
+        self._newest = shown, (small if picture.verdict else picture).pixels
+
+    def latest(self) -> list[dict[str, Any]]:
+        """The newest first."""
+        return [shown.describe() for shown in reversed(self._pieces.copy())]
+
+    def live(self) -> dict[str, Any] | None:
+        if self._newest is None:
+            return None
+        shown, pixels = self._newest
+        return shown.describe() | {
+            "clipping": clipped_share(pixels),
+            "sharpness": sharpness(pixels),
+        }
+
+    def jpeg(self, number: int) -> bytes:
+        for shown in (*self._pieces.copy(), *self._snapshots.copy()):
+            if shown.id == number:
+                return shown.jpeg
+        raise NotFoundError("that picture is no longer among the latest")
+
+
+def encode_jpeg(bgr: Any) -> bytes:
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+def reduced(pixels: Any, longest_side: int = LONGEST_SIDE) -> Any:
+    height, width = pixels.shape[:2]
+    scale = longest_side / max(height, width)
+    if scale >= 1:
+        return pixels
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,1 @@
+"""Which recipe is wanted, and how recipes are taught on the line."""

@@ -1,0 +1,125 @@
+"""Previews where the latest slabs would go, if the boundaries between tones were moved."""
+
+from collections import Counter, deque
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import cv2
+import numpy as np
+from fastapi import APIRouter
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+
+from sortd.daemon.service.control_channel import NotNowError
+from sortd.daemon.service.http.routes.bodies import Body
+from sortd.daemon.service.service import Service
+from sortd.ipc.messages import Picture
+from sortd.recipes.models import model_path
+from sortd.recipes.sorters import load_model, make_plan
+from sortd.recipes.versions import Version
+from sortd.settings.section import DEFAULT_LANE
+from sortd.vision.decide.lanes import Scored
+from sortd.vision.imaging.compiled import Array
+
+RECENT_SLABS = 200
+STEPS_TO_A_TYPICAL_SLAB = 8
+SMALLEST_STEP = 0.1
+_LUMA = (0.114, 0.587, 0.299)
+
+
+class Slab(NamedTuple):
+    model: Path
+    scored: Scored
+    bgr: Array
+
+    @property
+    def lightness(self) -> float:
+        return float(self.bgr @ _LUMA)
+
+
+class Trial(Body):
+    """What is left out is as in the recipe."""
+
+    favour: dict[str, float] | None = None
+    borderline: Literal["reject", "nearest"] | None = None
+
+
+def routes(service: Service) -> APIRouter:
+    router = APIRouter(prefix="/api")
+    recent: deque[Slab] = deque(maxlen=RECENT_SLABS)
+
+    def remember(picture: Picture) -> None:
+        version, verdict = service.changeover.current, picture.verdict
+        if not (version and verdict and picture.scored and version.recipe.product == "slab"):
+            return
+        if picture.typical and verdict.recipe_version == version.id:
+            recent.append(Slab(model_path(version.path), picture.scored, _mean_colour(picture)))
+
+    service.pictures.on_picture.append(remember)
+
+    @router.get("/recipe/preview")
+    def preview(trial: str = "{}") -> dict[str, Any]:
+        """`trial` is JSON. A preview changes nothing, so it is a GET, and needs no password."""
+        try:
+            changes = Trial.model_validate_json(trial)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from None
+        version = service.changeover.current
+        if version is None or version.recipe.product != "slab":
+            raise NotNowError("no recipe for slabs is in use", "Choose one, and run some slabs.")
+        # Versions that differ only in their recipe share one model file, and so their scores.
+        model = model_path(version.path)
+        slabs = [slab for slab in recent.copy() if slab.model.samefile(model)]
+        slabs.sort(key=lambda slab: -slab.lightness)
+        return _preview(service, version, changes, slabs)
+
+    return router
+
+
+def _preview(service: Service, version: Version, trial: Trial, slabs: list[Slab]) -> dict[str, Any]:
+    recipe = version.recipe.model_copy(update=trial.model_dump(exclude_none=True))
+    model = load_model(recipe, model_path(version.path))
+    plan = make_plan(recipe, model, version.pass_name, service.line.camera.mm_per_pixel)
+    decisions = [plan.decide(slab.scored) for slab in slabs]
+    tones, steps = _tones_in_order(plan.classes, slabs) if slabs else (plan.classes, [])
+    return {
+        "tones": tones,
+        "steps": steps,
+        "favour": dict.fromkeys(tones, 0.0) | recipe.favours(tones),
+        "borderline": recipe.borderline,
+        "lanes": Counter(decision.lane or DEFAULT_LANE for decision in decisions),
+        "slabs": [
+            {
+                "colour": "#" + bytes(slab.bgr[::-1].astype(np.uint8)).hex(),
+                "class": decision.class_name,
+                "reason": decision.reason,
+            }
+            for slab, decision in zip(slabs, decisions, strict=True)
+        ],
+    }
+
+
+def _tones_in_order(classes: list[str], slabs: list[Slab]) -> tuple[list[str], list[float]]:
+    """From light to dark, and for each boundary a change of favour that moves it a little.
+
+    How much favour that takes depends on the model, so it is read off the slabs' own scores.
+    """
+    scores = np.maximum([slab.scored.scores for slab in slabs], np.finfo(float).tiny)
+    lightness = np.array([slab.lightness for slab in slabs]) @ scores / scores.sum(axis=0)
+    order = np.argsort(-lightness)
+    steps = []
+    for lighter, darker in pairwise(order):
+        theirs = scores[np.isin(scores.argmax(axis=1), (lighter, darker))]
+        leads = np.abs(np.log(theirs[:, lighter]) - np.log(theirs[:, darker]))
+        typical = np.median(leads) if len(leads) else 0
+        steps.append(max(SMALLEST_STEP, round(float(typical) / STEPS_TO_A_TYPICAL_SLAB, 1)))
+    return [classes[label] for label in order], steps
+
+
+def _mean_colour(picture: Picture) -> Array:
+    step = max(1, max(picture.pixels.shape) // 100)
+    pixels = np.ascontiguousarray(picture.pixels[::step, ::step])
+    mask = np.zeros(pixels.shape[:2], np.uint8)
+    cv2.fillPoly(mask, [np.multiply(picture.outline, mask.shape[::-1]).astype(np.int32)], (1,))
+    return np.array(cv2.mean(pixels, mask)[:3])

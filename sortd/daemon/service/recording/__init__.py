@@ -1,0 +1,1 @@
+"""Turns what control reports into records."""

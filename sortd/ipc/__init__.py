@@ -1,0 +1,1 @@
+"""How the daemon's processes talk to each other."""

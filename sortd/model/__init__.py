@@ -1,0 +1,1 @@
+"""The words that every part shares. Nothing here imports numpy."""

@@ -1,0 +1,121 @@
+"""Puts a recipe, its model and a line's calibration together."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sortd.model.errors import InputError
+from sortd.photos.reading import read_photo
+from sortd.recipes.conditions import conditions
+from sortd.recipes.models import (
+    TEACH_AGAIN,
+    Model,
+    check_model_on_recipe,
+    model_path,
+    read_model,
+    reading,
+)
+from sortd.settings.files import load_recipe
+from sortd.settings.line import Line
+from sortd.settings.recipe import Recipe
+from sortd.vision.decide.lanes import LanePlan, ScoredPhotos
+from sortd.vision.imaging.optics import Optics, flat_field_of
+from sortd.vision.methods.registry import Method, method_named
+from sortd.vision.segment.cutout import CutOut
+from sortd.vision.sorter import Sorter
+
+_TRIAL_PX = 64
+
+
+def load_sorter(
+    recipe_path: Path, line: Line | None = None, pass_name: str | None = None
+) -> Sorter:
+    """With no line, the calibration is the one that the model was taught under."""
+    recipe = load_recipe(recipe_path)
+    path = model_path(recipe_path)
+    model = load_model(recipe, path)
+    with reading(path):
+        sorter = make_sorter(recipe, model, line, pass_name)
+    if sorter.plan.needs_size and sorter.optics.mm_per_pixel is None:
+        raise InputError(
+            "the recipe sorts by size, and the photos' scale is not known",
+            "give the line file with --line, for its camera.mm_per_pixel",
+            str(recipe_path),
+        )
+    return sorter
+
+
+def load_model(recipe: Recipe, path: Path) -> Model:
+    """Raises InputError unless the model still matches the recipe and this release's method."""
+    method = method_of(recipe)
+    model = read_model(path)
+    check_model_on_recipe(model.header, recipe)
+    if model.header.method_version != method.version:
+        cause = f'sortd {model.header.sortd_version} taught it with another "{method.name}" method'
+        raise InputError(cause, TEACH_AGAIN, str(path))
+    with reading(path):
+        _try_out(model, method)
+    return model
+
+
+def _try_out(model: Model, method: Method) -> None:
+    """Arrays that do not fit the method must fail now, and not on the line's first piece."""
+    mask = np.full((_TRIAL_PX, _TRIAL_PX), 255, np.uint8)
+    piece = CutOut(np.dstack([mask // 2] * 3), mask, 1.0, np.empty((0, 2)), None, None, None)
+    scores, _ = method.classifier(model.learned).score(method.describe(piece))
+    held_out, classes = ScoredPhotos(**model.held_out), len(model.header.classes)
+    if (len(scores), *held_out.scores.shape) != (classes, len(model.teaching["folds"]), classes):
+        raise ValueError("the arrays are for other classes or photos")
+
+
+def make_sorter(
+    recipe: Recipe, model: Model, line: Line | None = None, pass_name: str | None = None
+) -> Sorter:
+    header, method = model.header, method_of(recipe)
+    optics = _optics_for(model, line)
+    plan = make_plan(recipe, model, pass_name, optics.mm_per_pixel)
+    sorter = Sorter(method, method.classifier(model.learned), plan, optics)
+    sorter.reference_patch = line.camera.reference_patch if line else None
+    # The belt's colour says nothing of a patch's, nor one patch's of another's.
+    patch = conditions(recipe, line).get("reference_patch")
+    if header.belt_colour and patch == header.taught_under.get("reference_patch"):
+        blue, green, red = header.belt_colour
+        sorter.taught_belt_colour = (blue, green, red)
+    return sorter
+
+
+def make_plan(
+    recipe: Recipe, model: Model, pass_name: str | None = None, mm_per_pixel: float | None = None
+) -> LanePlan:
+    """`mm_per_pixel` is for a model that was taught with no line, and so knows no scale."""
+    scale = model.header.taught_under.get("mm_per_pixel") or mm_per_pixel
+    return LanePlan(recipe, model.header.classes, ScoredPhotos(**model.held_out), scale, pass_name)
+
+
+def method_of(recipe: Recipe) -> Method:
+    try:
+        return method_named(recipe.method, recipe.product)
+    except InputError as error:
+        raise recipe.source.error(("method",), error.cause, error.remedy) from None
+
+
+def line_optics(line: Line | None) -> Optics:
+    if line is None:
+        return Optics()
+    camera = line.camera
+    flat_field = flat_field_of(read_photo(camera.flat_field)) if camera.flat_field else None
+    matrix = np.array(camera.colour_matrix) if camera.colour_matrix else None
+    return Optics(camera.mm_per_pixel, camera.travel, flat_field, matrix)
+
+
+def _optics_for(model: Model, line: Line | None) -> Optics:
+    taught = model.header.taught_under
+    matrix = np.array(taught["colour_matrix"]) if taught["colour_matrix"] else None
+    if line is None:
+        flat_field = model.teaching.get("flat_field")
+        return Optics(taught.get("mm_per_pixel"), taught.get("travel", "x"), flat_field, matrix)
+    optics = line_optics(line)
+    # Calibrated Lab and Lab that assumes sRGB are different spaces. A model stays in its own.
+    if matrix is not None and optics.colour_matrix is not None:
+        matrix = optics.colour_matrix
+    return Optics(optics.mm_per_pixel, optics.travel, optics.flat_field, matrix)

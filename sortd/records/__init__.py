@@ -1,0 +1,1 @@
+"""Records and kept pictures on disk."""

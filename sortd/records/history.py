@@ -1,0 +1,96 @@
+"""Reading the records. No query here takes longer as the pieces pile up."""
+
+import sqlite3
+from collections import Counter
+from pathlib import Path
+from typing import Any, Self
+
+from sortd.model.errors import InputError
+from sortd.records.database import open_for_reading
+from sortd.records.totals import summarise
+from sortd.records.writer import KIND_COLUMNS, PieceOutcome
+
+Row = dict[str, Any]
+
+
+class NotFoundError(InputError):
+    """Something was asked for by a name or number that nothing has."""
+
+
+class History:
+    """One reader's view. Times are seconds since 1970, and lists run from old to new."""
+
+    def __init__(self, state: Path) -> None:
+        self.database: sqlite3.Connection = open_for_reading(state)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def pieces(self, after: int | None = None, limit: int = 100) -> list[Row]:
+        """The pieces that follow an id, or without one the newest."""
+        return self._page("records", after, limit)
+
+    def alarms(self, after: int | None = None, limit: int = 100) -> list[Row]:
+        return self._page("alarms", after, limit)
+
+    def gaps(self, after: int | None = None, limit: int = 100) -> list[Row]:
+        return self._page("gaps", after, limit)
+
+    def changes(self, after: int | None = None, limit: int = 100) -> list[Row]:
+        return self._page("changes", after, limit)
+
+    def batches(self, after: int | None = None, limit: int = 100) -> list[Row]:
+        count = "SELECT coalesce(sum(pieces), 0) FROM totals WHERE batch = ?"
+        return [
+            batch | {"pieces": self.database.execute(count, (batch["id"],)).fetchone()[0]}
+            for batch in self._page("batches", after, limit)
+        ]
+
+    def versions(self, limit: int = 100) -> list[Row]:
+        return self.rows("SELECT * FROM versions ORDER BY last_used DESC LIMIT ?", limit)[::-1]
+
+    def last_piece_id(self) -> int:
+        return int(self.database.execute("SELECT max(id) FROM pieces").fetchone()[0] or 0)
+
+    def batch(self, number: int) -> Row:
+        fits = 0 < number < 2**63
+        found = self.rows("SELECT * FROM batches WHERE id = ?", number) if fits else []
+        if not found:
+            raise NotFoundError(f"there is no batch {number}", "`sortd batches` lists them.")
+        return found[0]
+
+    def counts(self, batch: int) -> Counter[PieceOutcome]:
+        rows = self.database.execute(
+            f"SELECT {KIND_COLUMNS}, sum(pieces) FROM totals JOIN kinds ON id = kind"
+            " WHERE batch = ? GROUP BY class, lane, outcome, reason",
+            (batch,),
+        )
+        return Counter({PieceOutcome(*row[:-1]).for_totals(): row[-1] for row in rows})
+
+    def batch_report(self, number: int) -> Row:
+        return self.batch(number) | {
+            "totals": summarise(self.counts(number)),
+            "recipes": self.rows(
+                "SELECT recipe, pass, version, sum(pieces) AS pieces FROM totals"
+                " JOIN kinds ON id = kind JOIN versions ON version = recipe_version"
+                " WHERE batch = ? GROUP BY version ORDER BY min(kind)",
+                number,
+            ),
+            "alarms": self.rows(
+                "SELECT name, count(*) AS times FROM alarms WHERE batch = ? AND event = 'raised'"
+                " GROUP BY name ORDER BY times DESC",
+                number,
+            ),
+            "gaps": self.rows("SELECT time, pieces, cause FROM gaps WHERE batch = ?", number),
+        }
+
+    def rows(self, query: str, *values: object) -> list[Row]:
+        return [dict(row) for row in self.database.execute(query, values)]
+
+    def _page(self, table: str, after: int | None, limit: int) -> list[Row]:
+        if after is None:
+            return self.rows(f"SELECT * FROM {table} ORDER BY id DESC LIMIT ?", limit)[::-1]
+        return self.rows(f"SELECT * FROM {table} WHERE id > ? ORDER BY id LIMIT ?", after, limit)

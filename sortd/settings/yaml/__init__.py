@@ -1,0 +1,1 @@
+"""Reads and edits YAML, keeping the line of every key."""

@@ -1,1 +1,0 @@
-"""What is kept on disk: records, pictures, recipe versions and models."""

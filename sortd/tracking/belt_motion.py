@@ -1,0 +1,91 @@
+"""What the controller's replies say of the belt, in millimetres and on the PC's clock."""
+
+import math
+from collections import Counter
+
+from sortd.model.windows import Window
+from sortd.protocol.blocks import Reply
+from sortd.protocol.wrapping import MASK_32, unwrap_32, unwrap_past_32
+from sortd.settings.line import Line
+from sortd.tracking.clocks import BoundedClock
+
+# Speed is measured over enough time and counts to be good to a few per cent.
+SPEED_BASE_S = 0.02
+SPEED_BASE_COUNTS = 50
+SPEED_BASE_LIMIT_S = 0.5
+SPEED_JUMP = 0.2  # from one measurement to the next
+# A trigger may have waited in the controller for days, so what it says is taken as past. Only this
+# little can be ahead of the reply: a stamp made while it was, or a count before a reversal.
+MOST_AHEAD_US = 250_000
+MOST_AHEAD_COUNTS = 1 << 24
+
+
+class BeltMotion:
+    def __init__(self, line: Line, counters: Counter[str]) -> None:
+        self._line = line
+        self._counters = counters
+        self._counts_per_mm = line.belt.counts_per_mm
+        self._clock = BoundedClock(line.controller.clock_error)
+        self._now_us = 0
+        self._read_s = 0.0
+        self._speed_base = (0, 0)
+        self.boot = 0
+        self.epoch = 0
+        self.count = 0
+        self.position_mm = 0.0
+        self.speed_mm_per_s = 0.0
+        self.speed_jumped = False  # in the last reply
+        self.travelled_mm = 0.0  # forwards only, across restarts
+        # Every piece between these two places is known.
+        self.watched_from_mm = math.inf
+        self.reported_to_mm = -math.inf
+
+    def follow(self, reply: Reply, made: Window) -> bool:
+        """Returns False if this is not the controller that gave the last reply."""
+        made = Window(made.earliest_s - self._line.controller.scan_s, made.latest_s)
+        expected_us = self._now_us + round((made.latest_s - self._read_s) * 1e6)
+        self._now_us, self._read_s = unwrap_32(reply.now_us, expected_us), made.latest_s
+        if reply.boot != self.boot:
+            self._clock.forget()
+        same = self._clock.observe(self._now_us / 1e6, made) and reply.boot == self.boot
+        self.speed_jumped = False
+        turns = self.count >> 32
+        self.count = unwrap_32(reply.count, self.count)
+        position_mm = self.count / self._counts_per_mm
+        if same and reply.epoch == self.epoch:
+            self.travelled_mm += position_mm - self.position_mm
+            self._measure_speed()
+            if self.count >> 32 != turns:
+                self._counters["encoder-rollovers"] += 1
+        else:
+            self.watched_from_mm = self.reported_to_mm = position_mm
+            self._speed_base = (self._now_us, self.count)
+            self.speed_mm_per_s = 0.0
+        self.boot, self.epoch, self.position_mm = reply.boot, reply.epoch, position_mm
+        return same
+
+    def _measure_speed(self) -> None:
+        base_us, base_count = self._speed_base
+        elapsed_s, counts = (self._now_us - base_us) / 1e6, self.count - base_count
+        enough = elapsed_s >= SPEED_BASE_S and counts >= SPEED_BASE_COUNTS
+        if enough or elapsed_s >= SPEED_BASE_LIMIT_S:
+            speed_mm_per_s = counts / self._counts_per_mm / elapsed_s
+            change = abs(speed_mm_per_s - self.speed_mm_per_s)
+            watched = elapsed_s < 2 * SPEED_BASE_LIMIT_S  # not across a break in the link
+            if watched and 0 < SPEED_JUMP * self.speed_mm_per_s < change:
+                self._counters["speed-changes"] += 1
+                self.speed_jumped = True
+            self.speed_mm_per_s = speed_mm_per_s
+            self._speed_base = (self._now_us, self.count)
+
+    def to_mm(self, count: int) -> float:
+        return unwrap_past_32(count, self.count + MOST_AHEAD_COUNTS) / self._counts_per_mm
+
+    def to_count(self, position_mm: float) -> int:
+        return round(position_mm * self._counts_per_mm) & MASK_32
+
+    def when(self, stamp_us: int) -> Window:
+        """When the controller's clock showed this stamp."""
+        stamp_s = unwrap_past_32(stamp_us, self._now_us + MOST_AHEAD_US) / 1e6
+        earliest_s, latest_s = self._clock.window(stamp_s)
+        return Window(earliest_s, latest_s + 1e-6)  # stamps are rounded down

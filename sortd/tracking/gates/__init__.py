@@ -1,0 +1,1 @@
+"""For a controller that fires gates at the counts that sortd sends."""

@@ -1,0 +1,1 @@
+"""Watch the optional sensors for slip, and for dead or stuck gates."""

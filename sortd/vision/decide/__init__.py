@@ -1,0 +1,1 @@
+"""From a piece's scores to its lane."""

@@ -1,0 +1,159 @@
+"""From a piece's class scores to its lane, or to the reason why it has none."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sortd.model.reasons import Reason
+from sortd.settings.recipe import Recipe, gate_for
+from sortd.vision.decide.thresholds import Threshold, find_threshold, foreign_limit
+from sortd.vision.imaging.compiled import Array
+
+_MOST_FAVOUR = 50.0
+
+
+class Scored(NamedTuple):
+    """What a model makes of a piece. No recipe has had a say yet."""
+
+    scores: Array
+    strangeness: float
+    two_toned: bool
+    size_mm: float | None
+
+
+@dataclass(frozen=True)
+class ScoredPhotos:
+    """Labelled photos, a row each, scored by a model that was not taught on them."""
+
+    photos: Array
+    labels: Array
+    groups: Array
+    scores: Array
+    strangeness: Array
+    two_toned: Array
+    size_px: Array
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: Array) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def each(self, mm_per_pixel: float | None) -> Iterator[Scored]:
+        columns = self.strangeness.tolist(), self.two_toned.tolist(), self.size_px.tolist()
+        for scores, strangeness, two_toned, size_px in zip(self.scores, *columns, strict=True):
+            yield Scored(scores, strangeness, two_toned, mm_per_pixel and size_px * mm_per_pixel)
+
+
+class Decision(NamedTuple):
+    class_name: str | None  # None if rejected
+    best: str
+    likeliest_lane: str | None  # None for the default lane
+    confidence: float  # in that lane: the scores of the classes that share it, added up
+    reason: Reason | None
+
+    @property
+    def lane(self) -> str | None:
+        return None if self.reason else self.likeliest_lane
+
+
+class LanePlan:
+    """One pass of a recipe, with the thresholds that its error limits call for."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        classes: Sequence[str],
+        held_out: ScoredPhotos,
+        mm_per_pixel: float | None = None,
+        pass_name: str | None = None,
+    ) -> None:
+        self.classes = list(classes)
+        self.mm_per_pixel = mm_per_pixel
+        routes = list(recipe.routes(classes, pass_name).values())
+        self.lanes = list(dict.fromkeys(band.gate for route in routes for band in route))
+        self._edges_mm = sorted({b.up_to_mm for route in routes for b in route if b.up_to_mm})
+        # By band of size and class. The bands are cut wherever any class changes lane.
+        self._lane_of = np.array(
+            [
+                [self.lanes.index(gate_for(route, size_mm)) for route in routes]
+                for size_mm in (*self._edges_mm, np.inf)
+            ]
+        )
+        self._membership = np.eye(len(self.lanes))[self._lane_of]
+        favours = recipe.favours(classes)
+        shifts = np.array([favours.get(name, 0.0) for name in classes])
+        self._weights = np.exp(shifts.clip(-_MOST_FAVOUR, _MOST_FAVOUR))
+        self._min_mm, self._max_mm = recipe.size.min_mm or 0.0, recipe.size.max_mm or np.inf
+        self.needs_size = bool(self._edges_mm or recipe.size.min_mm or recipe.size.max_mm)
+        self.foreign_limit = foreign_limit(held_out.strangeness, len(classes))
+        self.thresholds = self._thresholds(recipe, held_out)
+        self._least_confidence = [
+            self.thresholds[lane].confidence if lane in self.thresholds else 0.0
+            for lane in self.lanes
+        ]
+
+    def decide(self, piece: Scored) -> Decision:
+        band = self._band(piece.size_mm)
+        weighted = piece.scores * self._weights
+        totals = weighted @ self._membership[band]
+        lane = int(totals.argmax())
+        confidence = float(_confidence(totals))
+        best = int(weighted.argmax())
+        doubt = self._unfit(piece)
+        if doubt is None and confidence < self._least_confidence[lane]:
+            doubt = Reason.UNCERTAIN
+        in_lane = int((weighted * self._membership[band, :, lane]).argmax())
+        name = None if doubt else self.classes[in_lane]
+        return Decision(name, self.classes[best], self.lanes[lane], confidence, doubt)
+
+    def lane_for(self, label: int, size_mm: float | None) -> str | None:
+        """Where a piece of this class belongs."""
+        return self.lanes[int(self._lane_of[self._band(size_mm), label])]
+
+    def _band(self, size_mm: float | None) -> int:
+        return bisect_left(self._edges_mm, size_mm or np.inf)
+
+    def _unfit(self, piece: Scored) -> Reason | None:
+        if piece.size_mm is not None and not self._min_mm <= piece.size_mm <= self._max_mm:
+            return Reason.TOO_SMALL if piece.size_mm < self._min_mm else Reason.TOO_LARGE
+        if piece.two_toned:
+            return Reason.TWO_TONED
+        return None if piece.strangeness <= self.foreign_limit else Reason.FOREIGN
+
+    def _thresholds(self, recipe: Recipe, held_out: ScoredPhotos) -> dict[str | None, Threshold]:
+        """Gates share `max_error`, unless they have a limit of their own.
+
+        The default lane is judged apart: in a pass where most pieces ride on, its many easy
+        decisions would hide the errors in the bins.
+        """
+        pieces = list(held_out.each(self.mm_per_pixel))
+        fit = np.array([self._unfit(piece) is None for piece in pieces], bool)
+        bands = np.array([self._band(piece.size_mm) for piece in pieces], int)
+        totals = np.zeros((len(pieces), len(self.lanes)))
+        for band, membership in enumerate(self._membership):
+            totals[bands == band] = (held_out.scores[bands == band] * self._weights) @ membership
+        chosen, confidence = totals.argmax(axis=1), _confidence(totals)
+        wrong = chosen != self._lane_of[bands, held_out.labels]
+
+        own = recipe.lane_errors
+        pools: list[tuple[Sequence[str | None], float]]
+        pools = [([lane], own[lane]) for lane in self.lanes if lane in own]
+        if recipe.borderline == "reject":
+            sharing = [lane for lane in self.lanes if lane and lane not in own]
+            riding_on = [lane for lane in self.lanes if not lane]
+            pools += [(lanes, recipe.max_error) for lanes in (sharing, riding_on) if lanes]
+        thresholds: dict[str | None, Threshold] = {}
+        for lanes, limit in pools:
+            rows = fit & np.isin(chosen, [self.lanes.index(lane) for lane in lanes])
+            found = find_threshold(confidence[rows], wrong[rows], held_out.groups[rows], limit)
+            thresholds |= dict.fromkeys(lanes, found)
+        return thresholds
+
+
+def _confidence(totals: Array) -> Array:
+    """Rounded, so that equal scores tie whatever the order in which they were added."""
+    return np.asarray(np.rint(totals.max(axis=-1) / totals.sum(axis=-1) * 1e12) / 1e12)

@@ -1,0 +1,1 @@
+"""Frames, and the corrections for camera and light."""

@@ -1,0 +1,1 @@
+"""The methods that a recipe can name, a folder each."""

@@ -1,0 +1,1 @@
+"""sortd's own method."""

@@ -1,0 +1,68 @@
+"""`auto`'s classifier: a linear discriminant and a Gaussian kernel machine, added together."""
+
+import numpy as np
+
+from sortd.vision.imaging.compiled import Array, Arrays, compiled, f32
+from sortd.vision.methods.classifier import Classifier, softmax
+
+
+class KernelClassifier(Classifier):
+    """Its cost is bounded by the number of landmarks, however many photos were taught."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self._arrays = {
+            name: np.array(array, np.float32, order="C") for name, array in arrays.items()
+        }
+        self._landmark_norms = np.square(self._arrays["landmarks"]).sum(axis=1)
+
+    def score(self, features: Array) -> tuple[Array, float]:
+        opinions, distances = self.opinions(features[None])
+        strangeness = distances[0] / self._arrays["usual_distance"]
+        return softmax(self._arrays["trust"] @ opinions[0]), float(strangeness)
+
+    def opinions(self, features: Array) -> tuple[Array, Array]:
+        """For each row: each machine's evidence by class, and how far the nearest landmark is."""
+        model = self._arrays
+        tamed = np.array(features, np.float32, order="C")
+        if any(model[name].shape != tamed.shape[1:] for name in ("centre", "spreads", "bounds")):
+            raise ValueError("the model is for other features")  # compiled loops check no bounds
+        wildness = _tame(tamed, model["centre"], model["spreads"], model["bounds"])
+        placed = tamed @ model["projection"]
+        closeness = placed @ model["landmarks"].T
+        nearest = _to_closeness(closeness, placed, self._landmark_norms)
+        opinions = np.empty((len(features), 2, len(model["kernel_bias"])), np.float32)
+        opinions[:, 0] = np.exp(closeness) @ model["kernel_weights"] + model["kernel_bias"]
+        opinions[:, 1] = tamed @ model["linear_weights"] + model["linear_bias"]
+        return opinions, np.sqrt(nearest + wildness * model["wildness_weight"])
+
+
+@compiled
+def _tame(features: Array, centre: Array, spreads: Array, bounds: Array) -> Array:
+    """Standardises and clips in place, and gives each row's sum of squares of what was cut off.
+
+    One wild measurement must not decide the class, but it does make the piece strange.
+    """
+    wildness = np.empty(len(features), np.float32)
+    for row in range(len(features)):
+        total = f32(0)
+        for i in range(len(centre)):
+            standard = (features[row, i] - centre[i]) / spreads[i]
+            features[row, i] = min(max(standard, -bounds[i]), bounds[i])
+            total += (standard - features[row, i]) ** 2
+        wildness[row] = total
+    return wildness
+
+
+@compiled
+def _to_closeness(products: Array, placed: Array, landmark_norms: Array) -> Array:
+    """Turns dot products into minus the squared distances, and gives each row's least distance²."""
+    nearest = np.empty(len(placed), np.float32)
+    for row in range(len(placed)):
+        norm, least = f32(0), f32(np.inf)
+        for i in range(placed.shape[1]):
+            norm += placed[row, i] ** 2
+        for i in range(len(landmark_norms)):
+            squared = landmark_norms[i] - f32(2) * products[row, i] + norm
+            products[row, i], least = -squared, min(least, squared)
+        nearest[row] = max(least, f32(0))
+    return nearest

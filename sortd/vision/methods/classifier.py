@@ -1,0 +1,24 @@
+"""What every method's classifier offers. Each is built from a model file's arrays alone."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from sortd.vision.imaging.compiled import Array
+
+# Good pieces have a strangeness near 1. This is the limit when none can be held out to find one.
+STRANGENESS_LIMIT = 3.0
+
+
+class Classifier(ABC):
+    @abstractmethod
+    def score(self, features: Array) -> tuple[Array, float]:
+        """A score for each class, summing to 1, and how unlike everything taught the piece is."""
+
+    def is_two_toned(self, features: Array) -> bool:
+        return False
+
+
+def softmax(evidence: Array) -> Array:
+    odds = np.exp(evidence - evidence.max(axis=-1, keepdims=True), dtype=np.float64)
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))

@@ -1,0 +1,1 @@
+"""The amber paper's method."""

@@ -1,0 +1,1 @@
+"""Finds the pieces in a frame, and cuts them out."""

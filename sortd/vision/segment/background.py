@@ -1,0 +1,130 @@
+"""The belt as the picture's border shows it, and how far each pixel stands out from it."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sortd.vision.imaging.compiled import Array, Colour, compiled, f32
+
+# A shadow changes lightness and little else, so lightness counts for less than colour.
+_LIGHTNESS_WEIGHT = 0.3
+CONTRAST_PER_LEVEL = 2.0  # contrast is kept in bytes, at half a level each
+
+
+class Background(NamedTuple):
+    shading: Array  # 3×3: the colour at the centre, and its change over the width and the height
+    noise: float  # the usual contrast of bare belt
+
+    @property
+    def colour(self) -> Colour:
+        blue, green, red = self.shading[0].tolist()
+        return blue, green, red
+
+    def contrast(
+        self, bgr: Array, span: tuple[float, float, float, float] = (0.0, 0.0, 1.0, 1.0)
+    ) -> tuple[Array, Array]:
+        """Each pixel's contrast with the belt: in all, and in colour alone.
+
+        `span` is the left, top, width and height of the picture, as shares of the frame.
+        """
+        planes = np.empty((2, *bgr.shape[:2]), np.uint8)
+        _contrast(bgr.ravel(), self.shading, span, planes)
+        return planes[0], planes[1]
+
+
+def belt_around(bgr: Array) -> Background:
+    """Fits evenly sloping light to the border, ignoring whatever lies across part of it."""
+    shading = np.zeros((3, 3), np.float32)
+    return Background(shading, _fit_border(bgr, border_of(*bgr.shape[:2]), shading))
+
+
+def plain_belt(colour: Array) -> Background:
+    shading = np.zeros((3, 3), np.float32)
+    shading[0] = colour
+    return Background(shading, 0.0)
+
+
+@lru_cache(maxsize=16)
+def border_of(rows: int, columns: int) -> Array:
+    """The rows and the columns of a picture's outermost pixels."""
+    border = np.ones((rows, columns), np.bool_)
+    border[1:-1, 1:-1] = False
+    return np.ascontiguousarray(np.argwhere(border).T)
+
+
+@compiled
+def _median(counts: Array) -> int:
+    half, level = counts.sum() / 2, 0
+    while half > counts[level]:
+        half -= counts[level]
+        level += 1
+    return level
+
+
+@compiled
+def _fit_border(bgr: Array, border: Array, shading: Array) -> float:
+    rows, columns = bgr.shape[:2]
+    ys, xs = border[0], border[1]
+    counts = np.zeros((5, 256), np.int64)
+    for i in range(len(ys)):
+        for c in range(3):
+            counts[c, bgr[ys[i], xs[i], c]] += 1
+    usual = (_median(counts[0]), _median(counts[1]), _median(counts[2]))
+    off = np.zeros(len(ys), np.int64)
+    for i in range(len(ys)):
+        for c in range(3):
+            off[i] = max(off[i], abs(bgr[ys[i], xs[i], c] - usual[c]))
+        counts[3, off[i]] += 1
+    limit = 3 * _median(counts[3]) + 3
+
+    # Strays count as the usual colour. The border stays symmetric, so each term is fitted alone.
+    sums = np.zeros((3, 4))
+    for i in range(len(ys)):
+        terms = (1.0, (xs[i] + 0.5) / columns - 0.5, (ys[i] + 0.5) / rows - 0.5)
+        for t in range(3):
+            sums[t, 3] += terms[t] ** 2
+            for c in range(3):
+                sums[t, c] += terms[t] * (bgr[ys[i], xs[i], c] if off[i] <= limit else usual[c])
+    for k in range(9):
+        shading[k // 3, k % 3] = sums[k // 3, k % 3] / sums[k // 3, 3]
+
+    for i in range(len(ys)):
+        x, y = (xs[i] + 0.5) / columns - 0.5, (ys[i] + 0.5) / rows - 0.5
+        b, g, r = bgr[ys[i], xs[i], 0], bgr[ys[i], xs[i], 1], bgr[ys[i], xs[i], 2]
+        counts[4, _stand_out(b, g, r, shading, f32(x), f32(y))[0]] += 1
+    return _median(counts[4])
+
+
+@compiled
+def _stand_out(b: int, g: int, r: int, shading: Array, x: float, y: float) -> tuple[int, int]:
+    belt_b = shading[0, 0] + shading[1, 0] * x + shading[2, 0] * y
+    belt_g = shading[0, 1] + shading[1, 1] * x + shading[2, 1] * y
+    belt_r = shading[0, 2] + shading[1, 2] * x + shading[2, 2] * y
+    light, belt_light = f32(b) + f32(g) + f32(r), belt_b + belt_g + belt_r
+    # Colour is measured against the belt as it would look in a shadow this deep.
+    shade = min(f32(1), (light + f32(1)) / (abs(belt_light) + f32(1)))
+    blue, green, red = f32(b) - shade * belt_b, f32(g) - shade * belt_g, f32(r) - shade * belt_r
+    colour = f32(0.5) * (red - green) ** 2 + f32(2 / 3) * (f32(0.5) * (red + green) - blue) ** 2
+    lightness = (f32(_LIGHTNESS_WEIGHT / 3) * (light - belt_light)) ** 2
+    return (
+        int(min(f32(255), f32(CONTRAST_PER_LEVEL) * np.sqrt(colour + lightness))),
+        int(min(f32(255), f32(CONTRAST_PER_LEVEL) * np.sqrt(colour))),
+    )
+
+
+@compiled
+def _contrast(bgr: Array, shading: Array, span: tuple[float, ...], planes: Array) -> None:
+    rows, columns = planes.shape[1:]
+    left, top, width, height = span
+    step_x, step_y = f32(width / columns), f32(height / rows)
+    first_x, first_y = f32(left - 0.5 + step_x / 2), f32(top - 0.5 + step_y / 2)
+    overall, colour = planes[0].reshape(-1), planes[1].reshape(-1)
+    # One long loop: row by row, the ends that fill no vector would take as long as the rest.
+    for i in range(len(overall)):
+        place = f32(np.int32(i))
+        row = np.floor((place + f32(0.5)) * f32(1 / columns))
+        x, y = first_x + (place - row * f32(columns)) * step_x, first_y + row * step_y
+        overall[i], colour[i] = _stand_out(
+            bgr[3 * i], bgr[3 * i + 1], bgr[3 * i + 2], shading, x, y
+        )
