@@ -35,6 +35,8 @@ class Reason(StrEnum):
     CROWDED = "crowded", Fate.CROWDED, "Too close to another"
     GATE_BUSY = "gate-busy", Fate.CROWDED, "Gate still busy"
     TOO_LONG = "too-long", Fate.CROWDED, "Longer than its picture"
+    SWEPT = "swept", Fate.CROWDED, "Ejected with a neighbour"
+    MISSED_BY_FORK = "missed-by-fork", Fate.UNSORTED, "Not seen by the fork"
     NO_FRAME = "no-frame", Fate.UNSORTED, "No picture"
     OVERLOAD = "overload", Fate.UNSORTED, "Vision was behind"
     LIGHT_LOST = "light-lost", Fate.UNSORTED, "Light lost"

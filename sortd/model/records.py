@@ -9,7 +9,7 @@ from sortd.model.verdicts import Verdict
 
 
 class Outcome(StrEnum):
-    FIRED = "fired"
+    FIRED = "fired"  # its valve was energised
     RODE_ON = "rode-on"
     UNKNOWN = "unknown"
 
@@ -17,15 +17,19 @@ class Outcome(StrEnum):
 @dataclass(frozen=True, slots=True)
 class PieceRecord:
     boot: int
-    sequence: int
+    sequence: int  # of its pulse, which pieces that lie together share
     seen_s: float
-    length_mm: float | None  # by the fork
+    length_mm: float | None  # along the belt
     state: LineState
     verdict: Verdict | None
     outcome: Outcome
     lane: str | None  # the gate that was commanded
     reason: Reason | None  # if the line overruled or lacked a verdict
     commanded_s: float | None
+    offset_mm: float = 0.0  # from the lead of its pulse's stretch of belt to its own
+    pieces: int = 1  # more if several could not be parted: the fewest that there can have been
+    confirmed: bool = False  # the gate's sensor saw it open for this piece
+    escaped: bool = False  # it may have reached the product, at the end of the belt, unearned
 
 
 @dataclass(frozen=True, slots=True)

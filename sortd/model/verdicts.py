@@ -1,4 +1,4 @@
-"""What vision says of a piece."""
+"""What vision says of a frame, and of each outline in it."""
 
 from dataclasses import dataclass
 
@@ -20,3 +20,27 @@ class Verdict:
     lane: str | None  # None for the default lane
     reason: Reason | None  # why it was rejected
     length_mm: float | None  # along the belt; None if there is no piece, or it runs out of view
+    centre_px: tuple[float, float] | None = None  # of its outline, in the frame's own pixels
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """One outline. Places are from the frame's centre, and rise with the pixels' numbers."""
+
+    verdict: Verdict
+    start_mm: float  # along the belt
+    end_mm: float
+    centre_mm: float  # of its area
+    left_mm: float  # across the belt
+    right_mm: float
+    open_start: bool = False  # it runs out of the frame there, so the piece's own end is not seen
+    open_end: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedFrame:
+    """Vision's one answer to each frame."""
+
+    blank: Verdict  # for belt that has no outline: `no-piece`, or why the frame was not judged
+    view_mm: float  # along the belt
+    detections: tuple[Detection, ...] = ()
