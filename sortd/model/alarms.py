@@ -110,11 +110,30 @@ class Alarm(StrEnum):
         "Free the gate, sort its bin again, then acknowledge.",
         LATCHES,
     )
+    PASSED_UNCHECKED = (
+        "passed-unchecked",
+        Effect.HOLD,
+        "Pieces may have passed the reject gate unchecked, into the product.",
+        "Sort the bin at the end of the belt again, then acknowledge.",
+        LATCHES,
+    )
+    CONTROLLER_TOO_SMALL = (
+        "controller-too-small",
+        Effect.HOLD,
+        "The line file names an output that the controller does not have.",
+        "Correct the gate's output, or add outputs to the controller's program.",
+    )
+    QUEUE_FULL = (
+        "queue-full",
+        Effect.WARN,
+        "The controller cannot hold a command for every piece in time.",
+        "Slow the feeder, or give the controller's program a longer queue.",
+    )
     CROWDING = (
         "crowding",
         Effect.WARN,
         "Many pieces are too close together to be sorted.",
-        "Slow the feeder or speed up the belt.",
+        "Slow the feeder. `sortd check` gives the best rate.",
     )
     LATE_VERDICTS = (
         "late-verdicts",

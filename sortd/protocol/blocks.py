@@ -8,10 +8,12 @@ from enum import IntEnum
 
 from sortd.protocol.layout import Layout, slots, u16, u32
 
-MAP_VERSION = 1
+MAP_VERSION = 2
 WORD_ORDER_MARK = 0x1234_5678
 MAX_GATES = 16
-SLOTS = 4
+MAX_NOZZLES = 128  # in one gate's bank
+PULSE_SLOTS = 4
+COMMAND_SLOTS = 6  # for commands, and for their reports
 
 
 class Output(IntEnum):
@@ -23,14 +25,31 @@ class Output(IntEnum):
     AMBER = 8
     RED = 16
     RESET_STOP = 32  # a person started the line: clears STOP_LATCHED once the button is released
+    TEST_FIRING = 64  # this request's commands fire now, armed or not, whatever their position
+
+
+class PulseMode(IntEnum):
+    """Which stretches of belt get a camera pulse."""
+
+    SHADOWS = 0  # each that broke the fork's beam
+    FRONTS = 1  # the first of each shadow, to start a line-scan camera's run of blocks
+    ALWAYS = 2  # every one, as if the beam were always broken
+
+
+class PulseFlag(IntEnum):
+    """Bits of `Pulse.flags`."""
+
+    PULSED = 1  # else the belt stood, the epoch ended, or the mode wants no pulse here
+    CUT_AT_LEAD = 2  # the shadow began in the stretch before
+    CUT_AT_TRAIL = 4  # the shadow goes on in the next stretch
 
 
 class Input(IntEnum):
     """Bits of `Reply.inputs`."""
 
     FORK_BLOCKED = 1
-    MOVING = 2  # the count rose within the stall time, and has not fallen since
-    REVERSING = 4  # the count fell within the stall time, and has not risen since
+    MOVING = 2  # the belt has advanced, and has not stalled or reversed since
+    REVERSING = 4  # the belt went back within the stall time, and has not advanced since
     EMERGENCY_STOP = 8
     STOP_LATCHED = 16  # set with EMERGENCY_STOP; keeps the feeder and the gates off
     LOW_AIR = 32
@@ -45,17 +64,17 @@ class Result(IntEnum):
     WRONG_EPOCH = 3  # or the wrong boot
     DROPPED = 4  # not armed, a new epoch, an emergency stop, or the watchdog
     QUEUE_FULL = 5
-    NO_SUCH_GATE = 6
+    NO_SUCH_GATE = 6  # or no such nozzle
 
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    epoch: int = u16("The epoch in which the position was worked out.")
-    piece: int = u16("The trigger's sequence number. A repeat of it is ignored.")
+    id: int = u16("Rises with each command, and wraps. One not past `newest_command` is ignored.")
     gate: int = u16("The gate's output, from 1.")
     position: int = u32("The count at which to energise the valve.")
     stroke_us: int = u32("How long to keep it energised.")
-    at_once: int = u16("1 for a test firing: now, armed or not, whatever position and epoch.")
+    first_nozzle: int = u16("The first nozzle of the gate's bank to open, from 0.")
+    nozzles: int = u16("How many to open. A plain gate has one.", 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,35 +82,40 @@ class Request:
     nonce: int = u16("Differs in each exchange, and is echoed once the block has been acted on.")
     heartbeat: int = u16("Changes while sortd's control loop makes progress.")
     boot: int = u16("The boot that the acknowledgements and commands are for; 0 if not yet known.")
+    epoch: int = u16("The epoch in which the commands' positions were worked out.")
     state: int = u16("The line's state.")
     outputs: int = u16("Output bits.")
     recipe: int = u16("The number of the recipe in use; 0 if it has none.")
-    trigger_ack: int = u16("Triggers up to this sequence number have been received.")
+    pulse_ack: int = u16("Pulses up to this sequence number have been received.")
     firing_ack: int = u16("Firings up to this sequence number have been received.")
-    camera_counts: int = u32("From a piece's centre at the fork to its camera pulse.")
-    debounce_counts: int = u16("The beam must stay clear this far before a piece has ended.")
-    stall_us: int = u32("A count that stands this long starts a new epoch.")
-    max_on_ms: int = u16("No gate stays energised longer than this.")
+    pulse_mode: int = u16("Which stretches of belt get a camera pulse.")
+    pulse_counts: int = u32("A shadow is cut into stretches this long, a pulse each; 0 for never.")
+    camera_counts: int = u32("From a stretch's centre at the fork to its camera pulse.")
+    debounce_counts: int = u16("The beam must stay clear this far before a shadow has ended.")
+    backlash_counts: int = u16("The count may fall back this far without it being a reversal.")
+    stall_us: int = u32("A belt that takes longer than this for a count has stalled.")
+    max_on_ms: int = u16("No valve stays energised longer than this.")
     watchdog_ms: int = u16("If the heartbeat stands this long, all outputs but RED go off.")
     count_us: int = u16("With no encoder, one count for this much belt-running time; else 0.")
-    commands: tuple[Command, ...] = slots(Command, SLOTS, "Gate commands.")
+    commands: tuple[Command, ...] = slots(Command, COMMAND_SLOTS, "Gate commands, oldest first.")
 
 
 @dataclass(frozen=True, slots=True)
-class Trigger:
-    sequence: int = u16("Counts pieces from 1 at boot, and wraps.")
-    epoch: int = u16("The epoch in which its leading edge was seen.")
-    lead: int = u32("The count when the piece broke the beam.")
-    trail: int = u32("The count when it cleared the beam.")
-    pulse_us: int = u32("The clock at its camera pulse, or when it was given up.")
-    pulsed: int = u16("0 if the epoch ended or the belt stood before the camera could be pulsed.")
+class Pulse:
+    sequence: int = u16("Counts stretches from 1 at boot, and wraps.")
+    epoch: int = u16("The epoch in which the stretch began.")
+    lead: int = u32("The count when the stretch began at the fork.")
+    trail: int = u32("The count when it ended.")
+    count: int = u32("The count at its camera pulse, or when that was given up.")
+    at_us: int = u32("The clock at that moment.")
+    flags: int = u16("Pulse bits.")
 
 
 @dataclass(frozen=True, slots=True)
 class Firing:
     sequence: int = u16("Counts reports from 1 at boot, and wraps.")
-    piece: int = u16("The piece that the command named.")
-    result: int = u16("What became of the command.")
+    command: int = u16("The command's id.")
+    result: int = u16("What became of it.")
     position: int = u32("The count at that moment.")
 
 
@@ -101,19 +125,24 @@ class Reply:
     mark: int = u32("Always 0x12345678, to show the word order.", WORD_ORDER_MARK)
     nonce: int = u16("The nonce of the last request acted on.")
     boot: int = u16("Differs after every restart, and is never 0.")
-    epoch: int = u16("Rises when the count stalls or runs backwards.")
+    epoch: int = u16("Rises when the belt stalls or reverses.")
+    queue_size: int = u16("How many commands the controller can hold.")
+    gates: int = u16("How many gate outputs it has.")
+    nozzles: int = u16("How many nozzles each of them can drive.", 1)
     now_us: int = u32("The controller's free-running clock.")
     count: int = u32("The encoder count.")
-    reported_to: int = u32("The lead of the oldest piece not yet a trigger, else the count.")
+    reported_to: int = u32("The lead of the oldest stretch not yet reported, else the count.")
     inputs: int = u16("Input bits.")
+    seen_inputs: int = u16("The input bits that were on at any time since the request before.")
     recipe: int = u16("The recipe number that the plant asks for; 0 for no wish.")
     seen_open: int = u16("A bit for each gate whose feedback was on since the request before.")
     seen_closed: int = u16("A bit for each gate whose feedback was off since the request before.")
     exits: int = u16("How many pieces have broken the exit fork's beam.")
     exit_lead: int = u32("The count when the last of them did.")
-    newest_trigger: int = u16("The sequence number of the newest trigger, shown or not.")
-    triggers: tuple[Trigger, ...] = slots(Trigger, SLOTS, "The oldest unacknowledged triggers.")
-    firings: tuple[Firing, ...] = slots(Firing, SLOTS, "The oldest unacknowledged firings.")
+    newest_pulse: int = u16("The sequence number of the newest pulse, shown or not.")
+    newest_command: int = u16("The id of the newest command taken or refused; 0 at boot.")
+    pulses: tuple[Pulse, ...] = slots(Pulse, PULSE_SLOTS, "The oldest unacknowledged pulses.")
+    firings: tuple[Firing, ...] = slots(Firing, COMMAND_SLOTS, "The oldest unacknowledged firings.")
 
 
 REQUEST = Layout(Request)

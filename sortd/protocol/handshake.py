@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from sortd.protocol.blocks import MAP_VERSION
 from sortd.protocol.layout import Layout, u16
+
+HANDSHAKE_VERSION = 1
 
 
 class AnswerReason(IntEnum):
@@ -35,7 +36,7 @@ class Answer:
 class Question:
     """What the PLC shows."""
 
-    map_version: int = u16("The version of this map.", MAP_VERSION)
+    map_version: int = u16("The version of this map.", HANDSHAKE_VERSION)
     nonce: int = u16("The nonce of the last block acted on.")
     piece: int = u16("Rises by 1 as the camera is pulsed, and wraps from 65535 to 1; 0 at boot.")
     inputs: int = u16("Input bits.")

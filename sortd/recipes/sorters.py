@@ -105,7 +105,7 @@ def line_optics(line: Line | None) -> Optics:
     camera = line.camera
     flat_field = flat_field_of(read_photo(camera.flat_field)) if camera.flat_field else None
     matrix = np.array(camera.colour_matrix) if camera.colour_matrix else None
-    return Optics(camera.mm_per_pixel, camera.travel, flat_field, matrix)
+    return Optics(camera.mm_per_pixel, camera.axis, flat_field, matrix)
 
 
 def _optics_for(model: Model, line: Line | None) -> Optics:

@@ -78,7 +78,9 @@ class LineCamera(CameraSettings):
         TRIGGER_DELAYS_S["hardware"],
     )
     distance_mm: PositiveLength = setting("From the fork's beam to the centre of the view.")
-    travel: Literal["x", "y"] = setting("The picture's axis that runs along the belt.", "x")
+    travel: Literal["x", "y", "right", "left", "down", "up"] = setting(
+        "Which way pieces move in the picture. Given only x or y, sortd learns which way.", "x"
+    )
     mm_per_pixel: PositiveNumber = setting("How much belt one pixel covers.")
     transfer_time_s: Time = setting("From the end of the exposure to the frame's arrival.", 3e-3)
     limits: CameraLimits = setting("How far a recipe may change the camera.", {})
@@ -92,6 +94,16 @@ class LineCamera(CameraSettings):
     colour_matrix: ColourMatrix | None = setting(
         "From RGB in [0, 1] to Lab, 3 rows of 4. Else the camera is taken to give sRGB.", None
     )
+
+    @property
+    def axis(self) -> Literal["x", "y"]:
+        """The picture's axis that runs along the belt."""
+        return "x" if self.travel in ("x", "right", "left") else "y"
+
+    @property
+    def direction(self) -> int | None:
+        """1 if pieces move towards higher pixel numbers, -1 if towards lower; None if not given."""
+        return {"right": 1, "down": 1, "left": -1, "up": -1}.get(self.travel)
 
     @model_validator(mode="after")
     def _allow_for_a_software_trigger(self) -> Self:

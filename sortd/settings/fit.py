@@ -59,6 +59,8 @@ def _named_gates(recipe: Recipe) -> Iterator[tuple[Keys, str]]:
     for keys, lanes in recipe.lane_maps().items():
         for name, route in lanes.items():
             yield from (((*keys, name), band.gate) for band in route if band.gate)
+    if recipe.reject_gate:
+        yield ("rejects",), recipe.reject_gate
     yield from ((("lane_errors", gate), gate) for gate in recipe.lane_errors)
     yield from ((("strokes", gate), gate) for gate in recipe.strokes_s)
 

@@ -74,7 +74,10 @@ class ControllerSettings(Section):
     poll_s: Time = setting("The longest pause between exchanges while pieces flow.", 0.002)
     scan_s: Time = setting("The PLC's longest scan; 0 for a microcontroller.", 0.0)
     stamps: Literal["latched", "scan"] = setting(
-        "Whether camera pulses are made and stamped by hardware, or by the scan.", "latched"
+        "Whether hardware watches the fork and switches the outputs, or the scan does.", "latched"
+    )
+    queue: PositiveCount = setting(
+        "How many commands it holds, for `sortd check`. The daemon asks the controller.", 32
     )
     clock_error: Share = setting(
         "How fast or slow its clock may run. On a serial link the default is "
@@ -103,12 +106,24 @@ class BeltSettings(Section):
     count_time_s: CountTime = setting("With no encoder, the time that makes one count.", 100e-6)
     speed_mm_per_s: Speed = setting("The usual speed.")
     max_speed_mm_per_s: Speed = setting("The fastest that the belt can ever run.")
-    stall_time_s: PositiveTime = setting("A count that stands this long is a stopped belt.", 5e-3)
+    ramp_time_s: Time = setting(
+        "The least time that the drive takes between rest and its greatest speed.", 0.0
+    )
+    stall_time_s: PositiveTime = setting(
+        "A count that stands this long is a stopped belt. At speed, sortd allows far less.", 0.05
+    )
+    backlash_mm: Length = setting("How far the belt may roll back without it being a fault.", 1.5)
     tolerance_mm: Length = setting("How far a piece may be from where the count says.", 1.0)
     longest_piece_mm: PositiveLength = setting("The longest piece, along the belt.")
+    shortest_piece_mm: PositiveLength = setting(
+        "The shortest piece. Else a third of the longest.", 0.0, validate_default=False
+    )
 
     @model_validator(mode="after")
-    def _has_a_scale(self) -> Self:
+    def _is_complete(self) -> Self:
+        self._default("shortest_piece_mm", self.longest_piece_mm / 3)
+        if self.shortest_piece_mm > self.longest_piece_mm:
+            raise Mistake("is longer than the longest", "swap them", ("shortest_piece",))
         if not self.encoder:
             # The model is frozen, and this value follows from the others.
             self.__dict__["counts_per_mm"] = 1 / (self.speed_mm_per_s * self.count_time_s)
@@ -138,9 +153,12 @@ class Gate(Section):
     width_mm: PositiveLength = setting("How much belt it touches, along the belt.", 4.0)
     opening_delay_s: Time = setting("From energising the valve to the gate acting.", 1e-3)
     closing_delay_s: Time = setting("From releasing the valve to the gate being clear.", 1e-3)
-    stroke_s: PositiveTime = setting("How long the valve is energised.", 2e-3)
+    jitter_s: Time = setting(
+        "How far either delay may be out, each way. Else a fifth of the shorter.", 0.0
+    )
+    stroke_s: PositiveTime = setting("The shortest time for which the valve is energised.", 2e-3)
     max_stroke_s: PositiveTime | None = setting(
-        "The longest stroke that a recipe may set. Else it may only shorten it.", None
+        "The longest, for a recipe or a wide aim. Else no stroke is lengthened.", None
     )
     recovery_s: Time = setting("The rest that it needs between two strokes.", 1e-3)
     feedback: bool = setting("A sensor tells the controller when it is open.", False)
@@ -151,6 +169,7 @@ class Gate(Section):
 
     @model_validator(mode="after")
     def _is_described(self) -> Self:
+        self._default("jitter_s", min(self.opening_delay_s, self.closing_delay_s) / 5)
         if self.longest_stroke_s < self.stroke_s:
             raise Mistake("is shorter than the stroke", "raise it, or delete it", ("max_stroke",))
         for attribute in ("width_mm", "opening_delay_s", "closing_delay_s", "stroke_s"):

@@ -113,6 +113,10 @@ class Recipe(SettingsFile):
         f'"{OTHERS}" stands for every class not listed.',
         {},
     )
+    rejects: GateName = setting(
+        "Where doubtful, foreign and crowded pieces go. Name a gate to keep the end of the belt.",
+        DEFAULT_LANE,
+    )
     lane_errors: Annotated[dict[GateName, ErrorLimit], distinct_names(folded)] = setting(
         "A lane's own max_error, by gate.", {}
     )
@@ -137,6 +141,10 @@ class Recipe(SettingsFile):
             cause = f'there is no method "{self.method}" for a {self.product}'
             raise Mistake(cause, suggest(self.method, METHODS[self.product]), ("method",))
         return self
+
+    @property
+    def reject_gate(self) -> str | None:
+        return None if self.rejects == DEFAULT_LANE else self.rejects
 
     def lane_maps(self) -> dict[Keys, LaneMap]:
         """`lanes` and every pass, each under the keys that lead to it in the file."""
