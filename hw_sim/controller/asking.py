@@ -30,7 +30,7 @@ class AskingController(Controller):
         self._watched_from = count
         self._camera_counts = self._counts(self._geometry.camera_mm)
         self._debounce_counts = self._counts(self._geometry.debounce_mm)
-        self._motion.stall_s = self._geometry.stall_s
+        self._motion.configure(self._geometry.stall_s, self._counts(self._geometry.backlash_mm))
 
     def read(self) -> Question:
         return Question(

@@ -61,7 +61,7 @@ class Result(IntEnum):
 
     FIRED = 1
     LATE = 2  # the count had already reached its position
-    WRONG_EPOCH = 3  # or the wrong boot
+    WRONG_EPOCH = 3
     DROPPED = 4  # not armed, a new epoch, an emergency stop, or the watchdog
     QUEUE_FULL = 5
     NO_SUCH_GATE = 6  # or no such nozzle

@@ -9,7 +9,7 @@ from hw_sim.links.options import LinkOptions
 from hw_sim.links.serving import LINKS, serve
 from sortd.devices.links import serial_link
 from sortd.model.errors import LinkError
-from sortd.protocol.blocks import REPLY, REQUEST, Command, Firing, Request, Trigger
+from sortd.protocol.blocks import REPLY, REQUEST, Command, Firing, Pulse, Request
 from sortd.protocol.handshake import Answer
 
 BRIEF = {"timeout": "100 ms"}
@@ -50,12 +50,12 @@ async def insist(link, block):
 )
 async def test_full_blocks_cross_unchanged(connect, witness, kind, options):
     link, _ = await connect(kind, **options)
-    request = Request(camera_counts=0xA1B2C3D4, commands=(Command(1, 2, 3, 0x10002, 70_000),) * 4)
-    witness.shows = {"triggers": (Trigger(1, 2, 0x30004),) * 4, "firings": (Firing(5, 6),) * 4}
+    request = Request(camera_counts=0xA1B2C3D4, commands=(Command(1, 2, 0x10002, 70_000, 3),) * 6)
+    witness.shows = {"pulses": (Pulse(1, 2, 0x30004),) * 4, "firings": (Firing(5, 6),) * 6}
     reply = (await link.exchange(request)).block
     assert witness.acted_on == [replace(request, nonce=reply.nonce)]
     assert reply.count == 0xA1B2C3D4
-    assert {"triggers": reply.triggers, "firings": reply.firings} == witness.shows
+    assert {"pulses": reply.pulses, "firings": reply.firings} == witness.shows
 
 
 @pytest.mark.parametrize("kind", LINKS)

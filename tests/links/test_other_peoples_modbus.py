@@ -9,7 +9,7 @@ import pytest
 
 from hw_sim.links.options import LinkOptions
 from hw_sim.links.serving import serve
-from sortd.protocol.blocks import REPLY, REQUEST, Command, Reply, Request, Trigger
+from sortd.protocol.blocks import REPLY, REQUEST, Command, Pulse, Reply, Request
 
 OFFSETS = {register.name: register.offset for register in REPLY.registers()}
 
@@ -27,7 +27,7 @@ def libmodbus_plc(program, missing, tmp_path_factory):
 @pytest.mark.parametrize("read_write", [True, False])
 @pytest.mark.parametrize("wire", ["tcp", "rtu"])
 async def test_client_exchanges_blocks_with_libmodbus(libmodbus_plc, link_to, wire, read_write):
-    shown = Reply(count=0xDEADBEEF, triggers=(Trigger(1, 2, 70_000, 70_100, 5, 1),))
+    shown = Reply(count=0xDEADBEEF, pulses=(Pulse(1, 2, 70_000, 70_100, 70_900, 5, 1),))
     numbers = map(str, (REQUEST.size, REPLY.size, OFFSETS["nonce"]))
     plc = await asyncio.create_subprocess_exec(
         libmodbus_plc, wire, *numbers, stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -38,8 +38,8 @@ async def test_client_exchanges_blocks_with_libmodbus(libmodbus_plc, link_to, wi
         address = (await plc.stdout.readline()).decode().strip()
         where = {"port": address} if wire == "tcp" else {"device": address}
         link = link_to({"link": f"modbus-{wire}", "read_write": read_write} | where)
-        for piece in range(5):
-            request = Request(commands=(Command(piece=piece, position=0x12345678),))
+        for number in range(5):
+            request = Request(commands=(Command(id=number, position=0x12345678),))
             reply = (await link.exchange(request)).block
             assert reply == replace(shown, nonce=reply.nonce)
             seen = REQUEST.decode(bytes.fromhex((await plc.stdout.readline()).decode()))

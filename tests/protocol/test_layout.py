@@ -40,7 +40,7 @@ def test_any_damaged_register_is_refused(block, data):
 
 
 @pytest.mark.parametrize(
-    ("low_word_first", "start"), [(False, "0001 1234 5678 0102"), (True, "0001 5678 1234 0102")]
+    ("low_word_first", "start"), [(False, "0002 1234 5678 0102"), (True, "0002 5678 1234 0102")]
 )
 def test_word_order_moves_only_the_halves_of_long_values(low_word_first, start):
     assert REPLY.encode(Reply(nonce=0x0102), low_word_first)[:8] == bytes.fromhex(start)
@@ -61,8 +61,8 @@ def test_both_blocks_fit_one_fc23_request():
 
 
 def test_too_many_commands_are_refused():
-    with pytest.raises(BlockError, match="5 commands"):
-        REQUEST.encode(Request(commands=(Command(),) * 5))
+    with pytest.raises(BlockError, match="7 commands"):
+        REQUEST.encode(Request(commands=(Command(),) * 7))
 
 
 @given(st.integers(-(2**40), 2**40), st.integers(-(2**31), 2**31 - 1))

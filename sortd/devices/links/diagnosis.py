@@ -2,7 +2,7 @@
 
 import struct
 
-from sortd.protocol.blocks import MAP_VERSION, WORD_ORDER_MARK
+from sortd.protocol.blocks import MAP_VERSION, REPLY, REQUEST, WORD_ORDER_MARK
 
 HIGH_WORD, LOW_WORD = divmod(WORD_ORDER_MARK, 0x1_0000)
 MARKS = {
@@ -11,17 +11,21 @@ MARKS = {
 }
 WORD_ORDERS = {False: "high-first", True: "low-first"}
 MARK_AT_BYTE = 2
+HEAD_REGISTERS = 3  # the version and the mark, with which every version of the map begins
 
 Problem = tuple[str, str]
 
 
-def wrong_version(data: bytes) -> Problem | None:
+def wrong_version(data: bytes, needed: int = MAP_VERSION) -> Problem | None:
     version = int.from_bytes(data[:2])
-    if version == MAP_VERSION:
+    if version == needed:
         return None
     return (
-        f"it has version {version} of the register map, and this sortd needs version {MAP_VERSION}",
-        "Load the firmware or the PLC program that came with this sortd.",
+        f"it has version {version} of the register map, and this sortd needs version {needed}",
+        "Load the firmware or the PLC program that came with this sortd, as docs/firmware.md"
+        f" describes. On Modbus, its blocks take {REQUEST.size} and {REPLY.size} registers."
+        if needed == MAP_VERSION
+        else "Bring the PLC's program to the result handshake in docs/protocols.md.",
     )
 
 
@@ -53,14 +57,14 @@ def wrong_setup(data: bytes, address: int, low_word_first: bool) -> Problem | No
     return None
 
 
-def no_block(data: bytes, address: int) -> Problem:
+def no_block(data: bytes, address: int, version: int) -> Problem:
     """For registers whose CRC stayed wrong, however often they were read."""
     if not any(data):
         return (
             f"the registers at address {address} are all 0",
             "Check `controller.read_address`, and that the PLC's program is running.",
         )
-    if wrong_version(data):
+    if wrong_version(data, version):
         return (
             f"the registers at address {address} do not hold the block that this link reads",
             "Check `controller.link` and `controller.read_address`, which counts from 0.",

@@ -31,6 +31,10 @@ SHORTEST_GAP_S = 0.00175
 EXCEPTION_FLAG = 0x80
 
 
+class MissingRegisters(LinkError):
+    """The controller has no such addresses."""
+
+
 class Response(NamedTuple):
     data: bytes
     served: Window
@@ -147,6 +151,7 @@ class ModbusClient:
             return self._wire.error(
                 f"it has no holding registers {first} to {last}",
                 f"Check `controller.{key}`, which counts from 0, and the size of the PLC's array.",
+                MissingRegisters,
             )
         names = {each.value: each.name.lower().replace("_", " ") for each in ExcCodes}
         return self._wire.error(

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from sortd.devices.links import diagnosis
 from sortd.devices.links.link import Exchange
-from sortd.devices.links.modbus import ModbusClient, Response
+from sortd.devices.links.modbus import MissingRegisters, ModbusClient, Response
 from sortd.devices.links.nonces import fresh_nonces
 from sortd.devices.links.wire import Wire
 from sortd.model.windows import Window
@@ -31,6 +31,7 @@ class ModbusLink(Generic[Written, Read]):
         self._settings = settings
         self._writes: Layout[Written] = writes
         self._reads: Layout[Read] = reads
+        self._version: int = reads.header.shape().map_version
         self._client = ModbusClient(wire, settings.unit, settings.timeout_s)
         self._low_word_first = settings.word_order == "low-first"
         self._nonces = fresh_nonces()
@@ -44,7 +45,7 @@ class ModbusLink(Generic[Written, Read]):
                 shown_nonce = None
             if shown_nonce is None:
                 # Nothing is written to a device until it has shown that it is ours.
-                shown, _ = await self._read_until(None, await self._read())
+                shown, _ = await self._read_until(None, await self._read_first())
                 shown_nonce = shown.nonce
             nonce = next(each for each in self._nonces if each != shown_nonce)
             exchange = await self._write_and_read(replace(block, nonce=nonce))
@@ -76,6 +77,18 @@ class ModbusLink(Generic[Written, Read]):
     async def _read(self) -> Response:
         return await self._client.read(self._settings.read_address, self._reads.size)
 
+    async def _read_first(self) -> Response:
+        try:
+            return await self._read()
+        except MissingRegisters:
+            # A program for another version of the map may have a shorter block.
+            with suppress(MissingRegisters):
+                head = await self._client.read(
+                    self._settings.read_address, diagnosis.HEAD_REGISTERS
+                )
+                self._decode(head.data)
+            raise
+
     async def _read_until(self, nonce: int | None, response: Response) -> tuple[Read, Window]:
         """A PLC echoes the nonce a scan later, and may be caught halfway through its block."""
         settings = self._settings
@@ -86,7 +99,7 @@ class ModbusLink(Generic[Written, Read]):
                 raise self._wire.error(
                     *diagnosis.no_echo(settings.write_address)
                     if block
-                    else diagnosis.no_block(response.data, settings.read_address)
+                    else diagnosis.no_block(response.data, settings.read_address, self._version)
                 )
             if block and settings.scan_s:
                 # The echo is yet to be shown, so its scan began at most one scan ago.
@@ -102,7 +115,7 @@ class ModbusLink(Generic[Written, Read]):
         if self._reads.size == REPLY.size:
             problem = diagnosis.wrong_setup(data, self._settings.read_address, self._low_word_first)
         elif block:
-            problem = diagnosis.wrong_version(data)
+            problem = diagnosis.wrong_version(data, self._version)
         if problem:
             raise self._wire.error(*problem)
         return block

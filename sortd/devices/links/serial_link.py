@@ -15,6 +15,10 @@ from sortd.protocol.layout import BlockError, crc16
 # Opening the port resets an Uno or a Nano, whose bootloader then waits for a new sketch.
 BOOTLOADER_S = 2.5
 REPLY_BYTES = len(frame(REPLY.encode(Reply())))
+# Firmware with map 1 answers only a frame of its own size. This one asks for every output to be
+# off, and makes it name its version. Later firmware ignores it.
+MAP_1_BODY = bytes(98)
+MAP_1_REQUEST = frame(MAP_1_BODY + crc16(MAP_1_BODY).to_bytes(2))
 
 
 class SerialLink:
@@ -22,12 +26,13 @@ class SerialLink:
         self._wire = wire
         self._timeout_s = timeout_s
         self._nonces = fresh_nonces()
+        self._has_answered = False
 
     async def exchange(self, block: Request) -> Exchange[Reply]:
         booted_s = 0.0
         if not self._wire.is_open:
             await self._wire.open()
-            booted_s = monotonic() + BOOTLOADER_S
+            booted_s, self._has_answered = monotonic() + BOOTLOADER_S, False
         while True:
             try:
                 return await self._ask(replace(block, nonce=next(self._nonces)))
@@ -41,7 +46,7 @@ class SerialLink:
 
     async def _ask(self, request: Request) -> Exchange[Reply]:
         wire = self._wire
-        sent = frame(REQUEST.encode(request))
+        sent = (b"" if self._has_answered else MAP_1_REQUEST) + frame(REQUEST.encode(request))
         wire.send(sent)
         deadline_s = wire.sent_s + (len(sent) + REPLY_BYTES) * wire.byte_s + self._timeout_s
         give_up_s, replies = deadline_s, []
@@ -50,6 +55,7 @@ class SerialLink:
             replies = [self._decode(each) for each in frames]
             for reply in replies:
                 if reply and reply.nonce == request.nonce:
+                    self._has_answered = True
                     made = wire.between(len(sent), REPLY_BYTES)
                     return Exchange(reply, made, wire.arrived_s - wire.sent_s)
             hurry = replies and replies[-1] is None and len(wire.received) >= REPLY_BYTES

@@ -74,8 +74,8 @@ class Wire(ABC):
         """When the other end can have made the answer that has just arrived."""
         return Window(self.sent_s, self.arrived_s)
 
-    def error(self, cause: str, remedy: str) -> LinkError:
-        return LinkError(cause, remedy, f"controller at {self.name}")
+    def error(self, cause: str, remedy: str, kind: type[LinkError] = LinkError) -> LinkError:
+        return kind(cause, remedy, f"controller at {self.name}")
 
     @abstractmethod
     def abandon(self) -> None:
