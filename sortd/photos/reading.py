@@ -14,6 +14,7 @@ from PIL import (
 )
 
 from sortd.model.errors import InputError
+from sortd.photos.cropped import with_belt_if_cropped
 from sortd.photos.files import MAX_MEGABYTES, MAX_MEGAPIXELS
 from sortd.vision.imaging.frame import Frame, PixelLayout
 
@@ -38,7 +39,7 @@ def read_photo(path: Path) -> Frame:
             if picture.width * picture.height > MAX_MEGAPIXELS * 1e6:
                 raise _too_large(path)
             ImageOps.exif_transpose(picture, in_place=True)
-            return Frame(np.array(_as_rgb(picture, path)), PixelLayout.RGB8)
+            return with_belt_if_cropped(Frame(np.array(_as_rgb(picture, path)), PixelLayout.RGB8))
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise _too_large(path) from None
     except UnidentifiedImageError:

@@ -7,6 +7,7 @@ import pytest
 from hw_sim.pictures import oddities
 from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
 from hw_sim.pictures.parquet import WOODS, draw_slab
+from sortd.photos.cropped import with_belt_if_cropped
 from sortd.photos.reading import read_photo
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import Optics, flat_field_of
@@ -25,7 +26,7 @@ def rng():
 
 def overlap(bgr, truth, product="nugget"):
     """Intersection over union of the outline found and the true one."""
-    piece = cut_out(Frame(bgr), product)
+    piece = cut_out(with_belt_if_cropped(Frame(bgr)), product)
     assert isinstance(piece, CutOut), piece.reason
     # Small pictures are compared enlarged, since drawing an outline fattens it by half a pixel.
     zoom = max(1, 480 // len(truth))
@@ -193,5 +194,6 @@ def test_skewed_boards_are_parted_from_their_stained_ground(real_photos):
 )
 def test_real_pieces_are_seldom_rejected(real_photos, name):
     product = "slab" if name.startswith("boards") else "nugget"
-    reasons = [reason(read_photo(p).bgr(), product) for p in (real_photos / name).glob("*/*.jpg")]
+    photos = map(read_photo, (real_photos / name).glob("*/*.jpg"))
+    reasons = [getattr(cut_out(photo, product), "reason", None) for photo in photos]
     assert reasons.count(None) > 0.995 * len(reasons)

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 
 import structlog
 
@@ -14,7 +15,6 @@ from sortd.ipc.messages import RecipeLoaded, UseRecipe
 from sortd.model.errors import SortdError
 from sortd.model.reasons import Reason
 from sortd.model.verdicts import Verdict
-from sortd.model.windows import Window
 from sortd.recipes.sorters import load_sorter
 from sortd.settings.line import Line
 from sortd.vision.imaging.frame import Frame
@@ -68,15 +68,33 @@ class Judge:
         seen = self._sorter.judge(frame)
         if not self.light.observe(frame, seen.belt_colour):
             return self.unjudged(timed, Reason.LIGHT_LOST), None
-        verdict = Verdict(
-            *self._heading(timed, time.monotonic() - started_s),
-            *(seen.class_name, seen.best, seen.confidence),
-            *(seen.lane, seen.reason, seen.length_mm),
+        verdict = replace(
+            self.unjudged(timed, Reason.NO_PIECE),
+            vision_s=time.monotonic() - started_s,
+            class_name=seen.class_name,
+            best=seen.best,
+            confidence=seen.confidence,
+            lane=seen.lane,
+            reason=seen.reason,
+            length_mm=seen.length_mm,
         )
         return verdict, seen
 
     def unjudged(self, timed: TimedShot, reason: Reason) -> Verdict:
-        return Verdict(*self._heading(timed, 0.0), None, None, 0.0, None, reason, None)
+        return Verdict(
+            frame_id=timed.shot.frame_id,
+            timestamp_ns=timed.shot.timestamp_ns or 0,
+            taken=timed.taken,
+            arrived_s=timed.shot.arrived_s,
+            vision_s=0.0,
+            recipe_version=self._recipe.version if self._recipe and self._sorter else None,
+            class_name=None,
+            best=None,
+            confidence=0.0,
+            lane=None,
+            reason=reason,
+            length_mm=None,
+        )
 
     def look_at_light(self, frame: Frame) -> None:
         """For a picture that no piece asked for, which may show nothing but belt."""
@@ -93,13 +111,6 @@ class Judge:
 
     def close(self) -> None:
         self._loader.shutdown(wait=False, cancel_futures=True)
-
-    def _heading(
-        self, timed: TimedShot, vision_s: float
-    ) -> tuple[int, int, Window | None, float, float, str | None]:
-        shot = timed.shot
-        version = self._recipe.version if self._recipe and self._sorter else None
-        return shot.frame_id, shot.timestamp_ns or 0, timed.taken, shot.arrived_s, vision_s, version
 
     def _warm_sorter(self, recipe: UseRecipe) -> Sorter | None:
         if recipe.path is None:  # not taught yet, so there are only its camera settings

@@ -5,8 +5,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -27,19 +25,3 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # a read-only install with no home folder has nowhere to keep it
         return cast(Function, numba.njit(**options)(function))
-
-
-def _prefetch(_context: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        start = context.make_array(array)(context, builder, arguments[0]).data
-        byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        address = builder.bitcast(builder.gep(start, [arguments[1]]), byte)
-        kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
-        builder.call(hint, [address, number(0), number(3), number(1)])  # to read, keep near, data
-
-    return numba.void(array, index), generate
-
-
-# In a compiled loop: starts `array[index]` on its way to the cache. Any index is harmless.
-prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))

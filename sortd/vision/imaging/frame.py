@@ -11,7 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sortd.vision.imaging.compiled import Array, compiled, prefetch
+from sortd.vision.imaging.compiled import Array, Colour, compiled
 
 
 class PixelLayout(StrEnum):
@@ -62,6 +62,7 @@ class Frame:
     pixels: Array  # rows × columns (× channels); uint16 above 8 bits. Never written to.
     layout: str = PixelLayout.BGR8
     bits: int = 8
+    belt_colour: Colour | None = None  # of a photo cropped so closely that its border is no guide
 
     @property
     def width(self) -> int:
@@ -149,8 +150,6 @@ def _sample(values: Array, taps: _Taps, down: int, across: int, shift: int, samp
     for y in range(samples.shape[0]):
         for x in range(samples.shape[1]):
             at = y * down + x * across
-            for offset, _ in green:  # the processor cannot guess which rows come next
-                prefetch(values, at + down + offset)
             samples[y, x, 0] = _weigh(values, at, blue, shift)
             samples[y, x, 1] = _weigh(values, at, green, shift)
             samples[y, x, 2] = _weigh(values, at, red, shift)

@@ -11,7 +11,6 @@ from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import Optics
 from sortd.vision.segment.find_nugget import find_nugget
 from sortd.vision.segment.find_slab import find_slab
-from sortd.vision.segment.outlines import hull_of
 
 __all__ = ["CutOut", "Optics", "Reason", "Rejection", "cut_out"]
 
@@ -68,9 +67,7 @@ def cut_out(frame: Frame, product: str, optics: Optics = _NO_OPTICS) -> CutOut |
 
     length_mm = size_mm = None
     if optics.mm_per_pixel:
-        size_mm = (
-            (max(cv2.minAreaRect(hull_of(found.outline))[1]) + 1) * scale * optics.mm_per_pixel
-        )
+        size_mm = (max(cv2.minAreaRect(found.outline)[1]) + 1) * scale * optics.mm_per_pixel
         axis = "xy".index(optics.travel)
         start, length = cv2.boundingRect(found.outline)[axis::2]
         at_start, at_end = frame.edges_of(box, within_px=int(scale) + 1)[axis::2]

@@ -7,9 +7,7 @@ from sortd.model.reasons import Reason
 from sortd.vision.imaging.compiled import Array, compiled
 from sortd.vision.imaging.frame import Box, Frame
 from sortd.vision.imaging.optics import Optics
-from sortd.vision.segment.background import CONTRAST_PER_LEVEL, Background, belt_around
-from sortd.vision.segment.cropped import belt_in_corners
-from sortd.vision.segment.masks import tidied
+from sortd.vision.segment.background import CONTRAST_PER_LEVEL, Background, belt_around, plain_belt
 from sortd.vision.segment.outlines import central_blob, edge_contact, filled, is_cut, lobes
 from sortd.vision.segment.segment import Search, Segment
 
@@ -23,13 +21,14 @@ _SHADOW_TINT = 10 * CONTRAST_PER_LEVEL
 _PLAIN_COLOUR = 18 * CONTRAST_PER_LEVEL
 _STALK_SHARE = 0.15  # of a blob: a smaller lobe is a stalk or a crumb, not a second piece
 _NEIGHBOUR_SHARE = 0.25
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_SQUARE = np.ones((3, 3), np.uint8)
 
 
 def find_nugget(frame: Frame, optics: Optics) -> Search:
     step = frame.step_for(_ROUGH_SAMPLES)
     rough = optics.flattened(frame.sampled(step), frame.whole, frame)
-    border = belt_around(rough)
-    belt = belt_in_corners(rough, border) or border
+    belt = plain_belt(np.array(frame.belt_colour)) if frame.belt_colour else belt_around(rough)
     blob = central_blob(_piece_pixels(belt, *belt.contrast(rough)))
     if blob is None:
         return None, belt.colour
@@ -39,7 +38,7 @@ def find_nugget(frame: Frame, optics: Optics) -> Search:
     pixels = _resized(frame, box, (area_px / WORKING_AREA_PX) ** 0.5)
     pixels = optics.flattened(pixels, box, frame)
     mask = _piece_pixels(belt, *belt.contrast(pixels, frame.shares(box)))
-    outline = central_blob(tidied(mask))
+    outline = central_blob(_tidied(mask))
     if outline is None:
         return None, belt.colour
     outline, flaw = _inspected(outline, mask.shape, frame.edges_of(box))
@@ -68,6 +67,13 @@ def _mark(overall: Array, colour: Array, split: int, tints: tuple[float, ...], m
     tint = np.uint8(min(max(0.5 * total / max(1, count), tints[0]), tints[1], 255.0))
     for i in range(len(mask)):
         mask[i] = 255 * ((overall[i] > strong) | (colour[i] > tint))
+
+
+def _tidied(mask: Array) -> Array:
+    """Without specks, and with narrow gaps filled."""
+    return cv2.morphologyEx(
+        cv2.morphologyEx(mask, cv2.MORPH_OPEN, _CROSS), cv2.MORPH_CLOSE, _SQUARE
+    )
 
 
 def _resized(frame: Frame, box: Box, shrink: float) -> Array:

@@ -5,14 +5,13 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from sortd.vision.imaging.compiled import Array, compiled
+from sortd.vision.imaging.compiled import Array
 
 _SMALLEST_SHARE = 0.001  # of the picture; anything smaller is dust
 _CRUMB_SHARE = 0.2  # of the largest piece in full view
 _DEEP_NOTCH = 0.09  # of the blob's diameter
 _NARROW_NECK = 0.55  # of the blob's diameter
 _CUT_CONTACT = 0.4  # of the piece's diameter
-_NO_POINT = -(2**31)
 
 
 def central_blob(mask: Array, corners_only: bool = False) -> Array | None:
@@ -35,62 +34,8 @@ def central_blob(mask: Array, corners_only: bool = False) -> Array | None:
 
 def filled(outline: Array, shape: tuple[int, ...]) -> Array:
     mask = np.zeros(shape[:2], np.uint8)
-    if not _fill_traced(outline.reshape(-1, 2), mask):
-        cv2.fillPoly(mask, [outline], (255,))
+    cv2.fillPoly(mask, [outline], (255,))
     return mask
-
-
-@compiled
-def _fill_traced(points: Array, mask: Array) -> bool:
-    """The quick way, if each point is next to the last: a column changes side at each crossing."""
-    for i in range(len(points)):
-        if max(abs(points[i, 0] - points[i - 1, 0]), abs(points[i, 1] - points[i - 1, 1])) > 1:
-            return False
-    for i in range(len(points)):
-        if points[i, 0] != points[i - 1, 0]:
-            left = i if points[i, 0] < points[i - 1, 0] else i - 1
-            mask[points[left, 1], points[left, 0]] ^= 255
-    for y in range(1, len(mask)):
-        above, row = mask[y - 1], mask[y]
-        for x in range(len(row)):
-            row[x] ^= above[x]
-    for i in range(len(points)):
-        mask[points[i, 1], points[i, 0]] = 255
-    return True
-
-
-def hull_of(outline: Array) -> Array:
-    """The convex hull's corners. OpenCV would sort the points; here rows put them in order."""
-    _, top, _, rows = cv2.boundingRect(outline)
-    corners = np.empty((2 * rows, 2), np.int32)
-    return corners[: _wrap(outline.reshape(-1, 2), top, corners)]
-
-
-@compiled
-def _wrap(points: Array, top: int, corners: Array) -> int:
-    """Andrew's monotone chain, down the rows' right ends and up their left ends."""
-    rows, count = len(corners) // 2, 0
-    for side in (1, -1):  # the left is the right, turned by half
-        first = top if side > 0 else 1 - top - rows
-        reach = np.full(rows, _NO_POINT)
-        for i in range(len(points)):
-            row = side * points[i, 1] - first
-            reach[row] = max(reach[row], side * points[i, 0])
-        start = count
-        for row in range(rows):
-            if reach[row] == _NO_POINT:
-                continue
-            x, y = side * reach[row], side * (first + row)
-            while count >= start + 2:
-                x0, y0 = corners[count - 2, 0], corners[count - 2, 1]
-                if (corners[count - 1, 0] - x0) * (y - y0) > (corners[count - 1, 1] - y0) * (
-                    x - x0
-                ):
-                    break
-                count -= 1
-            corners[count, 0], corners[count, 1] = x, y
-            count += 1
-    return count
 
 
 def edge_contact(outline: Array, rows: int, columns: int) -> list[int]:
@@ -112,7 +57,7 @@ def is_cut(contact: list[int], area: float) -> bool:
 def lobes(outline: Array) -> list[tuple[Array, Array]]:
     """The larger and the smaller side of each neck: two deep notches that face each other."""
     area = cv2.contourArea(outline)
-    if area > 0.96 * cv2.contourArea(hull_of(outline)):
+    if area > 0.96 * cv2.contourArea(cv2.convexHull(outline)):
         return []
     points = outline.reshape(-1, 2)
     diameter = _diameter(area)

@@ -19,7 +19,6 @@ from sortd.vision.methods.auto.texture import (
     texture,
 )
 from sortd.vision.segment.cutout import CutOut
-from sortd.vision.segment.masks import inner
 
 _WHITE = 200.0  # the level that a light belt is brought to
 _BLACK_BELT = 24.0  # a belt darker than this says nothing about the light
@@ -60,7 +59,8 @@ TONE = slice(0, 3)
 
 def describe_nugget(cutout: CutOut) -> Array:
     """Colour, texture and shape. The belt serves only as a measure of the light."""
-    mask = inner(cutout.mask)  # the outermost pixels are part belt
+    # The outermost pixels are part belt.
+    mask = cv2.erode(cutout.mask, np.ones((3, 3), np.uint8), borderValue=(0,))
     level = max(1.0, _mean_level(cutout.pixels.ravel(), mask.ravel()))
     belt_colour = _lit_belt(cutout)
     belt = sum(belt_colour) / 3

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array, compiled
-from sortd.vision.segment.outlines import hull_of
 
 SIZE_FEATURES = 4
 FORM_FEATURES = 5
@@ -16,7 +15,7 @@ HARMONICS = 8
 def size_and_form(mask: Array, scale: float, thickness: float) -> tuple[Array, Array, Array]:
     """Logarithms of size in the frame's pixels; measures of form; the outline's harmonics."""
     outline = max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
-    hull = hull_of(outline)
+    hull = cv2.convexHull(outline)
     moments = cv2.moments(outline)
     area = max(1.0, moments["m00"])
     mean = (moments["mu20"] + moments["mu02"]) / 2 / area

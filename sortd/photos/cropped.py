@@ -1,18 +1,32 @@
 """Photos cropped so closely that most of the border is piece, and the belt shows in the corners."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array
-from sortd.vision.segment.background import CONTRAST_PER_LEVEL, Background, plain_belt
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.segment.background import CONTRAST_PER_LEVEL, Background, belt_around, plain_belt
 
+_SAMPLES = 80
 _PLAIN_BORDER = 1.5 * CONTRAST_PER_LEVEL
 _STANDS_OUT = 8 * CONTRAST_PER_LEVEL
 _DEEPEST_VIGNETTE = 1 / 3  # of the light at the sides
 _CORNERS = np.array([0, 0, -1, -1]), np.array([0, -1, 0, -1])
 
 
-def belt_in_corners(bgr: Array, border: Background) -> Background | None:
+def with_belt_if_cropped(photo: Frame) -> Frame:
+    """Tells vision the belt's colour, where it could not find it in the border."""
+    step = photo.step_for(_SAMPLES)
+    if min(photo.width, photo.height) < 2 * step:
+        return photo
+    belt = _belt_in_corners(photo.sampled(step))
+    return replace(photo, belt_colour=belt.colour) if belt else photo
+
+
+def _belt_in_corners(bgr: Array) -> Background | None:
     """The belt, if the corners agree on it and a piece reaches from the middle to the sides."""
+    border = belt_around(bgr)
     if border.noise <= _PLAIN_BORDER:
         return None
     corner = np.sort(bgr[_CORNERS], axis=0)[None, 1:3].mean(axis=1).astype(np.uint8)
