@@ -15,14 +15,13 @@ from rich.table import Table
 from benchmarks.vision import REAL_PHOTOS
 from sortd.photos.reading import read_photo
 from sortd.teaching.folders import read_folder
-from sortd.teaching.folds import assign_folds, splits
-from sortd.teaching.learners.learn import learn
 from sortd.teaching.lesson import run_split
 from sortd.teaching.pieces import Pieces, describe_photos
 from sortd.vision.decide.thresholds import error_curve
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import Optics
+from sortd.vision.methods.folds import assign_folds, splits
 from sortd.vision.methods.registry import Method, method_named
 from sortd.vision.segment.cutout import CutOut, cut_out
 
@@ -84,7 +83,7 @@ def one_reference_a_face(method: Method, pieces: Pieces) -> float:
     for _ in range(FACE_PROBLEMS):
         chosen = [rng.permutation(faces[i]) for i in rng.choice(len(faces), 3, replace=False)]
         references = [pieces.features[face[0]] for face in chosen]
-        classifier = method.classifier(learn(method, references, range(3), range(3)))
+        classifier = method.classifier(method.learn(references, range(3), range(3)))
         for label, face in enumerate(chosen):
             right += [classifier.score(pieces.features[r])[0].argmax() == label for r in face[1:]]
     return float(np.mean(right))

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from sortd.teaching.learners.trees import half_and_half
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
+from sortd.vision.methods.rings.learner import half_and_half
 
 RING_PIXELS = 400
 WINDOW = np.ones((3, 3), np.uint8)

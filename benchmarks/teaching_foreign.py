@@ -15,11 +15,11 @@ from benchmarks.accuracy import SETS, studied
 from benchmarks.vision import REAL_PHOTOS
 from sortd.photos.reading import read_photo
 from sortd.teaching.folders import read_folder
-from sortd.teaching.folds import assign_folds, splits
 from sortd.teaching.lesson import learn_and_test
 from sortd.teaching.pieces import Pieces
 from sortd.vision.decide.thresholds import foreign_limit
 from sortd.vision.imaging.compiled import Array
+from sortd.vision.methods.folds import assign_folds, splits
 from sortd.vision.methods.registry import Method, method_named
 from sortd.vision.segment.cutout import CutOut, cut_out
 

@@ -44,10 +44,10 @@ def teach(
     """Learn from photos, write the recipe if it is new, and say how well it will sort."""
     from dataclasses import asdict
 
-    from sortd.cli.teaching_tables import print_outlook
+    from sortd.cli.teaching_tables import print_forecast
     from sortd.recipes.models import model_path
     from sortd.teaching import teach as teaching
-    from sortd.teaching.forecast import outlook_of
+    from sortd.teaching.forecast import forecast_of
 
     choices = {"product": product, "method": method, "max_error": max_error}
     taught = teaching.teach(recipe_file, photos, choices, _line(line_file), pass_name, add_lanes)
@@ -60,7 +60,7 @@ def teach(
             "classes": dict(zip(header.classes, header.photo_counts, strict=True)),
             "notes": taught.notes,
         }
-        print(json.dumps(about | asdict(outlook_of(taught.recipe, taught.model, pass_name))))
+        print(json.dumps(about | asdict(forecast_of(taught.recipe, taught.model, pass_name))))
         return
     _note(taught.notes)
     print(
@@ -69,7 +69,7 @@ def teach(
     )
     every_pass = [None] * bool(taught.recipe.lanes) + [*taught.recipe.passes]
     for name in [pass_name] if pass_name else every_pass:
-        print_outlook(outlook_of(taught.recipe, taught.model, name))
+        print_forecast(forecast_of(taught.recipe, taught.model, name))
 
 
 @app.command()

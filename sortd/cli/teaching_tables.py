@@ -16,25 +16,27 @@ if TYPE_CHECKING:
     from sortd.teaching.forecast import Forecast
 
 
-def print_outlook(outlook: "Forecast") -> None:
-    if outlook.pass_name:
-        print(f'\nPass "{outlook.pass_name}"')
+def print_forecast(forecast: "Forecast") -> None:
+    if forecast.pass_name:
+        print(f'\nPass "{forecast.pass_name}"')
     _print_table(
         ("Lane", "Classes"),
         ("Share", "Purity"),
         (
             (lane.lane, ", ".join(lane.classes), percent(lane.share), percent(lane.purity))
-            for lane in outlook.lanes
+            for lane in forecast.lanes
         ),
     )
-    if outlook.accepted:
+    if forecast.accepted:
         print(
-            f"Expect {outlook.accepted:.1%} to be sorted, with {outlook.accepted_error:.1%} of "
+            f"Expect {forecast.accepted:.1%} to be sorted, with {forecast.accepted_error:.1%} of "
             "those in a wrong lane, if the mix of classes is as taught."
         )
-    if outlook.tested:
-        print(f"Of {outlook.tested:,} held-out photos, {outlook.accuracy:.1%} got the right class.")
-    print(*outlook.advice, sep="\n")
+    if forecast.tested:
+        print(
+            f"Of {forecast.tested:,} held-out photos, {forecast.accuracy:.1%} got the right class."
+        )
+    print(*forecast.advice, sep="\n")
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from sortd.model.errors import InputError
+from sortd.recipes import models_format_1
 from sortd.settings.fit import check_recipe_on_classes
 from sortd.settings.recipe import Recipe
 from sortd.settings.saving import write_atomically
@@ -18,7 +19,7 @@ from sortd.settings.saving import write_atomically
 if TYPE_CHECKING:  # `sortd check` reads only the header, and has no time to import numpy
     from sortd.vision.imaging.compiled import Arrays
 
-FORMAT = 1
+FORMAT = 2
 MAX_MEGABYTES = 1000
 TEACH_AGAIN = "run `sortd teach` on the recipe"
 _HEADER = "header.json"
@@ -29,13 +30,13 @@ class Header:
     sortd_version: str
     product: str
     method: str
-    method_version: int
+    blocks: list[str]  # the method's blocks of features that it was taught with, in order
     classes: list[str]
     photo_counts: list[int]  # by class, of those that showed a piece
     unusable_photos: int
     photos_digest: str
     belt_colour: list[float] | None
-    taught_under: dict[str, Any]  # see `store.conditions`
+    taught_under: dict[str, Any]  # see `recipes.conditions`
 
 
 @dataclass(frozen=True)
@@ -130,8 +131,14 @@ def _header(file: BinaryIO, path: Path) -> Header:
             f"upgrade sortd, or {TEACH_AGAIN}",
             str(path),
         )
+    if values["format"] == 1:
+        values = models_format_1.upgraded_header(values)
     return Header(**{field.name: values[field.name] for field in fields(Header)})
 
 
 def _part(arrays: Mapping[str, Any], prefix: str) -> "Arrays":
-    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+    return {
+        models_format_1.RENAMED_ARRAYS.get(name, name).removeprefix(prefix): arrays[name]
+        for name in arrays
+        if name.startswith(prefix)
+    }

@@ -9,6 +9,7 @@ from sortd.photos.reading import read_photo
 from sortd.recipes.conditions import conditions
 from sortd.recipes.models import (
     TEACH_AGAIN,
+    Header,
     Model,
     check_model_on_recipe,
     model_path,
@@ -47,15 +48,20 @@ def load_sorter(
 
 def load_model(recipe: Recipe, path: Path) -> Model:
     """Raises InputError unless the model still matches the recipe and this release's method."""
-    method = method_of(recipe)
     model = read_model(path)
     check_model_on_recipe(model.header, recipe)
-    if model.header.method_version != method.version:
-        cause = f'sortd {model.header.sortd_version} taught it with another "{method.name}" method'
-        raise InputError(cause, TEACH_AGAIN, str(path))
+    method = _method_as_taught(model.header, path)
     with reading(path):
         _try_out(model, method)
     return model
+
+
+def _method_as_taught(header: Header, path: Path) -> Method:
+    try:
+        return method_named(header.method, header.product).with_blocks(header.blocks)
+    except KeyError as block:
+        cause = f"sortd {header.sortd_version} taught it with features that this one lacks: {block}"
+        raise InputError(cause, f"upgrade sortd, or {TEACH_AGAIN}", str(path)) from None
 
 
 def _try_out(model: Model, method: Method) -> None:
@@ -71,7 +77,8 @@ def _try_out(model: Model, method: Method) -> None:
 def make_sorter(
     recipe: Recipe, model: Model, line: Line | None = None, pass_name: str | None = None
 ) -> Sorter:
-    header, method = model.header, method_of(recipe)
+    header = model.header
+    method = method_named(header.method, header.product).with_blocks(header.blocks)
     optics = _optics_for(model, line)
     plan = make_plan(recipe, model, pass_name, optics.mm_per_pixel)
     sorter = Sorter(method, method.classifier(model.learned), plan, optics)
@@ -90,13 +97,6 @@ def make_plan(
     """`mm_per_pixel` is for a model that was taught with no line, and so knows no scale."""
     scale = model.header.taught_under.get("mm_per_pixel") or mm_per_pixel
     return LanePlan(recipe, model.header.classes, ScoredPhotos(**model.held_out), scale, pass_name)
-
-
-def method_of(recipe: Recipe) -> Method:
-    try:
-        return method_named(recipe.method, recipe.product)
-    except InputError as error:
-        raise recipe.source.error(("method",), error.cause, error.remedy) from None
 
 
 def line_optics(line: Line | None) -> Optics:

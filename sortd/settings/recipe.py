@@ -27,18 +27,9 @@ from sortd.settings.units import (
     PositiveTime,
     within,
 )
+from sortd.vision.methods.catalogue import method_names
 
 OTHERS = "others"
-
-# Named here as well as in `sortd.vision`, which takes too long to import for `sortd check`.
-_DESCRIPTORS = (
-    *("mean", "mean-homogeneity", "mean-std", "mean-moments", "quartiles", "quintiles"),
-    *("marginal-8", "marginal-16", "marginal-32", "histogram-3d"),
-)
-METHODS = {
-    "nugget": ["auto", "rings"],
-    "slab": ["auto", *(f"{s}-{name}" for s in ("rgb", "hsv", "lab") for name in _DESCRIPTORS)],
-}
 
 Product = Literal["nugget", "slab"]
 ErrorLimit = Annotated[float, SHARE, within(SHARE, 0, 1, above=True)]
@@ -101,7 +92,7 @@ class Recipe(SettingsFile):
     method: Annotated[Name, AfterValidator(folded)] = setting(
         "auto; for nuggets also rings; for slabs also SPACE-DESCRIPTOR, such as rgb-mean.",
         "auto",
-        examples=sorted({*METHODS["nugget"], *METHODS["slab"]}),
+        examples=sorted({*method_names("nugget"), *method_names("slab")}),
     )
     photos: FilePath | None = setting("The folder to teach from: a sub-folder a class.", None)
     max_error: ErrorLimit = setting("The share of sorted pieces that may be wrong.", 0.05)
@@ -133,9 +124,9 @@ class Recipe(SettingsFile):
 
     @model_validator(mode="after")
     def _method_suits_the_product(self) -> Self:
-        if self.method not in METHODS[self.product]:
+        if self.method not in (known := method_names(self.product)):
             cause = f'there is no method "{self.method}" for a {self.product}'
-            raise Mistake(cause, suggest(self.method, METHODS[self.product]), ("method",))
+            raise Mistake(cause, suggest(self.method, known), ("method",))
         return self
 
     def lane_maps(self) -> dict[Keys, LaneMap]:

@@ -84,7 +84,10 @@ def _cross_validated(
 
 
 def _padded_to(photos: ScoredPhotos, count: int) -> ScoredPhotos:
-    """Repeats some groups as new ones. Less evidence than the recipe has would be more timid."""
+    """Repeats some groups as new ones, up to the number of photos behind the recipe's threshold.
+
+    A threshold from three folds' photos alone would be stricter than the one that the line uses.
+    """
     groups = np.random.default_rng(0).permutation(np.unique(photos.groups))
     repeated = groups[: round(len(groups) * (count / max(1, len(photos)) - 1))]
     again = np.flatnonzero(np.isin(photos.groups, repeated))

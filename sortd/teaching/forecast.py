@@ -18,7 +18,7 @@ _LITTLE_SORTED = 0.5
 
 
 @dataclass(frozen=True)
-class LaneOutlook:
+class LaneForecast:
     lane: str
     classes: list[str]
     share: float | None
@@ -40,11 +40,11 @@ class Forecast:
     standing: Standing
     proven: bool
     more_photos: int | None  # about how many would prove the limit
-    lanes: list[LaneOutlook]
+    lanes: list[LaneForecast]
     advice: list[str]
 
 
-def outlook_of(recipe: Recipe, model: Model, pass_name: str | None = None) -> Forecast:
+def forecast_of(recipe: Recipe, model: Model, pass_name: str | None = None) -> Forecast:
     header, held_out = model.header, ScoredPhotos(**model.held_out)
     plan = make_plan(recipe, model, pass_name)
     card = Scorecard(mark(plan, held_out), header.unusable_photos)
@@ -80,7 +80,7 @@ def outlook_of(recipe: Recipe, model: Model, pass_name: str | None = None) -> Fo
         standing,
         standing is Standing.PROVEN,
         max(filter(None, wanted.values()), default=None),
-        [_lane_outlook(recipe, plan, card, lane, pass_name) for lane in plan.lanes],
+        [_lane_forecast(recipe, plan, card, lane, pass_name) for lane in plan.lanes],
         advice,
     )
 
@@ -94,16 +94,16 @@ def _limits(plan: LanePlan) -> dict[Threshold, list[str]]:
     return limits
 
 
-def _lane_outlook(
+def _lane_forecast(
     recipe: Recipe, plan: LanePlan, card: Scorecard, lane: str | None, pass_name: str | None
-) -> LaneOutlook:
+) -> LaneForecast:
     routes = recipe.routes(plan.classes, pass_name)
     classes = [name for name, route in routes.items() if any(b.gate == lane for b in route)]
     _, share, purity = card.of_lane(lane)
-    outlook = LaneOutlook(lane or DEFAULT_LANE, classes, share, purity, None, None)
+    forecast = LaneForecast(lane or DEFAULT_LANE, classes, share, purity, None, None)
     if threshold := plan.thresholds.get(lane):
-        return replace(outlook, max_error=threshold.limit, standing=threshold.standing)
-    return outlook
+        return replace(forecast, max_error=threshold.limit, standing=threshold.standing)
+    return forecast
 
 
 def _more_photos(threshold: Threshold, tested: int, classes: int) -> int | None:

@@ -8,24 +8,23 @@ import numpy as np
 
 from sortd.recipes.conditions import conditions
 from sortd.recipes.models import Header, Model
-from sortd.recipes.sorters import line_optics, method_of
+from sortd.recipes.sorters import line_optics
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.teaching.cores import on_every_core
 from sortd.teaching.folders import PhotoFolder
-from sortd.teaching.folds import Split, assign_folds, splits
-from sortd.teaching.learners.learn import learn
 from sortd.teaching.pieces import Pieces, describe_photos
 from sortd.vision.decide.lanes import ScoredPhotos
 from sortd.vision.imaging.compiled import Array, Arrays
 from sortd.vision.methods.classifier import Classifier
-from sortd.vision.methods.registry import Method
+from sortd.vision.methods.folds import Split, assign_folds, splits
+from sortd.vision.methods.registry import Method, method_named
 from sortd.vision.sorter import score
 
 
 def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple[Model, list[str]]:
     """The model, and notes on the photos."""
-    method, optics = method_of(recipe), line_optics(line)
+    method, optics = method_named(recipe.method, recipe.product), line_optics(line)
     patch = line.camera.reference_patch if line else None
     digest = folder.digest()
     pieces = describe_photos(folder, recipe.product, method.study, optics, patch)
@@ -35,7 +34,7 @@ def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple
         sortd_version=version("sortd"),
         product=recipe.product,
         method=method.name,
-        method_version=method.version,
+        blocks=method.block_names,
         classes=folder.classes,
         photo_counts=pieces.counts,
         unusable_photos=len(pieces.unusable),
@@ -54,7 +53,7 @@ def run_split(method: Method, pieces: Pieces, split: Split) -> tuple[Arrays, Sco
     taught, tested = split
     features, labels = [pieces.features[row] for row in taught], pieces.labels[taught]
     variants = [pieces.variants[row] for row in taught] if pieces.variants else None
-    learned = learn(method, features, labels, pieces.groups[taught], variants=variants)
+    learned = method.learn(features, labels, pieces.groups[taught], variants=variants)
     return learned, score_pieces(method.classifier(learned), pieces, tested, np.unique(labels))
 
 

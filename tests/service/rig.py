@@ -60,7 +60,7 @@ def write_recipe(line_path, name="oak", text=OAK, classes=("dark", "light")):
     path = line.recipes / f"{name}.yaml"
     path.write_text(text)
     taught_under = conditions(load_recipe(path), line)
-    header = Header("0", "slab", "auto", 1, [*classes], [1, 1], 0, "", None, taught_under)
+    header = Header("0", "slab", "auto", [], [*classes], [1, 1], 0, "", None, taught_under)
     write_model(model_path(path), Model(header, {}, {}, {}))
     return path
 

@@ -5,8 +5,7 @@ import pytest
 from sortd.model.errors import InputError
 from sortd.settings.files import parse_line, parse_recipe
 from sortd.settings.fit import check_recipe_on_classes, check_recipe_on_line
-from sortd.settings.recipe import METHODS, gate_for
-from sortd.vision.methods.registry import method_names
+from sortd.settings.recipe import gate_for
 
 LINE = parse_line(
     """\
@@ -89,8 +88,3 @@ def test_recipe_with_only_passes_starts_with_the_first():
     ]
     with pytest.raises(InputError, match="its passes are one, two"):
         passes.routes(["a"], "third")
-
-
-@pytest.mark.parametrize("product", METHODS)
-def test_recipes_can_name_exactly_the_methods_that_vision_has(product):
-    assert sorted(METHODS[product]) == sorted(method_names(product))

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from sortd.teaching.folders import read_folder
-from sortd.teaching.folds import NEVER_HELD_OUT, assign_folds
 from sortd.teaching.pieces import describe_photos
 from sortd.vision.imaging.optics import Optics
+from sortd.vision.methods.folds import NEVER_HELD_OUT, assign_folds
 from tests.teaching.drawn import NUGGETS
 
 
@@ -76,8 +76,8 @@ def test_class_of_one_piece_is_always_taught_and_never_tested():
 def test_shuffled_labels_put_the_limit_out_of_reach(sortd, photos, tmp_path):
     for number, photo in enumerate(sorted(photos.glob("*/*"))):
         photo.rename(photos / NUGGETS[number % 3] / f"{number}.png")
-    [outlook] = sortd("teach", tmp_path / "r.yaml", "--photos", photos, "--json").rows
-    assert (outlook["standing"], outlook["accepted"]) == ("out-of-reach", 0)
+    [forecast] = sortd("teach", tmp_path / "r.yaml", "--photos", photos, "--json").rows
+    assert (forecast["standing"], forecast["accepted"]) == ("out-of-reach", 0)
     [figures] = sortd(
         "evaluate", tmp_path / "r.yaml", "--json", "--report", tmp_path / "r.html"
     ).rows

@@ -32,8 +32,8 @@ def test_two_dozen_photos_a_class_sort_an_easy_product(sortd, drawn, recipe):
 def test_one_slab_a_tone_sorts_clear_slabs_and_promises_nothing(sortd, drawn, tmp_path, method):
     oak = tmp_path / "oak.yaml"
     options = "--product", "slab", "--method", method, "--json"
-    [outlook] = sortd("teach", oak, "--photos", drawn / "references", *options).rows
-    assert (outlook["standing"], outlook["accepted"], outlook["more_photos"]) == (
+    [forecast] = sortd("teach", oak, "--photos", drawn / "references", *options).rows
+    assert (forecast["standing"], forecast["accepted"], forecast["more_photos"]) == (
         "unproven",
         None,
         56,
@@ -57,10 +57,10 @@ def test_stones_screws_and_an_empty_belt_ride_on(recipe):
 def test_teaching_again_keeps_the_operators_edits(sortd, recipe):
     edited = recipe.read_text().replace("lane_2", "lane_1  # with the gold")
     recipe.write_text(edited)
-    [outlook] = sortd("teach", recipe, "--max-error", "10%", "--json").rows
+    [forecast] = sortd("teach", recipe, "--max-error", "10%", "--json").rows
     assert recipe.read_text() == edited.replace("max_error: 5%", "max_error: 10%")
-    assert outlook["proven"]
-    assert outlook["lanes"][0]["classes"] == list(NUGGETS[:2])
+    assert forecast["proven"]
+    assert forecast["lanes"][0]["classes"] == list(NUGGETS[:2])
 
 
 def test_new_class_needs_a_lane_and_can_be_given_a_free_gate(sortd, recipe, line_file):
@@ -127,7 +127,7 @@ def test_damaged_pickled_missing_and_newer_models_are_refused(recipe, monkeypatc
     with pytest.raises(InputError, match="not a sortd model"):
         load_sorter(recipe)
     with monkeypatch.context() as later_release:
-        later_release.setattr(models, "FORMAT", 2)
+        later_release.setattr(models, "FORMAT", models.FORMAT + 1)
         models.write_model(path, model)
     with pytest.raises(InputError, match="upgrade sortd"):
         load_sorter(recipe)

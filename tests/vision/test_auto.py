@@ -9,14 +9,12 @@ from benchmarks import accuracy
 from hw_sim.pictures import oddities
 from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
 from hw_sim.pictures.parquet import WOODS, draw_slab
-from sortd.teaching.learners import kernel
-from sortd.teaching.learners.learn import learn
 from sortd.vision.imaging.frame import Frame
-from sortd.vision.methods.auto import colouring, shape
-from sortd.vision.methods.auto.features import NUGGET_SPREADS
+from sortd.vision.methods.auto import colouring, learner, shape
 from sortd.vision.methods.auto.surface import Surface
 from sortd.vision.methods.auto.texture import patterns, texture
-from sortd.vision.methods.registry import STRANGENESS_LIMIT, method_named
+from sortd.vision.methods.classifier import STRANGENESS_LIMIT
+from sortd.vision.methods.registry import method_named
 from sortd.vision.segment.cutout import cut_out
 
 NUGGETS, SLABS = method_named("auto", "nugget"), method_named("auto", "slab")
@@ -32,7 +30,7 @@ def features(bgr, method=NUGGETS):
 def taught(method, pictures, labels):
     studies = [method.study(cut_out(Frame(bgr), method.product)) for bgr in pictures]
     own, variants = [study[0] for study in studies], [study[1:] for study in studies]
-    return method.classifier(learn(method, own, labels, range(len(own)), variants=variants))
+    return method.classifier(method.learn(own, labels, range(len(own)), variants=variants))
 
 
 def amber(each, seed):
@@ -124,7 +122,7 @@ def test_chance_grain_in_a_small_reference_does_not_outweigh_its_tone(wood):
     labels = list(range(len(tones)))
     for first in range(0, len(slabs), len(tones)):
         references = [slabs[first + label] for label in labels]
-        score = SLABS.classifier(learn(SLABS, references, labels, labels)).score
+        score = SLABS.classifier(SLABS.learn(references, labels, labels)).score
         assert [score(slab)[0].argmax() for slab in slabs] == labels * 8
 
 
@@ -143,14 +141,14 @@ def test_many_slabs_of_one_tone_are_sorted_by_grain():
 
 def clusters(classes, each, apart, seed):
     labels = np.tile(np.arange(classes), each)
-    centres = apart * np.random.default_rng(0).normal(size=(classes, len(NUGGET_SPREADS)))
-    noise = np.random.default_rng(seed).normal(size=(len(labels), len(NUGGET_SPREADS)))
-    return ((centres[labels] + noise) * NUGGET_SPREADS).astype(np.float32), labels
+    centres = apart * np.random.default_rng(0).normal(size=(classes, len(NUGGETS.spreads)))
+    noise = np.random.default_rng(seed).normal(size=(len(labels), len(NUGGETS.spreads)))
+    return ((centres[labels] + noise) * NUGGETS.spreads).astype(np.float32), labels
 
 
 def test_confidence_is_the_chance_of_being_right():
     rows, labels = clusters(5, 80, apart=0.13, seed=1)
-    classifier = NUGGETS.classifier(learn(NUGGETS, rows, labels, range(len(rows))))
+    classifier = NUGGETS.classifier(NUGGETS.learn(rows, labels, range(len(rows))))
     rows, labels = clusters(5, 300, apart=0.13, seed=2)
     scores = np.array([classifier.score(row)[0] for row in rows])
     right = (scores.argmax(axis=1) == labels).mean()
@@ -159,10 +157,10 @@ def test_confidence_is_the_chance_of_being_right():
 
 
 def test_the_model_stays_bounded_with_seventy_classes_and_a_lone_photo(monkeypatch):
-    monkeypatch.setattr(kernel, "MOST_LANDMARKS", 140)
+    monkeypatch.setattr(learner, "MOST_LANDMARKS", 140)
     rows, labels = (column[:-4] for column in clusters(70, 5, apart=1, seed=1))
     keep = (labels != 0) | (np.arange(len(labels)) == 0)
-    learned = learn(NUGGETS, rows[keep], labels[keep], range(keep.sum()))
+    learned = NUGGETS.learn(rows[keep], labels[keep], range(keep.sum()))
     assert len(learned["landmarks"]) == 140
     score = NUGGETS.classifier(learned).score
     assert [score(row)[0].argmax() for row in clusters(70, 1, 1, seed=2)[0]] == list(range(70))

@@ -10,13 +10,13 @@ from benchmarks.baselines import ring_features
 from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
 from hw_sim.pictures.parquet import draw_slab
 from sortd.model.errors import InputError
-from sortd.teaching.learners.learn import learn
-from sortd.teaching.learners.trees import half_and_half
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import Optics
-from sortd.vision.methods.colour.descriptors import DESCRIPTOR_NAMES, describe_colour, in_space
+from sortd.vision.methods.colour import NAMES
+from sortd.vision.methods.colour.descriptors import describe_colour, in_space
 from sortd.vision.methods.registry import method_named
 from sortd.vision.methods.rings.features import describe_rings, region_features, ring_labels
+from sortd.vision.methods.rings.learner import half_and_half
 from sortd.vision.segment.cutout import cut_out
 
 RINGS = method_named("rings", "nugget")
@@ -70,7 +70,7 @@ def test_reds_either_side_of_the_hue_seam_are_alike():
 
 def test_the_compiled_vote_is_that_of_scikit_learns_trees(nuggets):
     rings, labels = [describe_rings(piece) for piece in nuggets], np.arange(18) % 6
-    classifier = RINGS.classifier(learn(RINGS, rings[:18], labels, range(18), seed=3))
+    classifier = RINGS.classifier(RINGS.learn(rings[:18], labels, range(18), seed=3))
     trees = half_and_half(np.vstack(rings[:18]), np.repeat(labels, list(map(len, rings[:18]))), 3)
     assert len(trees) == 15
     for piece in rings:
@@ -108,7 +108,7 @@ INDEPENDENT = {
 }
 
 
-@pytest.mark.parametrize("name", DESCRIPTOR_NAMES)
+@pytest.mark.parametrize("name", NAMES["slab"])
 def test_each_descriptor_agrees_with_numpy_on_the_pixels_themselves(slab, name):
     space, descriptor = name.split("-", 1)
     expected = INDEPENDENT[descriptor](in_space(slab, space)[slab.mask > 0].T / 255)
@@ -138,7 +138,7 @@ def test_lab_comes_from_the_calibration_when_there_is_one(slab):
 def test_a_slab_takes_the_tone_of_the_nearest_reference_and_is_in_doubt_midway():
     method = method_named("rgb-mean", "slab")
     references = [np.full(3, level, np.float32) for level in (0.7, 0.3, 0.6)]
-    score = method.classifier(learn(method, references, [1, 0, 1], range(3))).score
+    score = method.classifier(method.learn(references, [1, 0, 1], range(3))).score
     assert score(np.full(3, 0.35))[0][0] > 0.9
     assert score(np.full(3, 0.45))[0] == pytest.approx([0.5, 0.5], abs=1e-3)
 

@@ -13,11 +13,11 @@ from sortd.teaching.experiments import voters
 from sortd.teaching.experiments.regions import SCHEMES, study_regions
 from sortd.teaching.experiments.results import Described, Measurement, bootstrap, describe_all
 from sortd.teaching.folders import PhotoFolder
-from sortd.teaching.folds import NEVER_HELD_OUT, Split, assign_folds, splits
 from sortd.teaching.lesson import run_split
 from sortd.teaching.pieces import Pieces
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.optics import Optics
+from sortd.vision.methods.folds import NEVER_HELD_OUT, Split, assign_folds, splits
 from sortd.vision.methods.registry import method_named
 from sortd.vision.methods.rings.features import FEATURE_NAMES
 

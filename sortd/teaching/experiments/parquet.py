@@ -15,7 +15,8 @@ from sortd.teaching.lesson import run_split
 from sortd.teaching.pieces import Pieces
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.optics import Optics
-from sortd.vision.methods.registry import method_named, method_names
+from sortd.vision.methods.catalogue import method_names
+from sortd.vision.methods.registry import method_named
 
 MOST_VERDICTS = 150_000  # for each method. Choices of references are sampled to stay within it.
 FEWEST_CHOICES = 30

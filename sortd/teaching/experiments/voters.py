@@ -10,9 +10,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from sortd.teaching.folds import assign_folds, splits
-from sortd.teaching.learners.trees import half_and_half
 from sortd.vision.imaging.compiled import Array
+from sortd.vision.methods.folds import assign_folds, splits
+from sortd.vision.methods.rings.learner import half_and_half
 
 _MOST_ROWS_TO_SELECT_ON = 2000  # selection grows hundreds of trees
 

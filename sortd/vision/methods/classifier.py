@@ -19,6 +19,6 @@ class Classifier(ABC):
         return False
 
 
-def softmax(evidence: Array) -> Array:
-    odds = np.exp(evidence - evidence.max(axis=-1, keepdims=True), dtype=np.float64)
+def softmax(logits: Array) -> Array:
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))

@@ -1,62 +1,101 @@
-"""The methods that a recipe can name: how each describes a cut-out, and what scores it."""
+"""What a method is made of, and finding one by its name."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
 
 from sortd.model.errors import InputError
 from sortd.vision.imaging.compiled import Array, Arrays
-from sortd.vision.methods.auto.features import (
-    SlabClassifier,
-    describe_nugget,
-    describe_slab,
-    overexposed,
-)
-from sortd.vision.methods.auto.kernel import KernelClassifier
-from sortd.vision.methods.classifier import STRANGENESS_LIMIT, Classifier
-from sortd.vision.methods.colour.descriptors import DESCRIPTOR_NAMES, describe_colour
-from sortd.vision.methods.colour.nearest import NearestReference
-from sortd.vision.methods.rings.features import describe_rings
-from sortd.vision.methods.rings.trees import VotingTrees
+from sortd.vision.methods.catalogue import method_folders, method_names
+from sortd.vision.methods.classifier import Classifier
 from sortd.vision.segment.cutout import CutOut
 
-__all__ = ["STRANGENESS_LIMIT", "Classifier", "Method", "method_named", "method_names"]
+Prepared = TypeVar("Prepared")
+
+
+@dataclass(frozen=True)
+class FeatureBlock(Generic[Prepared]):
+    """Features that belong together. Models name their blocks: a changed one needs a new name."""
+
+    name: str
+    measure: Callable[[Prepared], Array]
+    spreads: tuple[float, ...] = ()  # how far each feature is assumed to vary within a class
+
+
+class Examples(NamedTuple):
+    """What a learner is given: a row for each piece. Classes and groups are numbered from 0."""
+
+    features: Sequence[Array]
+    variants: Sequence[Sequence[Array]]  # the features of altered pictures of the piece
+    classes: Array
+    groups: Array
+    spreads: Array
+    seed: int
+
+
+def _unchanged(cutout: CutOut) -> CutOut:
+    return cutout
 
 
 @dataclass(frozen=True)
 class Method:
     name: str
     product: str
-    describe: Callable[[CutOut], Array]
+    blocks: tuple[FeatureBlock[Any], ...]
     classifier: Callable[[Arrays], Classifier]
-    version: int = 1  # goes up when the features change, so that older models are taught again
+    learner: Callable[[Examples], Arrays]
+    prepare: Callable[[CutOut], Any] = _unchanged  # the work that the blocks share
     variations: tuple[Callable[[CutOut], CutOut], ...] = ()
+
+    @property
+    def block_names(self) -> list[str]:
+        return [block.name for block in self.blocks]
+
+    @property
+    def spreads(self) -> Array:
+        return np.concatenate([block.spreads for block in self.blocks])
+
+    def with_blocks(self, names: Sequence[str]) -> Self:
+        """The method as a stored model knows it. Raises KeyError for a block that it lacks."""
+        by_name = {block.name: block for block in self.blocks}
+        return replace(self, blocks=tuple(by_name[name] for name in names))
+
+    def describe(self, cutout: CutOut) -> Array:
+        prepared = self.prepare(cutout)
+        parts = [block.measure(prepared) for block in self.blocks]
+        return np.concatenate(parts, axis=-1, dtype=np.float32)
 
     def study(self, cutout: CutOut) -> list[Array]:
         """For teaching: the piece's features, then those of each variation on its picture."""
         return [self.describe(cutout), *(self.describe(vary(cutout)) for vary in self.variations)]
 
+    def learn(
+        self,
+        features: Sequence[Array],
+        labels: Sequence[int] | Array,
+        groups: Sequence[object] | Array,
+        seed: int = 0,
+        variants: Sequence[Sequence[Array]] | None = None,
+    ) -> Arrays:
+        """Works from one piece a class. The scores will be in the order of `sorted(set(labels))`.
 
-_METHODS = [
-    Method("auto", "nugget", describe_nugget, KernelClassifier, variations=(overexposed,)),
-    Method("rings", "nugget", describe_rings, VotingTrees),
-    Method("auto", "slab", describe_slab, SlabClassifier),
-    *(
-        Method(name, "slab", partial(describe_colour, name=name), NearestReference)
-        for name in DESCRIPTOR_NAMES
-    ),
-]
-
-
-def method_names(product: str) -> list[str]:
-    return [method.name for method in _METHODS if method.product == product]
+        `variants` holds, for each piece, what `study` gives after the piece's own features.
+        """
+        classes = np.unique(np.asarray(labels), return_inverse=True)[1]
+        numbers = np.unique(np.asarray(groups), return_inverse=True)[1]
+        variants = variants or [()] * len(features)
+        return self.learner(Examples(features, variants, classes, numbers, self.spreads, seed))
 
 
 def method_named(name: str, product: str) -> Method:
-    for method in _METHODS:
-        if (method.name, method.product) == (name, product):
-            return method
-    raise InputError(
-        f'there is no method "{name}" for a {product}',
-        f"choose one of {', '.join(method_names(product))}",
-    )
+    """With every block that it has, as a new teaching uses it."""
+    if (folder := method_folders(product).get(name)) is None:
+        raise InputError(
+            f'there is no method "{name}" for a {product}',
+            f"choose one of {', '.join(method_names(product))}",
+        )
+    method: Method = import_module(f"{folder}.method").build(name, product)
+    return method

@@ -1,1 +1,3 @@
 """sortd's own method."""
+
+NAMES = {"nugget": ("auto",), "slab": ("auto",)}

@@ -16,41 +16,57 @@ class KernelClassifier(Classifier):
         self._landmark_norms = np.square(self._arrays["landmarks"]).sum(axis=1)
 
     def score(self, features: Array) -> tuple[Array, float]:
-        opinions, distances = self.opinions(features[None])
+        logits, distances = self.logits(features[None])
         strangeness = distances[0] / self._arrays["usual_distance"]
-        return softmax(self._arrays["trust"] @ opinions[0]), float(strangeness)
+        return softmax(self._arrays["ensemble_weights"] @ logits[0]), float(strangeness)
 
-    def opinions(self, features: Array) -> tuple[Array, Array]:
-        """For each row: each machine's evidence by class, and how far the nearest landmark is."""
+    def logits(self, features: Array) -> tuple[Array, Array]:
+        """For each row: each machine's logits by class, and how far the nearest landmark is."""
         model = self._arrays
-        tamed = np.array(features, np.float32, order="C")
-        if any(model[name].shape != tamed.shape[1:] for name in ("centre", "spreads", "bounds")):
+        clipped = np.array(features, np.float32, order="C")
+        if any(model[name].shape != clipped.shape[1:] for name in ("centre", "spreads", "bounds")):
             raise ValueError("the model is for other features")  # compiled loops check no bounds
-        wildness = _tame(tamed, model["centre"], model["spreads"], model["bounds"])
-        placed = tamed @ model["projection"]
+        clipped_energy = _standardise_and_clip(
+            clipped, model["centre"], model["spreads"], model["bounds"]
+        )
+        placed = clipped @ model["projection"]
         closeness = placed @ model["landmarks"].T
         nearest = _to_closeness(closeness, placed, self._landmark_norms)
-        opinions = np.empty((len(features), 2, len(model["kernel_bias"])), np.float32)
-        opinions[:, 0] = np.exp(closeness) @ model["kernel_weights"] + model["kernel_bias"]
-        opinions[:, 1] = tamed @ model["linear_weights"] + model["linear_bias"]
-        return opinions, np.sqrt(nearest + wildness * model["wildness_weight"])
+        logits = np.empty((len(features), 2, len(model["kernel_bias"])), np.float32)
+        logits[:, 0] = np.exp(closeness) @ model["kernel_weights"] + model["kernel_bias"]
+        logits[:, 1] = clipped @ model["linear_weights"] + model["linear_bias"]
+        return logits, np.sqrt(nearest + clipped_energy * model["clipped_energy_weight"])
+
+
+class SlabClassifier(KernelClassifier):
+    """A slab's last feature is the difference between its sides."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        super().__init__(arrays)
+        self._widest_split = float(arrays["widest_split"])
+
+    def score(self, features: Array) -> tuple[Array, float]:
+        return super().score(features[:-1])
+
+    def is_two_toned(self, features: Array) -> bool:
+        return bool(features[-1] > self._widest_split)
 
 
 @compiled
-def _tame(features: Array, centre: Array, spreads: Array, bounds: Array) -> Array:
+def _standardise_and_clip(features: Array, centre: Array, spreads: Array, bounds: Array) -> Array:
     """Standardises and clips in place, and gives each row's sum of squares of what was cut off.
 
-    One wild measurement must not decide the class, but it does make the piece strange.
+    One outlying measurement must not decide the class, but it does make the piece strange.
     """
-    wildness = np.empty(len(features), np.float32)
+    clipped_energy = np.empty(len(features), np.float32)
     for row in range(len(features)):
         total = f32(0)
         for i in range(len(centre)):
             standard = (features[row, i] - centre[i]) / spreads[i]
             features[row, i] = min(max(standard, -bounds[i]), bounds[i])
             total += (standard - features[row, i]) ** 2
-        wildness[row] = total
-    return wildness
+        clipped_energy[row] = total
+    return clipped_energy
 
 
 @compiled

@@ -10,6 +10,7 @@ from sortd.vision.methods.auto.surface import COVER, LIGHTNESS, Surface
 
 SCALE_FEATURES = 22
 COLOUR_FEATURES = 5  # the first of each scale's; the rest are of lightness
+LIGHTNESS_FEATURES = SCALE_FEATURES - COLOUR_FEATURES
 PATTERN_FEATURES = 20
 _FLOOR = 0.05  # in levels: keeps the logarithms of a flat surface finite
 _PATTERNS = 10  # Ojala's uniform ones: one run of 0 to 8 neighbours; and last, anything else

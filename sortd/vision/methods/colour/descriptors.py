@@ -9,7 +9,6 @@ import numpy as np
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.segment.cutout import CutOut
 
-SPACES = ("rgb", "hsv", "lab")
 _LEVELS = np.arange(256) / 255
 _BIN_CENTRES = (np.arange(256) + 0.5) / 256
 _LAB_TO_BYTES = np.array([[2.55, 0, 0, 0], [0, 1, 0, 128], [0, 0, 1, 128]])
@@ -17,7 +16,7 @@ _BGR_BYTES_TO_RGB = np.array([[0, 0, 1, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0
 
 
 def describe_colour(cutout: CutOut, name: str) -> Array:
-    """`name` is one of `DESCRIPTOR_NAMES`. Every channel is scaled to [0, 1]."""
+    """`name` is a space and a descriptor, as in `rgb-mean`. Every channel is scaled to [0, 1]."""
     space, descriptor = name.split("-", 1)
     return _DESCRIPTORS[descriptor](in_space(cutout, space), cutout.mask).astype(np.float32).ravel()
 
@@ -81,4 +80,3 @@ _DESCRIPTORS: dict[str, Callable[[Array, Array], Array]] = {
     "marginal-32": partial(histograms, bins=32),
     "histogram-3d": _joint_histogram,
 }
-DESCRIPTOR_NAMES = tuple(f"{space}-{name}" for space in SPACES for name in _DESCRIPTORS)

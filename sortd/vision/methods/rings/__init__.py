@@ -1,1 +1,3 @@
 """The amber paper's method."""
+
+NAMES = {"nugget": ("rings",)}

@@ -4,11 +4,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from sortd.vision.imaging.compiled import Array, Arrays
+from sortd.vision.methods.registry import Examples
 
 _MOST_PROBES = 500
 
 
-def learn_references(features: Array, classes: Array, groups: Array) -> Arrays:
+def learn_references(examples: Examples) -> Arrays:
+    features, classes, groups = np.array(examples.features), examples.classes, examples.groups
     order = np.argsort(classes, kind="stable")
     return {
         "references": features[order],

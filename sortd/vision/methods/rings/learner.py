@@ -48,7 +48,7 @@ def half_and_half(
     for _ in range(trees):
         judged = votes.any(axis=1)
         wrong = judged & (votes.argmax(axis=1) != classes)
-        # When the wrong ones run short, right ones make up the number.
+        # If too few rows are misjudged to fill their half, more of the others are drawn.
         hard = rng.permutation(np.flatnonzero(wrong))[:half]
         easy = rng.permutation(np.flatnonzero(~wrong))[: 2 * half - len(hard)]
         chosen = np.concatenate([hard, easy])

@@ -1,0 +1,16 @@
+"""Statistics of each ring, and trees that vote on them."""
+
+from sortd.vision.imaging.compiled import Arrays
+from sortd.vision.methods.registry import Examples, FeatureBlock, Method
+from sortd.vision.methods.rings.features import describe_rings
+from sortd.vision.methods.rings.trees import VotingTrees
+
+
+def build(name: str, product: str) -> Method:
+    return Method(name, product, (FeatureBlock("rings", describe_rings),), VotingTrees, _learn)
+
+
+def _learn(examples: Examples) -> Arrays:
+    from sortd.vision.methods.rings.learner import learn_trees  # brings scikit-learn
+
+    return learn_trees(examples.features, examples.classes, examples.seed)
