@@ -8,9 +8,11 @@ from typing import Any
 from hw_sim.plant import Plant
 from hw_sim.referee import Record
 from hw_sim.world.pieces import Exposure
-from sortd.ipc.messages import RecipeLoaded, SetMode, UseRecipe
+from sortd.ipc.messages import Acknowledge, RecipeLoaded, SetMode, UseRecipe
+from sortd.line import events
+from sortd.line.events import Role
 from sortd.line.logic import LineLogic
-from sortd.model.alarms import Alarm
+from sortd.model.errors import LinkError
 from sortd.model.records import PieceRecord
 from sortd.model.states import Mode
 from sortd.model.verdicts import Verdict
@@ -37,9 +39,9 @@ class VirtualDaemon:
         self._pause: object | None = None
         self._clock: BoundedClock | None = None  # None while there is no vision process
         self._busy_until_s = 0.0
-        self.logic = LineLogic(line)
-        self.logic.use_recipe(UseRecipe("1", 1, Path()))
-        self.logic.set_mode(SetMode(Mode.SORT, by_person=False), self._now_s)
+        self.logic = LineLogic(line, Mode.SORT)
+        self._handle(events.ChildReady(Role.SERVICE))
+        self._handle(events.FromService(UseRecipe("1", 1, Path())))
         plant.faults.on_change = self._on_fault
         self._camera.on_frame = self._on_frame
         self._start_vision()
@@ -64,12 +66,28 @@ class VirtualDaemon:
         descheduled_s = self._random.uniform(0, 0.02) if self._random.random() < 0.001 else 0
         return usual_s * self._random.uniform(0.5, 1.5) + descheduled_s
 
+    def _handle(self, event: events.LineEvent) -> None:
+        for output in self.logic.handle(event, self._now_s):
+            match output:
+                case events.Write(block):
+                    self._write(block)
+                case events.ExchangeWithin(pause_s) if self._pause is not None:
+                    self._after(pause_s, self._wake, self._pause)
+                case PieceRecord(verdict=Verdict() as verdict):
+                    said = Record(verdict.lane, output.outcome, output.lane)
+                    self._plant.referee.recorded(verdict.timestamp_ns, said)
+                case events.ToVision(UseRecipe(version)):
+                    self._after(0, self._handle, events.FromVision(RecipeLoaded(version)))
+
     # The link
 
     def _exchange(self) -> None:
         self._pause = None
+        self._handle(events.ExchangeDue())
+
+    def _write(self, block: Any) -> None:
         self._nonce = self._nonce % 0xFFFF + 1
-        block = replace(self.logic.block(self._now_s), nonce=self._nonce)
+        block = replace(block, nonce=self._nonce)
         out_s, back_s = self._jitter_s(1e-4), self._jitter_s(1e-4)
         chance = self._random.random() if self._faults else 1.0
         troubled = (
@@ -98,25 +116,15 @@ class VirtualDaemon:
             self._after(self._line.controller.timeout_s, self._on_error)
 
     def _on_error(self) -> None:
-        self.logic.on_link_error("no reply", self._now_s)
-        self._exchange()
+        self._pause = object()
+        self._handle(events.LinkFailed(LinkError("no reply")))
 
     def _on_reply(self, reply: Any, sent_s: float) -> None:
-        logic = self.logic
-        logic.on_reply(reply, Window(sent_s, self._now_s), self._now_s)
-        for record in logic.to_service:
-            if isinstance(record, PieceRecord) and record.verdict:
-                said = Record(record.verdict.lane, record.outcome, record.lane)
-                self._plant.referee.recorded(record.verdict.timestamp_ns, said)
-        logic.to_service.clear()
-        while logic.to_vision and logic.children_ready:
-            logic.to_vision.clear()
-            logic.on_recipe_loaded(RecipeLoaded("1"))
         self._pause = object()
-        self._after(logic.poll_s(self._now_s), self._wake, self._pause)
+        self._handle(events.Replied(reply, Window(sent_s, self._now_s), self._now_s - sent_s))
 
     def _wake(self, pause: object) -> None:
-        if pause is not None and pause is self._pause:
+        if pause is self._pause:
             self._exchange()
 
     # Vision
@@ -136,14 +144,12 @@ class VirtualDaemon:
 
     def _on_vision_ready(self, clock: BoundedClock) -> None:
         if clock is self._clock:
-            self.logic.children_ready = True
-            self.logic.alarms.set(Alarm.VISION_DOWN, False)
+            self._handle(events.ChildReady(Role.VISION))
 
     def _lose_vision(self) -> None:
         if self._clock is not None:
-            self._clock, self.logic.children_ready = None, False
-            self.logic.alarms.set(Alarm.VISION_DOWN, True)
-            self.logic.on_vision_restart()
+            self._clock = None
+            self._handle(events.ChildExited(Role.VISION))
             self._start_vision()
 
     def _latch(self) -> None:
@@ -169,21 +175,16 @@ class VirtualDaemon:
             "1", lane, lane, 1.0, lane, None if lane else "foreign", frame.look.length_mm,
         )  # fmt: skip
         self._busy_until_s = max(self._busy_until_s, self._now_s) + self._jitter_s(6e-4)
-        self._after(self._busy_until_s - self._now_s, self._on_verdict, verdict)
-
-    def _on_verdict(self, verdict: Verdict) -> None:
-        self.logic.on_verdict(verdict, self._now_s)
-        if self.logic.tracker.is_urgent:
-            self._wake(self._pause)
+        self._after(self._busy_until_s - self._now_s, self._handle, events.FromVision(verdict))
 
     # The operator, and systemd
 
     def _operate(self) -> None:
-        self.logic.alarms.acknowledge()
-        self.logic.alarms.changes.clear()
-        pressed = self.logic.tracker.inputs & Input.EMERGENCY_STOP
-        if self.logic.status(self._now_s).mode is Mode.STOP and not pressed:
-            self.logic.set_mode(SetMode(Mode.SORT), self._now_s)
+        status = self.logic.status(self._now_s)
+        if status.alarms:
+            self._handle(events.FromService(Acknowledge()))
+        if status.mode is Mode.STOP and not status.inputs & Input.EMERGENCY_STOP:
+            self._handle(events.FromService(SetMode(Mode.SORT)))
         self._after(OPERATOR_EVERY_S, self._operate)
 
     def _on_fault(self, name: str, active: bool) -> None:

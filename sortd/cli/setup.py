@@ -7,6 +7,7 @@ import typer
 
 from sortd.cli.findings import conclude, show
 from sortd.protocol.blocks import MAX_GATES
+from sortd.settings.links import LinkName
 
 app = typer.Typer()
 
@@ -18,10 +19,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 def init(
     folder: Annotated[Path, typer.Argument(help="Where to write them.")] = Path(),
     product: Annotated[Literal["nugget", "slab"], typer.Option(help="What it sorts.")] = "nugget",
-    link: Annotated[
-        Literal["modbus-tcp", "modbus-rtu", "serial", "modbus-result"],
-        typer.Option(help="How the controller is reached."),
-    ] = "modbus-tcp",
+    link: Annotated[LinkName, typer.Option(help="How the controller is reached.")] = "modbus-tcp",
     gates: Annotated[int, typer.Option(min=1, max=MAX_GATES, help="How many it has.")] = 3,
 ) -> None:
     """Write a commented line file and a first recipe."""

@@ -14,6 +14,7 @@ from sortd.protocol.blocks import SLOTS, Command, Input, Output, Reply, Request,
 from sortd.protocol.wrapping import MASK_16, ahead_16
 from sortd.settings.line import Line
 from sortd.tracking.belt_motion import BeltMotion
+from sortd.tracking.dialects import GATES, dialect_of
 from sortd.tracking.gates.tracker import controller_settings
 
 LINK_PATIENCE_S = 3.0  # an Arduino restarts when its port is opened
@@ -40,9 +41,9 @@ class Passing:
 
 class Bench:
     def __init__(self, line: Line) -> None:
-        if line.controller.link == "modbus-result":
+        if not dialect_of(line.controller).commands_gates:
             raise InputError(
-                "with modbus-result, only the PLC can reach the encoder and the gates",
+                f"with {line.controller.link}, only the PLC can reach the encoder and the gates",
                 "Measure and test them from the PLC, and type the figures into the line file.",
                 line.source.place("controller", "link"),
             )
@@ -52,7 +53,7 @@ class Bench:
         self.results: dict[int, Result] = {}  # by the number that `send` returned
         self.clock_contradictions = 0
         self._runner = asyncio.Runner()
-        self._link = open_link(line.controller)
+        self._link = open_link(line.controller, GATES)
         self._commands: dict[int, Command] = {}
         self._outputs = 0
         self._heartbeat = self._trigger_ack = self._firing_ack = self._number = 0

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sortd.protocol.blocks import REPLY, REQUEST, SLOTS
-from sortd.protocol.handshake import ANSWER, QUESTION
 from sortd.settings.line import ControllerSettings, Line
 from sortd.settings.recipe import Recipe
+from sortd.tracking.dialects import dialect_of
 from sortd.tracking.gates.sweeps import aim, closest_pitch_mm
 
 # Allowances for what no file states. `sortd doctor` measures the real figures.
@@ -63,9 +62,9 @@ def budget_of(line: Line, recipe: Recipe | None = None) -> Budget:
     intervals_s = {
         "pairing": 2 * window_s,
         "camera": (exposure_s or 0.0) + camera.transfer_time_s,
-        "link": cycle_s / SLOTS,
+        "link": cycle_s / dialect_of(controller).pulses_per_reply,
     }
-    if controller.link == "modbus-result":  # the PLC asks about one piece at a time
+    if not dialect_of(controller).commands_gates:  # the PLC asks about one piece at a time
         intervals_s["link"] = sum(steps_s.values())
     gates_mm = max(
         closest_pitch_mm(line, gate, strokes_s[name], belt.longest_piece_mm)
@@ -90,17 +89,18 @@ def budget_of(line: Line, recipe: Recipe | None = None) -> Budget:
 
 def block_sizes(controller: ControllerSettings) -> tuple[int, int]:
     """How many registers are written, and how many read."""
-    answers = controller.link == "modbus-result"
-    return (ANSWER.size, QUESTION.size) if answers else (REQUEST.size, REPLY.size)
+    dialect = dialect_of(controller)
+    return dialect.writes.size, dialect.reads.size
 
 
 def exchange_s(controller: ControllerSettings) -> float:
     """One block written and one read. A PLC answers each request at the end of a scan."""
-    requests = 1 if controller.read_write or controller.link == "serial" else 2
+    is_cobs = controller.kind.framing == "cobs"
+    requests = 1 if controller.read_write or is_cobs else 2
     waiting_s = requests * (_turnaround_s(controller) + controller.scan_s)
     if not _is_wired(controller):
         return waiting_s
-    framing = _COBS_FRAMING_BYTES if controller.link == "serial" else requests * _RTU_FRAMING_BYTES
+    framing = _COBS_FRAMING_BYTES if is_cobs else requests * _RTU_FRAMING_BYTES
     bits_per_byte = 10 if controller.parity == "none" else 11
     size_bytes = 2 * sum(block_sizes(controller)) + framing
     return waiting_s + size_bytes * bits_per_byte / controller.baud
@@ -125,7 +125,7 @@ def _available_s(line: Line, strokes_s: Mapping[str, float]) -> dict[str, float]
 def _pairing_window_s(line: Line) -> float:
     controller = line.controller
     cycle_s = exchange_s(controller) + controller.poll_s
-    if controller.link == "modbus-result":  # the pulse is known only to lie between two replies
+    if not dialect_of(controller).stamps_pulses:
         pulse_s = cycle_s + _turnaround_s(controller) + controller.scan_s
     else:
         drift_s = 2 * controller.clock_error * cycle_s
@@ -135,7 +135,7 @@ def _pairing_window_s(line: Line) -> float:
 
 
 def _is_wired(controller: ControllerSettings) -> bool:
-    return controller.link in ("serial", "modbus-rtu")
+    return controller.kind.wire == "serial-port"
 
 
 def _turnaround_s(controller: ControllerSettings) -> float:

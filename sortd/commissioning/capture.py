@@ -11,6 +11,7 @@ from sortd.devices.camera.camera import Camera
 from sortd.model.errors import InputError, SortdError
 from sortd.records.kept_pictures import encode_png
 from sortd.settings.line import Line
+from sortd.tracking.dialects import dialect_of
 
 FETCH_S = 0.002
 
@@ -44,7 +45,7 @@ def _pictures(line: Line, pieces: int | None, tell: Callable[[str], None]) -> It
         elif not pieces:
             with Camera(line.camera) as camera:
                 yield encode_png(camera.snapshot().bgr())
-        elif line.controller.link == "modbus-result":
+        elif not dialect_of(line.controller).commands_gates:
             raise SortdError(
                 "on this link the PLC pulses the camera only for a running daemon",
                 "Start it with `sortd run LINE`, and capture again.",

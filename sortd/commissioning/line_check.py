@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sortd.commissioning.budget import Budget, exchange_s, pulse_mm
 from sortd.commissioning.findings import Finding, fault, ms, ok, warning
 from sortd.settings.line import Line
+from sortd.tracking.dialects import dialect_of
 
 NOTICEABLE_BLUR_PX = 2
 RUINOUS_BLUR = 0.1  # of the longest piece
@@ -16,7 +17,7 @@ def check_line(line: Line, budget: Budget) -> Iterator[Finding]:
     yield from check_budget(line, budget)
     yield from _link(line)
     yield from _view(line)
-    if line.controller.link != "modbus-result":
+    if dialect_of(line.controller).commands_gates:
         yield from _encoder(line)
         yield from _strokes(line)
     for keys, path in (

@@ -4,24 +4,24 @@ import asyncio
 import os
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from filelock import Timeout
 
 from sortd.daemon.configure import Configure
 from sortd.daemon.control.loop import ControlLoop
 from sortd.daemon.logs import start_logging
-from sortd.devices.links.link import Link
-from sortd.devices.links.opening import open_link, open_result_link
+from sortd.devices.links.opening import open_link
+from sortd.line.logic import LineLogic
 from sortd.model.errors import InputError, SortdError
 from sortd.model.states import Mode
 from sortd.records.lock import state_lock
 from sortd.settings.files import load_line
+from sortd.tracking.dialects import dialect_of
 
 IN_MEMORY = "/dev/shm"
 
 
-def run_line(line_path: Path, mode: Mode) -> None:
+def run_line(line_path: Path, mode: Mode, wait_for_devices: bool) -> None:
     line = load_line(line_path)
     lock = state_lock(line)
     try:
@@ -43,11 +43,10 @@ def run_line(line_path: Path, mode: Mode) -> None:
     # It is in memory where it can be, so that the line starts on a full disk.
     parent = IN_MEMORY if os.access(IN_MEMORY, os.W_OK) else None
     with lock, tempfile.TemporaryDirectory(prefix="sortd-", dir=parent) as private:
-        asyncio.run(_control(Configure(line, line_path.resolve(), Path(private, "pictures")), mode))
+        configure = Configure(line, line_path.resolve(), Path(private, "pictures"))
+        asyncio.run(_control(configure, LineLogic(line, mode, wait_for_devices)))
 
 
-async def _control(configure: Configure, mode: Mode) -> None:
+async def _control(configure: Configure, logic: LineLogic) -> None:
     controller = configure.line.controller
-    answers_plc = controller.link == "modbus-result"
-    link: Link[Any, Any] = open_result_link(controller) if answers_plc else open_link(controller)
-    await ControlLoop(configure, link, mode).run()
+    await ControlLoop(configure, logic, open_link(controller, dialect_of(controller))).run()

@@ -95,11 +95,13 @@ class RecipeLoaded:
 class SetMode:
     mode: Mode
     by_person: bool = True  # resuming after a crash does not reset an emergency stop
+    order_id: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class Acknowledge:
     name: Alarm | None = None  # None for every alarm
+    order_id: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +110,7 @@ class TestFire:
 
     __test__ = False
     gate: str
+    order_id: int = 0
 
 
 # Service to vision, by way of control
@@ -146,7 +149,7 @@ class TakePicture:
 
 @dataclass(frozen=True, slots=True)
 class Status:
-    """Sent ten times a second, and at once after a `SetMode` or an `Acknowledge`."""
+    """Sent ten times a second, and at once after each order."""
 
     at_s: float
     state: LineState
@@ -162,6 +165,7 @@ class Status:
     encoder_count: int
     inputs: int
     camera: CameraReport | None
+    last_order_id: int = 0  # of the newest order whose effect this shows
 
 
 # Vision straight to the service, over `Configure.picture_socket`

@@ -14,10 +14,12 @@ class AlarmBoard:
         self._now_s = 0.0
         self.active: set[Alarm] = set()
         self.effect = Effect.WARN
-        self.changes: list[AlarmStatus] = []  # for the owner to log and clear
+        self._changes: list[AlarmStatus] = []
 
     def tick(self, now_s: float) -> None:
         self._now_s = now_s
+        if not self._flashing_until_s:
+            return
         for name, until_s in list(self._flashing_until_s.items()):
             if until_s <= now_s:
                 del self._flashing_until_s[name]
@@ -47,11 +49,16 @@ class AlarmBoard:
             if alarm.active and alarm.name.latches:
                 self._change(replace(alarm, acknowledged=True, active=False))
 
+    def take_changes(self) -> list[AlarmStatus]:
+        """Each raising and clearing since the last call."""
+        changes, self._changes = self._changes, []
+        return changes
+
     def listed(self) -> tuple[AlarmStatus, ...]:
         return tuple(each for each in self._listed.values() if each.active or not each.acknowledged)
 
     def _change(self, alarm: AlarmStatus) -> None:
         self._listed[alarm.name] = alarm
-        self.changes.append(alarm)
+        self._changes.append(alarm)
         self.active = {name for name, each in self._listed.items() if each.active}
         self.effect = max((name.effect for name in self.active), default=Effect.WARN)

@@ -1,220 +1,295 @@
-"""The whole of the control process's thinking: events in, a block and messages out."""
+"""All that the control process decides. Events go in and outputs come out, with no I/O."""
 
 from collections import Counter
-from typing import Any
+from typing import assert_never
 
-from sortd.ipc.messages import CameraReport, RecipeLoaded, SetMode, Status, TakePicture, UseRecipe
+from sortd.ipc import messages
+from sortd.line import events
 from sortd.line.alarm_board import AlarmBoard
+from sortd.line.events import ExchangeWithin, LineEvent, LineOutput, Role, ToService, ToVision
+from sortd.line.health import Health
 from sortd.line.loss_alarms import LossAlarms
 from sortd.line.recipe_change import RecipeChange
-from sortd.line.states import STATES, Condition
+from sortd.line.states import DUTY_TRANSITIONS, MODE_OF, STATES, Condition, Duty, Halt
+from sortd.line.stop_latch import StopLatch
 from sortd.model.alarms import Alarm, Effect
-from sortd.model.records import Gap, PieceRecord
+from sortd.model.errors import LinkError
+from sortd.model.records import PieceRecord
 from sortd.model.states import LineState, Mode
 from sortd.model.verdicts import Verdict
-from sortd.model.windows import Window
 from sortd.protocol.blocks import Input, Output
 from sortd.settings.line import Line
-from sortd.tracking.gates.tracker import GateTracker
-from sortd.tracking.handshake.tracker import ResultTracker
-from sortd.tracking.tracker import Orders, Tracker
+from sortd.tracking.dialects import dialect_of
+from sortd.tracking.tracker import Orders
 
-RESET_S = 1.0
 IDLE_AFTER_S = 2.0
 IDLE_POLL_S = 0.02
+RECONNECT_PAUSE_S = 0.02
+# Longer than a camera stays locked after its last owner was killed.
+ABSENT_DEVICE_PATIENCE_S = 5.0
 # Where sortd does not control the feeder, the belt never empties.
 LONGEST_EMPTYING_PASSES = 4
-STOP_INPUTS = Input.EMERGENCY_STOP | Input.STOP_LATCHED
+NEVER = -float("inf")
 
 
 class LineLogic:
-    def __init__(self, line: Line) -> None:
+    """`handle` is the only way to change it."""
+
+    def __init__(self, line: Line, mode: Mode = Mode.STOP, wait_for_devices: bool = True) -> None:
         self._line = line
-        self.alarms = AlarmBoard()
-        self.counters: Counter[str] = Counter()
-        answers_plc = line.controller.link == "modbus-result"
-        self.tracker: Tracker[Any, Any] = (ResultTracker if answers_plc else GateTracker)(
-            line, self.alarms, self.counters
-        )
-        self._losses = LossAlarms(line.rejection_run, self.alarms, self.counters)
+        self._wait_for_devices = wait_for_devices
+        self._alarms = AlarmBoard()
+        self._counters: Counter[str] = Counter()
+        self._tracker = dialect_of(line.controller).new_tracker(line, self._alarms, self._counters)
+        self._losses = LossAlarms(line.rejection_run, self._alarms, self._counters)
+        self._health = Health(line, self._alarms)
+        self._latch = StopLatch()
         self._recipe = RecipeChange()
-        self._mode = Mode.STOP
-        self._stopping = self._is_shut_down = False
-        self._resetting_until_s = 0.0
-        self._last_reply_s: float | None = None
-        self._fed_until_pass = self._last_piece_pass = -float("inf")
-        self.children_ready = False
-        self.round_trip_s: float | None = None
-        self.camera: CameraReport | None = None
-        self.to_vision: list[UseRecipe | TakePicture] = []
-        self.to_service: list[PieceRecord | Gap] = []
+        self._duty = DUTY_TRANSITIONS[Duty.STOP, mode]
+        self._orders = Orders()
+        self._outputs: list[LineOutput] = []
+        self._first_status_s: float | None = None
+        self._last_pulse_s = self._last_pulse_pass = self._fed_until_pass = NEVER
+        self._last_order_id = 0
+        self._round_trip_s: float | None = None
+        self._camera: messages.CameraReport | None = None
+        self._keep_pictures: messages.KeepPictures | None = None
+
+    def handle(self, event: LineEvent, now_s: float) -> list[LineOutput]:
+        self._alarms.tick(now_s)
+        match event:
+            case events.ExchangeDue():
+                self._settle(now_s)
+                self._outputs.append(events.Write(self._tracker.block()))
+            case events.Replied():
+                self._on_reply(event, now_s)
+            case events.FromVision():
+                self._from_vision(event.message, now_s)
+            case events.FromService():
+                self._from_service(event.message, now_s)
+            case events.LinkFailed():
+                self._on_link_error(event.error, now_s)
+            case events.ChildReady() | events.ChildExited():
+                self._on_child(event, now_s)
+            case events.StatusDue():
+                self._send_status(now_s)
+                self._give_up_if_unstartable(now_s)
+            case events.Stalled():
+                self._alarms.flash(Alarm.CONTROL_STALLED, f"{event.lost_s:.1f} s")
+            case events.ShutDownAsked():
+                self._move(Halt.SHUT_DOWN)
+                self._outputs.append(ExchangeWithin(0.0))
+            case events.LinkClosed():
+                self._tracker.write_off_pieces()
+                self._collect_records()
+            case _:
+                assert_never(event)
+        outputs, self._outputs = self._outputs, []
+        outputs += self._alarms.take_changes()
+        return outputs
+
+    @property
+    def state(self) -> LineState:
+        return self._orders.state
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether every piece that has been seen has its record."""
+        return self._tracker.is_empty
+
+    def status(self, now_s: float) -> messages.Status:
+        tracker = self._tracker
+        return messages.Status(
+            at_s=now_s,
+            state=self.state,
+            mode=MODE_OF[self._duty],
+            alarms=self._alarms.listed(),
+            counters=dict(self._counters),
+            recipe_version=self._recipe.in_use.version if self._recipe.in_use else None,
+            requested_recipe=tracker.requested_recipe,
+            link_up=self._health.is_link_up,
+            round_trip_s=self._round_trip_s,
+            pairing_window_s=tracker.pairing_window_s,
+            speed_mm_per_s=tracker.speed_mm_per_s,
+            encoder_count=tracker.encoder_count,
+            inputs=tracker.inputs,
+            camera=self._camera,
+            last_order_id=self._last_order_id,
+        )
 
     # The link
 
-    def block(self, now_s: float) -> Any:
-        self._settle(now_s)
-        return self.tracker.block()
-
-    def on_reply(self, reply: Any, made: Window, now_s: float) -> None:
-        self.alarms.tick(now_s)
-        self.alarms.set(Alarm.LINK_DOWN, False)
-        self._last_reply_s = now_s
-        pulses = self.tracker.pulses
-        self.tracker.on_reply(reply, made, now_s)
-        if self.tracker.pulses != pulses:
-            self._last_piece_pass = self.tracker.belt_passes
-            if self._line.camera.trigger == "software" and self.children_ready:
-                self.to_vision.append(TakePicture(snapshot=False))
+    def _on_reply(self, reply: events.Replied, now_s: float) -> None:
+        tracker = self._tracker
+        self._health.on_reply(now_s)
+        self._round_trip_s = reply.round_trip_s
+        pulses = tracker.pulses
+        tracker.on_reply(reply.block, reply.made, now_s)
+        if tracker.pulses != pulses:
+            self._last_pulse_s, self._last_pulse_pass = now_s, tracker.belt_passes
+            if self._line.camera.trigger == "software" and self._health.are_children_ready:
+                self._outputs.append(ToVision(messages.TakePicture(snapshot=False)))
         self._watch_inputs(now_s)
         self._collect_records()
+        self._outputs.append(ExchangeWithin(self._pause_s(now_s)))
 
-    def on_link_error(self, cause: str, now_s: float) -> None:
-        self.alarms.tick(now_s)
-        self.counters["link-errors"] += 1
-        self.tracker.on_link_error()
-        # Until the controller's watchdog runs out, the commands that it holds are still good.
-        if (
-            self._last_reply_s is None
-            or now_s - self._last_reply_s > self._line.controller.watchdog_s
-        ):
-            self.alarms.set(Alarm.LINK_DOWN, True, cause)
-        else:
-            self.alarms.flash(Alarm.LINK_ERRORS, cause)
-
-    def poll_s(self, now_s: float) -> float:
-        """How long the next exchange can wait."""
-        if self.tracker.is_urgent:
-            return 0.0
-        poll_s = self._line.controller.poll_s
-        feeding = self.tracker.orders.outputs & Output.FEEDER
-        if feeding or now_s - self.tracker.last_piece_s < IDLE_AFTER_S:
-            return poll_s
-        return max(poll_s, min(IDLE_POLL_S, self._line.controller.watchdog_s / 4))
-
-    # Vision
-
-    def on_verdict(self, verdict: Verdict, now_s: float) -> None:
-        self.tracker.on_verdict(verdict, now_s)
-
-    def on_recipe_loaded(self, loaded: RecipeLoaded) -> None:
-        self._recipe.on_loaded(loaded)
-        if self._recipe.current and isinstance(self.tracker, GateTracker):
-            self.tracker.planner.strokes_s = self._recipe.current.strokes_s
-
-    def on_vision_restart(self) -> None:
-        self._recipe.start_again()
-        self.to_vision.clear()
-
-    # People
-
-    def use_recipe(self, recipe: UseRecipe) -> None:
-        self._recipe.wanted = recipe
-
-    def set_mode(self, order: SetMode, now_s: float) -> None:
-        if self._is_shut_down:
-            return
-        emptying = self._mode is Mode.SORT and order.mode is Mode.STOP
-        self._stopping = emptying
-        if not emptying:
-            self._mode = order.mode
-        if order.by_person and order.mode is not Mode.STOP:
-            self._resetting_until_s = now_s + RESET_S
-        self._watch_inputs(now_s)
-        self._settle(now_s)
-
-    def test_fire(self, lane: str) -> None:
-        stopped = self.tracker.orders.state is LineState.STOPPED
-        if stopped and lane in self._line.gates and isinstance(self.tracker, GateTracker):
-            self.tracker.test_fire(lane)
-
-    def shut_down(self) -> None:
-        """Stops for good, with every gate closed. Pieces on the belt ride on."""
-        self._is_shut_down = True
-        self._halt()
-
-    def write_off_pieces(self) -> None:
-        """The link has been closed, and every piece still needs its record."""
-        self.tracker.write_off_pieces()
-        self._collect_records()
-
-    def _halt(self) -> None:
-        self._mode, self._stopping = Mode.STOP, False
-
-    def status(self, now_s: float) -> Status:
-        belt = self.tracker.belt if isinstance(self.tracker, GateTracker) else None
-        return Status(
-            at_s=now_s,
-            state=self.tracker.orders.state,
-            mode=Mode.STOP if self._stopping else self._mode,
-            alarms=self.alarms.listed(),
-            counters=dict(self.counters),
-            recipe_version=self._recipe.in_use.version if self._recipe.in_use else None,
-            requested_recipe=self.tracker.requested_recipe,
-            link_up=self._last_reply_s is not None and Alarm.LINK_DOWN not in self.alarms.active,
-            round_trip_s=self.round_trip_s,
-            pairing_window_s=self.tracker.pairing_window_s,
-            speed_mm_per_s=belt.speed_mm_per_s if belt else self._line.belt.speed_mm_per_s,
-            encoder_count=belt.count if belt else 0,
-            inputs=self.tracker.inputs,
-            camera=self.camera,
-        )
-
-    # What follows from all that
+    def _on_link_error(self, error: LinkError, now_s: float) -> None:
+        self._counters["link-errors"] += 1
+        self._tracker.on_link_error()
+        self._health.on_link_error(error, now_s)
+        self._outputs.append(ExchangeWithin(RECONNECT_PAUSE_S))
 
     def _watch_inputs(self, now_s: float) -> None:
-        inputs, fitted = self.tracker.inputs, self._line.inputs
-        self.alarms.set(Alarm.LOW_AIR, fitted.air_pressure and bool(inputs & Input.LOW_AIR))
-        self.alarms.set(Alarm.BIN_FULL, fitted.bin_full and bool(inputs & Input.BIN_FULL))
-        self.alarms.set(Alarm.EMERGENCY_STOP, bool(inputs & STOP_INPUTS))
-        # One start resets one stop: not a button that is still down, nor a later stop.
-        if inputs & STOP_INPUTS != Input.STOP_LATCHED and self._last_reply_s is not None:
-            self._resetting_until_s = 0.0
-        if inputs & STOP_INPUTS and now_s >= self._resetting_until_s:
-            self._halt()
+        inputs, fitted = self._tracker.inputs, self._line.inputs
+        self._latch.tick(now_s)
+        self._latch.on_inputs(inputs)
+        self._alarms.set(Alarm.LOW_AIR, fitted.air_pressure and bool(inputs & Input.LOW_AIR))
+        self._alarms.set(Alarm.BIN_FULL, fitted.bin_full and bool(inputs & Input.BIN_FULL))
+        self._alarms.set(Alarm.EMERGENCY_STOP, self._latch.is_tripped)
+        if self._latch.halts_line:
+            self._move(Halt.EMERGENCY_STOP)
+
+    def _collect_records(self) -> None:
+        for record in self._tracker.records():
+            self._outputs.append(record)
+            if isinstance(record, PieceRecord):
+                self._losses.on_record(record)
+
+    def _pause_s(self, now_s: float) -> float:
+        if self._tracker.is_urgent:
+            return 0.0
+        controller = self._line.controller
+        if self._is_feeding or now_s - self._last_pulse_s < IDLE_AFTER_S:
+            return controller.poll_s
+        return max(controller.poll_s, min(IDLE_POLL_S, controller.watchdog_s / 4))
+
+    # Vision and the service
+
+    def _from_vision(self, message: object, now_s: float) -> None:
+        match message:
+            case Verdict():
+                self._tracker.on_verdict(message, now_s)
+                if self._tracker.is_urgent:
+                    self._outputs.append(ExchangeWithin(0.0))
+            case messages.CameraReport():
+                self._camera = message
+            case messages.RecipeLoaded():
+                self._recipe.on_loaded(message)
+                self._outputs.append(ToService(message))
+            case messages.AlarmChange() | messages.CannotStart():
+                self._health.on_report(Role.VISION, message)
+
+    def _from_service(self, message: object, now_s: float) -> None:
+        match message:
+            case messages.SetMode() | messages.Acknowledge() | messages.TestFire():
+                self._obey(message, now_s)
+                self._last_order_id = message.order_id
+                self._settle(now_s)
+                self._send_status(now_s)
+            case messages.UseRecipe():
+                self._recipe.want(message)
+            case messages.KeepPictures():
+                self._keep_pictures = message
+                self._outputs.append(ToVision(message))
+            case messages.TakePicture():
+                self._outputs.append(ToVision(message))
+            case messages.AlarmChange() | messages.CannotStart():
+                self._health.on_report(Role.SERVICE, message)
+        self._outputs.append(ExchangeWithin(0.0))
+
+    def _obey(
+        self, order: messages.SetMode | messages.Acknowledge | messages.TestFire, now_s: float
+    ) -> None:
+        match order:
+            case messages.SetMode(mode, by_person):
+                self._move(mode)
+                if by_person and MODE_OF[self._duty] is not Mode.STOP:
+                    self._latch.on_start(now_s)
+            case messages.Acknowledge(name):
+                self._alarms.acknowledge(name)
+            case messages.TestFire(gate):
+                if self.state is LineState.STOPPED and gate in self._line.gates:
+                    self._tracker.test_fire(gate)
+
+    def _on_child(self, event: events.ChildReady | events.ChildExited, now_s: float) -> None:
+        match event:
+            case events.ChildReady(role):
+                self._health.on_ready(role)
+                if role is Role.SERVICE:
+                    self._send_status(now_s)
+                elif self._keep_pictures:
+                    self._outputs.append(ToVision(self._keep_pictures))
+            case events.ChildExited(role):
+                self._health.on_exit(role)
+                if role is Role.VISION:
+                    self._recipe.start_again()
+
+    def _send_status(self, now_s: float) -> None:
+        if self._health.is_ready(Role.SERVICE):
+            self._outputs.append(ToService(self.status(now_s)))
+
+    def _give_up_if_unstartable(self, now_s: float) -> None:
+        if self._first_status_s is None:
+            self._first_status_s = now_s
+        if now_s - self._first_status_s < ABSENT_DEVICE_PATIENCE_S:
+            return
+        if error := self._health.why_unstartable(self._wait_for_devices):
+            self._outputs.append(events.GiveUp(error))
+
+    # The line's state
+
+    def _move(self, cause: Mode | Halt) -> None:
+        self._duty = DUTY_TRANSITIONS.get((self._duty, cause), self._duty)
 
     def _settle(self, now_s: float) -> None:
-        if self.tracker.orders.outputs & Output.FEEDER:
-            self._fed_until_pass = self.tracker.belt_passes
-        if self._stopping and self._is_belt_clear():
-            self._halt()
-        if self._recipe.wanted and (recipe := self._recipe.release(self._is_belt_clear())):
-            self.to_vision.append(recipe)
-        needs_recipe = self._mode in (Mode.SORT, Mode.DRY_RUN) and not self._recipe.in_use
-        self.alarms.set(
-            Alarm.NO_RECIPE, needs_recipe and self.children_ready and self._recipe.is_idle
-        )
-        condition = self._condition(needs_recipe)
-        if condition is not Condition.READY:
+        """Makes every move that is due, and gives the tracker its orders."""
+        self._latch.tick(now_s)
+        if self._latch.halts_line:
+            self._move(Halt.EMERGENCY_STOP)
+        if self._is_feeding:
+            self._fed_until_pass = self._tracker.belt_passes
+        if self._duty is Duty.EMPTY and self._is_belt_clear():
+            self._move(Halt.BELT_CLEAR)
+        if not self._recipe.is_idle and self._health.is_ready(Role.VISION):
+            self._release_recipe()
+        condition = self._condition()
+        if condition is not Condition.READY or self._duty is Duty.EMPTY:
             self._losses.restart_run(now_s)
-        state, outputs = STATES[self._mode, condition]
-        if now_s < self._resetting_until_s and self.tracker.inputs & Input.STOP_LATCHED:
+        state, outputs = STATES[self._duty][condition]
+        if self._latch.is_resetting and self._duty is not Duty.SHUT_DOWN:
             outputs |= Output.RESET_STOP
-        number = self._recipe.in_use.number if self._recipe.in_use else 0
-        self.tracker.set_orders(Orders(state, outputs, number))
+        if recipe := self._recipe.in_use:
+            self._orders = Orders(state, outputs, recipe.number, recipe.strokes_s)
+        else:
+            self._orders = Orders(state, outputs)
+        self._tracker.set_orders(self._orders)
 
-    def _condition(self, needs_recipe: bool) -> Condition:
-        if self.alarms.effect is Effect.FAULT:
+    def _release_recipe(self) -> None:
+        if released := self._recipe.release(self._is_belt_clear()):
+            self._outputs.append(ToVision(released))
+
+    def _condition(self) -> Condition:
+        lacks_recipe = self._duty in (Duty.SORT, Duty.DRY_RUN) and not self._recipe.in_use
+        children_ready = self._health.are_children_ready
+        self._alarms.set(Alarm.NO_RECIPE, lacks_recipe and children_ready and self._recipe.is_idle)
+        if self._alarms.effect is Effect.FAULT:
             return Condition.FAULT
-        if self._stopping:
-            return Condition.EMPTYING
-        if self.alarms.effect is Effect.HOLD or self._recipe.holds_feeder:
+        if self._alarms.effect is Effect.HOLD or self._recipe.holds_feeder:
             return Condition.HOLD
-        if self._last_reply_s is None or not self.children_ready or needs_recipe:
+        if lacks_recipe or not (children_ready and self._health.has_had_reply):
             return Condition.STARTING
         return Condition.READY
 
-    def _is_belt_clear(self) -> bool:
-        if self.tracker.orders.outputs & Output.FEEDER:
-            return False
-        if self.alarms.effect is Effect.FAULT or Alarm.BELT_STOPPED in self.alarms.active:
-            return True  # whatever is on the belt will ride on
-        passes = self.tracker.belt_passes
-        quiet = passes - max(self._fed_until_pass, self._last_piece_pass) >= 1
-        overdue = passes - self._fed_until_pass >= LONGEST_EMPTYING_PASSES
-        return (quiet and self.tracker.is_empty) or overdue
+    @property
+    def _is_feeding(self) -> bool:
+        return bool(self._orders.outputs & Output.FEEDER)
 
-    def _collect_records(self) -> None:
-        for record in self.tracker.records():
-            self.to_service.append(record)
-            if isinstance(record, PieceRecord):
-                self._losses.on_record(record)
+    def _is_belt_clear(self) -> bool:
+        if self._is_feeding:
+            return False
+        if self._alarms.effect is Effect.FAULT or Alarm.BELT_STOPPED in self._alarms.active:
+            return True  # whatever is on the belt will ride on
+        passes = self._tracker.belt_passes
+        quiet = passes - max(self._fed_until_pass, self._last_pulse_pass) >= 1
+        overdue = passes - self._fed_until_pass >= LONGEST_EMPTYING_PASSES
+        return (quiet and self._tracker.is_empty) or overdue

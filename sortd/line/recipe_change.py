@@ -25,6 +25,9 @@ class RecipeChange:
     def holds_feeder(self) -> bool:
         return self._needs_clear_belt(self.wanted) or self._needs_clear_belt(self._loading)
 
+    def want(self, recipe: UseRecipe) -> None:
+        self.wanted = recipe
+
     def release(self, belt_is_clear: bool) -> UseRecipe | None:
         if self._loading or (self._needs_clear_belt(self.wanted) and not belt_is_clear):
             return None

@@ -10,6 +10,7 @@ from sortd.settings.camera import CameraSettings as CameraSettings
 from sortd.settings.camera import LineCamera as LineCamera
 from sortd.settings.camera import Region as Region
 from sortd.settings.camera import WhiteBalance as WhiteBalance
+from sortd.settings.links import FIRMWARE_BAUD, LINKS, RESONATOR_ERROR, LinkKind, LinkName
 from sortd.settings.mistakes import Mistake, folded
 from sortd.settings.section import (
     DEFAULT_LANE,
@@ -42,16 +43,13 @@ from sortd.settings.units import (
     within,
 )
 
-RESONATOR_ERROR = 0.01
-FIRMWARE_BAUD = 500_000
-
 # These cross the link in 16-bit registers.
 WatchdogTime = Annotated[float, TIME, within(TIME, 0.01, 60)]
 CountTime = Annotated[float, TIME, within(TIME, 1e-6, 0.065)]
 
 
 class ControllerSettings(Section):
-    link: Literal["modbus-tcp", "modbus-rtu", "serial", "modbus-result"] = setting(
+    link: LinkName = setting(
         "How sortd talks to it. With modbus-result, the PLC tracks pieces itself.", "modbus-tcp"
     )
     host: Name = setting("The PLC's address.", "127.0.0.1")
@@ -83,13 +81,17 @@ class ControllerSettings(Section):
     )
     watchdog_s: WatchdogTime = setting("If sortd is silent this long, the outputs go off.", 0.5)
 
+    @property
+    def kind(self) -> LinkKind:
+        return LINKS[self.link]
+
     @model_validator(mode="after")
     def _can_be_reached(self) -> Self:
-        if self.link in ("modbus-rtu", "serial") and self.device is None:
+        if self.kind.wire == "serial-port" and self.device is None:
             raise missing("device", f"A {self.link} link needs its serial port.")
         if self.stamps == "scan" and not self.scan_s:
             raise missing("scan", "Stamps made by the scan can be late by that much.")
-        if self.link == "serial":
+        if not self.kind.is_plc:
             self._default("baud", FIRMWARE_BAUD)
             self._default("clock_error", RESONATOR_ERROR)
         return self

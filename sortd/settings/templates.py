@@ -4,39 +4,31 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from sortd.settings.links import LINKS
 from sortd.settings.units import SHARE
 from sortd.settings.yaml.editing import as_yaml
 
 LINE_SCHEMA = "line.schema.json"
 RECIPE_SCHEMA = "recipe.schema.json"
 
-_CONTROLLERS = {
-    "modbus-tcp": """\
-  link: modbus-tcp
+_ETHERNET = """\
   host: 127.0.0.1           # the PLC's address
   port: 502
-  scan: 10 ms               # the PLC's longest scan
-  stamps: scan              # latched, if a counter module makes and stamps the camera pulse
-""",
-    "modbus-rtu": """\
-  link: modbus-rtu
+"""
+_PLC_PORT = """\
   device: /dev/ttyUSB0      # better, its name under /dev/serial/by-id/
   baud: 115200
   parity: none
-  scan: 10 ms               # the PLC's longest scan
-  stamps: scan              # latched, if a counter module makes and stamps the camera pulse
-""",
-    "serial": """\
-  link: serial
+"""
+_BOARD_PORT = """\
   device: /dev/ttyACM0      # better, its name under /dev/serial/by-id/
-""",
-    "modbus-result": """\
-  link: modbus-result       # the PLC tracks the pieces and fires its own valves
-  host: 127.0.0.1           # the PLC's address
-  port: 502
+"""
+_SCAN = """\
   scan: 10 ms               # the PLC's longest scan
-""",
-}
+"""
+_STAMPS = """\
+  stamps: scan              # latched, if a counter module makes and stamps the camera pulse
+"""
 
 _LINE = """\
 # yaml-language-server: $schema={schema}
@@ -119,7 +111,7 @@ def new_line_text(product: str, link: str, gates: int) -> str:
     gate, first_mm, step_mm = (_PUSHER, 1000, 500) if slabs else (_AIR_JET, 250, 60)
     return _LINE.format(
         schema=LINE_SCHEMA,
-        controller=_CONTROLLERS[link],
+        controller=_controller_text(link),
         longest_piece="500 mm" if slabs else "30 mm",
         transfer_time="40 ms" if slabs else "3 ms",
         camera_distance="400 mm" if slabs else "60 mm",
@@ -128,6 +120,14 @@ def new_line_text(product: str, link: str, gates: int) -> str:
             for index in range(gates)
         ),
     )
+
+
+def _controller_text(link: str) -> str:
+    kind, text = LINKS[link], f"  link: {link}\n"
+    if not kind.is_plc:
+        return text + _BOARD_PORT
+    text += (_ETHERNET if kind.wire == "ethernet" else _PLC_PORT) + _SCAN
+    return text + _STAMPS if kind.dialect == "gates" else text
 
 
 def new_recipe_text(

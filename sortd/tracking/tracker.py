@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from sortd.model.alarms import AlarmSink
@@ -26,6 +26,7 @@ class Orders(NamedTuple):
     state: LineState = LineState.STARTING
     outputs: int = 0
     recipe_number: int = 0
+    strokes_s: Mapping[str, float] = {}  # the recipe's, where they differ from the line's
 
 
 class Tracker(ABC, Generic[Written, Read]):
@@ -43,7 +44,6 @@ class Tracker(ABC, Generic[Written, Read]):
         self.inputs = 0
         self.requested_recipe = 0
         self.pulses = 0
-        self.last_piece_s = 0.0
 
     @abstractmethod
     def block(self) -> Written:
@@ -80,6 +80,17 @@ class Tracker(ABC, Generic[Written, Read]):
     def pairing_window_s(self) -> float | None:
         return self._pairing.window_s
 
+    @property
+    def speed_mm_per_s(self) -> float:
+        return self._line.belt.speed_mm_per_s
+
+    @property
+    def encoder_count(self) -> int:
+        return 0
+
+    def test_fire(self, lane: str) -> None:
+        """Does nothing where the PLC owns the gates."""
+
     def set_orders(self, orders: Orders) -> None:
         self.orders = orders
 
@@ -107,7 +118,6 @@ class Tracker(ABC, Generic[Written, Read]):
 
     def _add(self, piece: Piece, pulsed: Window | None) -> None:
         self._unrecorded.append(piece)
-        self.last_piece_s = piece.seen_s
         if pulsed is None:
             piece.ride_on(Reason.NEW_EPOCH)
             return

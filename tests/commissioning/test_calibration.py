@@ -87,7 +87,7 @@ def rig_for(monkeypatch, tmp_path):
         told = Rig(geometry).line
         rig = Rig(replace(geometry, gates=(replace(geometry.gates[0], **true_gate or {}),)))
         rig.line = told
-        monkeypatch.setattr(bench_module, "open_link", lambda settings: rig)
+        monkeypatch.setattr(bench_module, "open_link", lambda *_: rig)
         for module in (bench_module, belt, firing):
             monkeypatch.setattr(module, "time", rig)
         return rig

@@ -38,7 +38,7 @@ def started(monkeypatch):
 
 async def test_hung_service_takes_with_it_only_the_records_in_its_socket(started):
     line = ScriptedLine()
-    children = Children(Configure(Line.model_validate(LINE), Path(), Path()), line.logic, Mock())
+    children = Children(Configure(Line.model_validate(LINE), Path(), Path()), line.handle)
 
     async def supervise_until_ready():
         while not children.service.is_ready:
@@ -49,7 +49,8 @@ async def test_hung_service_takes_with_it_only_the_records_in_its_socket(started
         return [each.pieces for each in end.receive() if isinstance(each, Gap)]
 
     await supervise_until_ready()
-    line.logic.to_service += [Gap(number, "") for number in range(5000)]
+    for number in range(5000):
+        children.add_record(Gap(number, ""))
     while children.send_records():
         pass
     in_socket = gaps_at(started[0])

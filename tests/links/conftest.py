@@ -6,10 +6,11 @@ import pytest
 
 from hw_sim.links.options import LinkOptions
 from hw_sim.links.serving import serve
-from sortd.devices.links.opening import open_link, open_result_link
+from sortd.devices.links.opening import open_link
 from sortd.protocol.blocks import Reply, Request
 from sortd.protocol.handshake import Question
 from sortd.settings.line import ControllerSettings
+from sortd.tracking.dialects import dialect_of
 
 
 class Witness:
@@ -53,8 +54,7 @@ def link_to(closing):
 
     def make(mapping):
         settings = ControllerSettings.model_validate({"timeout": "5 s"} | mapping)
-        opener = open_result_link if settings.link == "modbus-result" else open_link
-        return closing(opener(settings))
+        return closing(open_link(settings, dialect_of(settings)))
 
     return make
 

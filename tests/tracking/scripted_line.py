@@ -3,8 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sortd.ipc.messages import RecipeLoaded, SetMode, UseRecipe
+from sortd.ipc.messages import RecipeLoaded, UseRecipe
+from sortd.line import events
 from sortd.line.logic import LineLogic
+from sortd.model.errors import LinkError
+from sortd.model.records import Gap, PieceRecord
 from sortd.model.states import Mode
 from sortd.model.verdicts import Verdict
 from sortd.model.windows import Window
@@ -37,33 +40,62 @@ def verdict(taken, lane="left", **changes):
 
 class ScriptedLine:
     def __init__(self, mode=Mode.SORT, triggers=0, firings=0, **changes):
-        self.logic = LineLogic(Line.model_validate(LINE | changes))
-        self.logic.children_ready = True
+        self.logic = LineLogic(Line.model_validate(LINE | changes), mode)
+        self.records, self.to_vision, self.to_service, self.pause_s = [], [], [], None
         self.now_ms, self.epoch, self.boot, self.inputs = 0, 0, 1, Input.MOVING
         self.extras, self.fires_late_ms = {}, 0
         self.commands, self.request = [], None
         self._coming, self._queue = [], []
         self.triggers, self._firings = triggers, firings
+        for role in events.Role:
+            self.handle(events.ChildReady(role))
         self.load(UseRecipe("v1", 7, Path()))
-        self.logic.set_mode(SetMode(mode), 0)
         self.run(50)
 
     @property
-    def records(self):
-        return self.logic.to_service
+    def status(self):
+        return self.logic.status(self.now_ms / 1000)
 
     @property
     def alarms(self):
-        return self.logic.alarms.active
+        return {alarm.name for alarm in self.status.alarms if alarm.active}
+
+    def handle(self, event):
+        for output in self.logic.handle(event, self.now_ms / 1000):
+            match output:
+                case events.Write(block):
+                    self.request = block
+                case events.ExchangeWithin(pause_s):
+                    self.pause_s = pause_s
+                case events.ToVision(message):
+                    self.to_vision.append(message)
+                case events.ToService(message):
+                    self.to_service.append(message)
+                case PieceRecord() | Gap():
+                    self.records.append(output)
+
+    def order(self, message):
+        self.handle(events.FromService(message))
+
+    def write(self):
+        self.handle(events.ExchangeDue())
+        return self.request
+
+    def reply(self, block):
+        now_s = self.now_ms / 1000
+        self.handle(events.Replied(block, Window(now_s - 1e-4, now_s + 1e-4), 2e-4))
+
+    def lose_reply(self):
+        self.handle(events.LinkFailed(LinkError("no reply")))
 
     def load(self, recipe):
-        self.logic.use_recipe(recipe)
+        self.order(recipe)
         self.run(1)
         self.answer_loads()
 
     def answer_loads(self):
-        while self.logic.to_vision:
-            self.logic.on_recipe_loaded(RecipeLoaded(self.logic.to_vision.pop().version))
+        while self.to_vision:
+            self.handle(events.FromVision(RecipeLoaded(self.to_vision.pop().version)))
 
     def feed(self, after_mm=5, lane="left", length_mm=10, frame=True, reported=True, **changes):
         """A piece whose lead reaches the fork this far from now."""
@@ -74,8 +106,7 @@ class ScriptedLine:
     def run(self, duration_ms):
         for _ in range(duration_ms):
             self.now_ms += 1
-            now_s = self.now_ms / 1000
-            self.request = self.logic.block(now_s)
+            self.write()
             self.commands += self.request.commands
             self._queue += self.request.commands
             triggers = tuple(self._pulse())
@@ -90,8 +121,7 @@ class ScriptedLine:
                 triggers=triggers,
                 firings=tuple(self._fire()),
             )
-            reply = replace(reply, **self.extras)
-            self.logic.on_reply(reply, Window(now_s - 1e-4, now_s + 1e-4), now_s)
+            self.reply(replace(reply, **self.extras))
 
     def _pulse(self):
         while (
@@ -102,7 +132,7 @@ class ScriptedLine:
             now_s = self.now_ms / 1000
             if frame:
                 taken = Window(now_s - 1e-4, now_s + 1e-4)
-                self.logic.on_verdict(verdict(taken, lane, **changes), now_s)
+                self.handle(events.FromVision(verdict(taken, lane, **changes)))
             if reported:
                 edges = lead * 10, (lead + length) * 10
                 yield Trigger(self.triggers, self.epoch, *edges, self.now_ms * 1000, 1)

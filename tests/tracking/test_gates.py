@@ -1,5 +1,6 @@
 import pytest
 
+from sortd.ipc.messages import Acknowledge
 from sortd.model.records import Gap, Outcome
 from tests.tracking.scripted_line import LINE, ScriptedLine
 
@@ -36,7 +37,7 @@ def test_close_pieces_for_one_lane_are_both_fired():
     line = ScriptedLine()
     line.feed(5), line.feed(17)
     assert fates(line) == [(Outcome.FIRED, None)] * 2
-    assert line.logic.counters["close-pieces"] == 1
+    assert line.status.counters["close-pieces"] == 1
 
 
 def test_piece_that_a_neighbours_stroke_may_have_taken_has_an_unknown_outcome():
@@ -85,9 +86,9 @@ def test_outcome_is_unknown_when_the_controller_restarts_under_a_command():
 def test_command_is_sent_again_until_a_reply_shows_that_it_arrived():
     line = ScriptedLine()
     line.feed()
-    while not (lost := line.logic.block(line.now_ms / 1000).commands):
+    while not (lost := line.write().commands):
         line.run(1)
-    line.logic.on_link_error("no reply", line.now_ms / 1000)
+    line.lose_reply()
     line.run(5)
     assert tuple(line.commands) == lost != ()
 
@@ -106,7 +107,7 @@ def test_gate_whose_feedback_never_moves_stops_the_feeder():
     line = ScriptedLine(gates=WITH_FEEDBACK)
     line.extras = {"seen_closed": 1}
     line.run(1)
-    line.logic.alarms.acknowledge()  # until now its sensor had never shown it closed
+    line.order(Acknowledge())  # until now its sensor had never shown it closed
     for number in range(3):
         line.feed(5 + 40 * number)
     assert fates(line) == [(Outcome.UNKNOWN, None)] * 3

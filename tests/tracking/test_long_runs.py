@@ -7,7 +7,8 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from sortd.ipc.messages import SetMode
+from sortd.ipc.messages import Acknowledge, SetMode
+from sortd.line.events import FromVision
 from sortd.model.records import Gap, Outcome
 from sortd.model.states import Mode
 from sortd.model.windows import Window
@@ -37,7 +38,7 @@ def test_sorting_resumes_after_an_outage_that_lost_most_of_a_turn_of_sequence_nu
     line.triggers += 40_000
     assert outcomes(line) == [Outcome.RODE_ON, Outcome.FIRED]
     assert line.records[0] == Gap(40_000, "triggers-lost")
-    assert not line.logic.tracker.is_urgent
+    assert line.pause_s > 0
 
 
 @pytest.mark.parametrize(("age_us", "age_counts"), [(40 * 60 * 10**6, 1000), (1000, 3 * 10**9)])
@@ -94,12 +95,12 @@ def test_line_sorts_again_after_senseless_replies_and_a_controller_restart(
     for reply in replies:
         line.now_ms += 1
         now_s = line.now_ms / 1000
-        REQUEST.encode(line.logic.block(now_s))
-        line.logic.on_verdict(verdict(Window(now_s, now_s)), now_s)
-        line.logic.on_reply(reply, Window(now_s - 1e-4, now_s + 1e-4), now_s)
+        REQUEST.encode(line.write())
+        line.handle(FromVision(verdict(Window(now_s, now_s))))
+        line.reply(reply)
     line.boot = 1 + max([1, *(reply.boot % MASK_16 for reply in replies[-1:])])
     line.run(200)
-    line.logic.alarms.acknowledge()
-    line.logic.set_mode(SetMode(Mode.SORT), line.now_ms / 1000)
+    line.order(Acknowledge())
+    line.order(SetMode(Mode.SORT))
     line.feed(lane="right")
     assert outcomes(line)[-1] == Outcome.FIRED

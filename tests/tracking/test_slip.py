@@ -25,7 +25,9 @@ def fed_until_slip_stops_the_feeder(rate_per_s, seed):
     plant.faults.inject("belt-slip", 10)
     while world.feeder.running and world.now_s < 15:
         world.advance(world.now_s + 0.005)
-    assert "belt-slip" in daemon.logic.alarms.active
+    assert "belt-slip" in {
+        each.name for each in daemon.logic.status(world.now_s).alarms if each.active
+    }
     return world.fed - fed_before
 
 

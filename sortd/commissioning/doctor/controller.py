@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from sortd.commissioning.bench import Bench
 from sortd.commissioning.findings import Finding, fault, ok, warning
 from sortd.devices.links.link import Exchange
-from sortd.devices.links.opening import open_result_link
+from sortd.devices.links.opening import open_link
 from sortd.protocol.blocks import MAP_VERSION, Input, Reply, Result
 from sortd.protocol.handshake import Answer, Question
 from sortd.settings.line import Line
+from sortd.tracking.dialects import HANDSHAKE
 
 ROUND_TRIPS = 30
 BEHIND_MM = 50
@@ -18,7 +19,7 @@ SEE_THE_MAP = "Compare its program with docs/protocols.md."
 
 def speaks_the_map(line: Line) -> Finding:
     """A link refuses its first exchange unless all of this holds."""
-    word_order = ", its word order is right" * line.controller.link.endswith(("tcp", "rtu"))
+    word_order = ", its word order is right" * (line.controller.kind.framing == "modbus")
     return ok("controller", f"has map version {MAP_VERSION}{word_order}, and it echoes the nonce")
 
 
@@ -28,7 +29,7 @@ def exchanges_with(bench: Bench) -> list[Exchange[Reply]]:
 
 def exchanges_with_result_plc(line: Line) -> list[Exchange[Question]]:
     async def exchange() -> list[Exchange[Question]]:
-        link = open_result_link(line.controller)
+        link = open_link(line.controller, HANDSHAKE)
         try:
             return [await link.exchange(Answer(heartbeat=beat)) for beat in range(ROUND_TRIPS)]
         finally:

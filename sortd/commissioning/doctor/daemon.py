@@ -17,6 +17,7 @@ from sortd.model.alarms import ALARMS, Alarm, Effect
 from sortd.model.errors import SortdError
 from sortd.protocol.blocks import Input
 from sortd.settings.line import Line
+from sortd.tracking.dialects import dialect_of
 from sortd.vision.imaging.frame import Frame
 
 # A line that is being commissioned has these as a matter of course.
@@ -42,7 +43,7 @@ def examine_daemon(line: Line, budget: Budget, daemon: Client, watch_s: float) -
     if after["pairing_window_s"]:
         yield signs.judge_pairing(budget, after["pairing_window_s"])
     yield _latency(budget, daemon, after["round_trip_s"])
-    if line.controller.link != "modbus-result":
+    if dialect_of(line.controller).commands_gates:
         watch = signs.Watch(
             moved_mm=(after["encoder_count"] - before["encoder_count"]) / line.belt.counts_per_mm,
             seconds=seconds,

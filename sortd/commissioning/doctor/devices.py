@@ -18,6 +18,7 @@ from sortd.model.errors import CameraError, SortdError
 from sortd.protocol.blocks import Input
 from sortd.recipes.sorters import load_sorter
 from sortd.settings.line import Line
+from sortd.tracking.dialects import dialect_of
 from sortd.vision.imaging.frame import Frame
 
 PICTURES = 7
@@ -34,7 +35,7 @@ class DeviceExam:
         self._camera_clock_s = 0.0
 
     def findings(self) -> Iterator[Finding]:
-        answers = self._line.controller.link == "modbus-result"
+        answers = not dialect_of(self._line.controller).commands_gates
         with self._open:
             for topic, exam in (
                 ("camera", self._examine_camera),

@@ -12,10 +12,6 @@ class Systemd:
         address = os.environ.pop("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
 
-    @property
-    def is_present(self) -> bool:
-        return bool(self._address)
-
     def notify(self, *assignments: str) -> None:
         if not self._address:
             return

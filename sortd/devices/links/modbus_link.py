@@ -17,8 +17,8 @@ from sortd.protocol.handshake import Answer, Question
 from sortd.protocol.layout import BlockError, Layout
 from sortd.settings.line import ControllerSettings
 
-Written = TypeVar("Written", Request, Answer)
-Read = TypeVar("Read", Reply, Question)
+Written = TypeVar("Written", bound=Request | Answer)
+Read = TypeVar("Read", bound=Reply | Question)
 
 READ_AGAIN_S = 0.0005
 

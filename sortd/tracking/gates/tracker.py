@@ -66,9 +66,18 @@ class GateTracker(Tracker[Request, Reply]):
     def belt_passes(self) -> float:
         return self.belt.travelled_mm / self._length_mm
 
+    @property
+    def speed_mm_per_s(self) -> float:
+        return self.belt.speed_mm_per_s
+
+    @property
+    def encoder_count(self) -> int:
+        return self.belt.count
+
     def set_orders(self, orders: Orders) -> None:
         was_armed = self.is_armed
         super().set_orders(orders)
+        self.planner.strokes_s = dict(orders.strokes_s)
         if was_armed and not self.is_armed:
             self.planner.give_up(Reason.NOT_SORTING)
             self._firings.disturb()

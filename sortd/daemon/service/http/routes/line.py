@@ -13,6 +13,7 @@ from sortd.model.alarms import ALARMS, Alarm
 from sortd.model.states import LineState, Mode
 from sortd.records.history import NotFoundError
 from sortd.settings.mistakes import folded, suggest
+from sortd.tracking.dialects import dialect_of
 
 
 class Start(Body):
@@ -69,7 +70,7 @@ def _check_test_firing(service: Service, gate: str) -> None:
     line, status = service.line, service.control.status
     if folded(gate) not in line.gates:
         raise NotFoundError(f'this line has no gate "{gate}"', suggest(gate, line.gates))
-    if line.controller.link == "modbus-result":
+    if not dialect_of(line.controller).commands_gates:
         raise NotNowError("on this link the PLC owns the gates", "Fire it from the PLC.")
     if status is None or status.state is not LineState.STOPPED:
         raise NotNowError("a gate is tested only while the line is stopped", "Stop the line.")

@@ -2,8 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from sortd.ipc.messages import RecipeLoaded, SetMode, UseRecipe
-from sortd.line.states import STATES
+from sortd.ipc.messages import Acknowledge, RecipeLoaded, SetMode, TestFire, UseRecipe
+from sortd.line import events
+from sortd.line.events import Role
+from sortd.line.states import STATES, Duty
 from sortd.model.records import Outcome
 from sortd.model.states import LineState, Mode
 from sortd.protocol.blocks import Input, Output
@@ -11,8 +13,13 @@ from tests.tracking.scripted_line import ScriptedLine
 
 
 def order(line, mode, by_person=True):
-    line.logic.set_mode(SetMode(mode, by_person), line.now_ms / 1000)
+    line.order(SetMode(mode, by_person))
     line.run(2)
+
+
+def restart_vision(line):
+    line.handle(events.ChildExited(Role.VISION))
+    line.handle(events.ChildReady(Role.VISION))
 
 
 def feeds(line):
@@ -20,7 +27,8 @@ def feeds(line):
 
 
 def test_only_sorting_ever_arms_the_gates():
-    assert {mode for (mode, _), row in STATES.items() if row.outputs & Output.ARMED} == {Mode.SORT}
+    armed = {duty for duty in Duty for row in STATES[duty].values() if row.outputs & Output.ARMED}
+    assert armed == {Duty.SORT, Duty.EMPTY}
 
 
 @pytest.mark.parametrize("mode", [Mode.DRY_RUN, Mode.TEACH])
@@ -66,9 +74,9 @@ def test_passing_fault_clears_by_itself_and_stays_listed_until_acknowledged():
     line.inputs = Input.MOVING
     line.run(2)
     assert feeds(line)
-    assert [(each.name, each.active) for each in line.logic.alarms.listed()] == [("low-air", False)]
-    line.logic.alarms.acknowledge("low-air")
-    assert not line.logic.alarms.listed()
+    assert [(each.name, each.active) for each in line.status.alarms] == [("low-air", False)]
+    line.order(Acknowledge("low-air"))
+    assert not line.status.alarms
 
 
 def test_run_of_rejections_stops_the_feeder_until_acknowledged():
@@ -77,14 +85,14 @@ def test_run_of_rejections_stops_the_feeder_until_acknowledged():
         line.feed(5 + 40 * number, lane=None)
     line.run(3000)
     assert line.alarms == {"rejection-run"} and not feeds(line)
-    line.logic.alarms.acknowledge()
+    line.order(Acknowledge())
     line.run(1)
     assert feeds(line)
 
 
 def test_recipe_takes_over_with_no_pause():
     line = ScriptedLine()
-    line.logic.use_recipe(UseRecipe("v2", 8, Path()))
+    line.order(UseRecipe("v2", 8, Path()))
     line.run(2)
     assert feeds(line)
     line.answer_loads()
@@ -97,7 +105,7 @@ def test_recipe_with_another_stroke_waits_for_a_clear_belt():
     line.feed()
     line.load(UseRecipe("v2", 8, Path(), strokes_s={"left": 0.001}))
     line.run(250)
-    assert not feeds(line) and not line.logic.to_vision
+    assert not feeds(line) and not line.to_vision
     line.run(250)
     line.answer_loads()
     line.feed()
@@ -108,24 +116,24 @@ def test_recipe_with_another_stroke_waits_for_a_clear_belt():
 
 def test_gate_is_test_fired_only_while_the_line_is_stopped():
     line = ScriptedLine()
-    line.logic.test_fire("left")
+    line.order(TestFire("left"))
     order(line, Mode.STOP)
     line.run(500)
-    line.logic.test_fire("right")
+    line.order(TestFire("right"))
     line.run(1)
     assert [(each.gate, each.at_once) for each in line.commands] == [(2, 1)]
 
 
 def test_test_firing_that_has_not_left_when_the_line_starts_never_does():
     line = ScriptedLine(Mode.STOP)
-    line.logic.test_fire("left")
+    line.order(TestFire("left"))
     order(line, Mode.SORT)
     assert feeds(line) and not line.commands
 
 
 def test_restarted_vision_is_given_the_recipe_again():
     line = ScriptedLine()
-    line.logic.on_vision_restart()
+    restart_vision(line)
     line.run(1)
     assert not feeds(line)
     line.answer_loads()
@@ -135,15 +143,15 @@ def test_restarted_vision_is_given_the_recipe_again():
 
 def test_old_recipe_goes_on_if_vision_restarts_during_a_change_that_then_fails():
     line = ScriptedLine()
-    line.logic.use_recipe(UseRecipe("v2", 8, Path()))
+    line.order(UseRecipe("v2", 8, Path()))
     line.run(1)
-    line.logic.on_vision_restart()
+    restart_vision(line)
     for _ in range(3):
         line.run(1)
-        for recipe in line.logic.to_vision:
+        for recipe in line.to_vision:
             error = "damaged" if recipe.version == "v2" else None
-            line.logic.on_recipe_loaded(RecipeLoaded(recipe.version, error))
-        line.logic.to_vision.clear()
+            line.handle(events.FromVision(RecipeLoaded(recipe.version, error)))
+        line.to_vision.clear()
     assert feeds(line) and line.request.recipe == 7
 
 
@@ -151,7 +159,7 @@ def test_pieces_on_the_belt_are_recorded_when_sortd_ends_with_the_link_down():
     line = ScriptedLine()
     line.feed(5), line.feed(45, frame=False)
     line.run(120)
-    line.logic.shut_down()
-    line.logic.on_link_error("no reply", 1.0)
-    line.logic.write_off_pieces()
+    line.handle(events.ShutDownAsked())
+    line.lose_reply()
+    line.handle(events.LinkClosed())
     assert [each.outcome for each in line.records] == [Outcome.UNKNOWN, Outcome.RODE_ON]

@@ -1,13 +1,13 @@
-"""To write docs/alarms.md anew: python -m tests.tracking.test_alarm_page"""
+"""To write docs/alarms.md anew: python -m tests.line.test_alarm_page"""
 
 from pathlib import Path
 
-from sortd.line.states import STATES
+from sortd.line.states import STATES, Duty
 from sortd.model.alarms import ALARMS
 from sortd.protocol.blocks import Output
 
 PAGE = Path(__file__).parents[2] / "docs" / "alarms.md"
-MARK = "<!-- The rest is generated from sortd/tracking/alarms.py and states.py. -->\n"
+MARK = "<!-- The rest is generated from sortd/model/alarms.py and sortd/line/states.py. -->\n"
 
 
 def tables():
@@ -16,10 +16,11 @@ def tables():
         effect = alarm.effect.name.lower() + (", until acknowledged" if alarm.latches else "")
         yield f"| `{name}` | {effect} | {alarm.cause} | {alarm.remedy} |\n"
     yield "\n## States\n\n| Asked to | Condition | State | Outputs on |\n|---|---|---|---|\n"
-    for (mode, condition), (state, outputs) in STATES.items():
-        on = ", ".join(bit.name.lower() for bit in Output if outputs & bit) or "none"
-        shown = state.name.lower().replace("_", " ")
-        yield f"| {mode} | {condition.name.lower()} | {shown} | {on} |\n"
+    for duty, rows in STATES.items():
+        for condition, (state, outputs) in rows.items() if duty is not Duty.SHUT_DOWN else ():
+            on = ", ".join(bit.name.lower() for bit in Output if outputs & bit) or "none"
+            shown = state.name.lower().replace("_", " ")
+            yield f"| {duty} | {condition} | {shown} | {on} |\n"
 
 
 def current_page():
