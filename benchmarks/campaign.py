@@ -13,8 +13,9 @@ from rich.table import Table
 from benchmarks.virtual_daemon import VirtualDaemon
 from hw_sim.faults import FAULTS, SURVIVABLE, random_faults
 from hw_sim.plant import Plant
-from hw_sim.world.geometry import Geometry, geometry_for
+from hw_sim.world.geometry import Geometry
 from hw_sim.world.line_file import line_file
+from hw_sim.world.machines import fastest
 from sortd.settings.line import Line
 
 SHIFT_PIECES = 5000
@@ -37,9 +38,7 @@ def geometry_of(seed: int) -> Geometry:
     rate_per_s, scan_s, link = LINES[seed // 2 % len(LINES)]
     # The optional sensors catch faults early, which would hide a weakness in the rules.
     sensors = seed // (2 * len(LINES)) % 2 == 1
-    geometry = geometry_for(
-        rate_per_s, scan_s=scan_s, link=link, regular=seed % 2 == 0, sensors=sensors
-    )
+    geometry = fastest(rate_per_s, scan_s=scan_s, link=link, regular=seed % 2 == 0, sensors=sensors)
     if scan_s or link == "modbus-result":
         return geometry
     # A stroke narrower than its piece could never touch a neighbour.

@@ -11,6 +11,9 @@ from sortd.protocol.blocks import Input
 
 ROLLOVER_AFTER_S = 3.0
 LIGHT_STEPS = 40
+NOISE_PER_S = 20.0  # twice this at the worst
+TREMBLE_S = 0.002
+STRAY_SHARE = 0.05  # of the noise: a count that is never taken back
 
 Effect = Callable[[Controller, float, float], AbstractContextManager[Any]]
 
@@ -69,17 +72,40 @@ def setting(part: str, name: str, value: object) -> Effect:
     return effect
 
 
-def jam(is_open: bool) -> Effect:
-    @contextmanager
-    def effect(controller: Controller, severity: float, duration_s: float) -> Iterator[None]:
-        gate = controller.world.gates.each[0]
-        gate.jammed = is_open
-        gate.update()
-        yield
-        gate.jammed = None
-        gate.update()
+@contextmanager
+def kill_gate(controller: Controller, severity: float, duration_s: float) -> Iterator[None]:
+    valve = controller.world.gates.each[0]
+    valve.dead = True
+    yield
+    valve.dead = False
 
-    return effect
+
+@contextmanager
+def jam_gate_open(controller: Controller, severity: float, duration_s: float) -> Iterator[None]:
+    valve = controller.world.gates.each[0]
+    valve.jam_open(True)
+    yield
+    valve.jam_open(False)
+
+
+@contextmanager
+def shake_encoder(controller: Controller, severity: float, duration_s: float) -> Iterator[None]:
+    world, lasting = controller.world, True
+    random = world.random_for(f"encoder noise at {world.now_s}")
+
+    def shake() -> None:
+        if not lasting:
+            return
+        counts = random.choice((-1, 1))
+        if random.random() >= STRAY_SHARE:
+            counts *= random.choice((1, 2))
+            world.timeline.after(random.uniform(0.1, 1) * TREMBLE_S, world.belt.miscount, -counts)
+        world.belt.miscount(counts)
+        world.timeline.after(TREMBLE_S + random.expovariate(NOISE_PER_S * (1 + severity)), shake)
+
+    shake()
+    yield
+    lasting = False
 
 
 @contextmanager

@@ -23,6 +23,7 @@ class Fault:
     duration_s: float  # the usual; 0 for a fault on one frame or piece
     effect: effects.Effect = effects.nothing  # links and processes are the host's to break
     only_detected: bool = False  # no software can keep it from misrouting
+    harmless: bool = False  # it is no excuse for losing a piece, so it touches none
 
 
 MOMENT_S = 0.001
@@ -40,7 +41,7 @@ FAULTS = {fault.name: fault for fault in (
     Fault("camera-clock-reset", "camera", "Its clock returns to zero.",
           MOMENT_S, effects.reset_clock),
     Fault("light-drift", "camera", "The light fades by a fifth, and recovers.",
-          6, effects.fade_light),
+          6, effects.fade_light, harmless=True),
     Fault("light-off", "camera", "The lamp goes out.", 1.5, effects.kill_light),
     Fault("fork-bounce", "belt", "The beam flickers within a piece.",
           0, effects.on_the_next(Mishap.BOUNCE)),
@@ -48,17 +49,23 @@ FAULTS = {fault.name: fault for fault in (
     Fault("touching-pieces", "belt", "Two pieces touch.", 0, effects.on_the_next(Mishap.TOUCHING)),
     Fault("close-pieces", "belt", "Two pieces lie too close to part.",
           0, effects.on_the_next(Mishap.CLOSE)),
+    Fault("small-pieces", "belt", "A very small piece lies against another.",
+          0, effects.on_the_next(Mishap.SMALL)),
+    Fault("pieces-abreast", "belt", "Two pieces lie side by side.",
+          0, effects.on_the_next(Mishap.ABREAST)),
     Fault("foreign-object", "belt", "Something untaught is fed.",
           0, effects.on_the_next(Mishap.FOREIGN)),
-    Fault("belt-stop", "belt", "The belt stops dead.", 1, effects.drive("stop", 0, 0)),
-    Fault("belt-reverse", "belt", "The belt rolls back.",
-          0.4, effects.drive("reverse", -0.02, -0.2)),
+    Fault("belt-stop", "belt", "The belt stops.", 1, effects.drive("stop", 0, 0)),
+    Fault("belt-reverse", "belt", "The belt stops, and runs backwards.",
+          0.7, effects.drive("reverse", -0.02, -0.2)),
     Fault("speed-change", "belt", "The belt drops to half speed.",
           1, effects.drive("change", 0.9, 0.45)),
     Fault("encoder-rollover", "belt", "A PLC restart, 3 s before its count and clock wrap.",
           MOMENT_S, effects.near_rollover),
     Fault("encoder-dead", "belt", "The count stands while the belt runs.",
           1, effects.setting("belt", "encoder_alive", False)),
+    Fault("encoder-noise", "belt", "The count trembles, and gains or loses stray counts.",
+          2, effects.shake_encoder, harmless=True),
     Fault("overload", "belt", "The feeder runs three times too fast.",
           1.5, effects.setting("feeder", "surge", 3.0)),
     Fault("link-drop", "link", "The controller's cable is pulled.", 1.5),
@@ -71,16 +78,18 @@ FAULTS = {fault.name: fault for fault in (
           1, effects.switch_on(Input.BIN_FULL)),
     Fault("e-stop", "machine", "The emergency stop is pressed.",
           1, effects.switch_on(Input.EMERGENCY_STOP)),
-    Fault("gate-dead", "machine", "The first gate does not open.", 2, effects.jam(False)),
+    Fault("gate-dead", "machine", "The first gate does not open.", 2, effects.kill_gate),
     Fault("daemon-kill", "pc", "sortd is killed with SIGKILL.", MOMENT_S),
     Fault("daemon-freeze", "pc", "sortd's control process is paused.", 1.5),
     Fault("vision-kill", "pc", "The vision process is killed.", MOMENT_S),
     Fault("vision-hang", "pc", "The vision process is paused.", 3),
     Fault("disk-full", "pc", "The service process can write to no file.", 2),
-    Fault("clock-step", "pc", "sortd's time of day jumps back an hour.", MOMENT_S),
-    Fault("gate-stuck-open", "machine", "The first gate stays open.", 2, effects.jam(True), True),
+    Fault("clock-step", "pc", "sortd's time of day jumps back an hour.",
+          MOMENT_S, harmless=True),
+    Fault("gate-stuck-open", "machine", "The first gate stays open.",
+          2, effects.jam_gate_open, only_detected=True),
     Fault("belt-slip", "belt", "The pieces lag 15% behind the encoder.",
-          2, effects.setting("belt", "grip", 0.85), True),
+          2, effects.setting("belt", "grip", 0.85), only_detected=True),
 )}
 # fmt: on
 SURVIVABLE = tuple(name for name, fault in FAULTS.items() if not fault.only_detected)
@@ -134,7 +143,7 @@ class Injector:
         self.injected[name] = self.injected.get(name, 0) + 1
         duration_s = fault.duration_s and (duration_s or fault.duration_s)
         ending = ExitStack()
-        if duration_s:
+        if duration_s and not fault.harmless:
             self._world.disturb()
             ending.callback(self._world.calm)
         self.active[name] = ending

@@ -10,7 +10,8 @@ from hw_sim.camera.features import Quirks
 from hw_sim.errors import BadInput
 from hw_sim.faults import FAULTS
 from hw_sim.links.options import LinkOptions
-from hw_sim.world.geometry import MAX_GATES, Geometry, geometry_for
+from hw_sim.world.geometry import MAX_GATES, Geometry
+from hw_sim.world.machines import fastest
 
 MAX_RATE_PER_S = 2000
 USUAL_RATES_PER_S = {"modbus-tcp": 50.0, "modbus-rtu": 15.0, "serial": 20.0, "modbus-result": 10.0}
@@ -123,7 +124,7 @@ class Scenario(ScenarioSection):
     def true_geometry(
         self, gates: int, longest_piece_mm: float, mm_per_pixel: float, frame_width_px: int
     ) -> Geometry:
-        usual = geometry_for(
+        usual = fastest(
             self.rate,
             product=self.product,
             gates=gates,

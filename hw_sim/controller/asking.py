@@ -3,7 +3,6 @@
 from collections import deque
 
 from hw_sim.controller.core import Controller, Sighting
-from hw_sim.world.gates import Valve
 from hw_sim.world.world import World
 from sortd.protocol.blocks import Output
 from sortd.protocol.handshake import Answer, Question
@@ -11,6 +10,8 @@ from sortd.protocol.handshake import Answer, Question
 ANSWER_TIMEOUT_S = 0.2
 WATCHDOG_S = 0.5
 SIGHTINGS_KEPT = 256
+# A dead encoder goes unnoticed for the stall time, so that is only this much travel.
+STALL_MM = 1.0
 
 
 class AskingController(Controller):
@@ -18,6 +19,7 @@ class AskingController(Controller):
 
     def __init__(self, world: World) -> None:
         self._geometry = world.geometry
+        self._stall_s = min(world.geometry.stall_s, STALL_MM / world.geometry.speed_mm_per_s)
         super().__init__(world)
 
     def power_on(self, count: int = 0, clock_s: float = 0.0) -> None:
@@ -30,7 +32,7 @@ class AskingController(Controller):
         self._watched_from = count
         self._camera_counts = self._counts(self._geometry.camera_mm)
         self._debounce_counts = self._counts(self._geometry.debounce_mm)
-        self._motion.configure(self._geometry.stall_s, self._counts(self._geometry.backlash_mm))
+        self._motion.configure(self._stall_s, self._counts(self._geometry.backlash_mm))
 
     def read(self) -> Question:
         return Question(
@@ -46,7 +48,7 @@ class AskingController(Controller):
             sighting, self._asked = self._asked, None
             self._note_latency(sighting)
             if 1 <= answer.lane <= len(self.world.gates.each):
-                self._aim(sighting, self.world.gates.each[answer.lane - 1])
+                self._aim(sighting, answer.lane - 1)
 
     def _counts(self, length_mm: float) -> int:
         return round(length_mm * self._geometry.counts_per_mm)
@@ -60,11 +62,12 @@ class AskingController(Controller):
         if can_pulse and ready and not self._is_asking():
             self._piece = self._piece % 0xFFFF + 1
             self._asked, self._asked_s = sighting, self._timeline.now_s
+            self.world.on_stretch(self.boot, self._piece, sighting.lead_mm, sighting.trail_mm)
             self._pulse(sighting)
 
-    def _aim(self, sighting: Sighting, gate: Valve) -> None:
+    def _aim(self, sighting: Sighting, gate: int) -> None:
         assert sighting.trail is not None
-        line, valve = self._geometry, gate.geometry
+        line, valve = self._geometry, self._geometry.gates[gate]
         centre = (sighting.lead + sighting.trail) // 2
         early_s = valve.opening_delay_s + (valve.stroke_s + line.scan_s) / 2
         position = centre + self._counts(valve.distance_mm - line.speed_mm_per_s * early_s)
@@ -75,28 +78,28 @@ class AskingController(Controller):
             self._aimed.add(sighting)
             self._at_count(position, self._fire_if_alone, sighting, gate)
 
-    def _fire_if_alone(self, sighting: Sighting, gate: Valve) -> None:
+    def _fire_if_alone(self, sighting: Sighting, gate: int) -> None:
         if sighting not in self._aimed:
             return
         self._aimed.remove(sighting)
-        line, valve = self._geometry, gate.geometry
-        open_s = valve.opening_delay_s + valve.stroke_s + valve.closing_delay_s + line.stall_s
+        line, valve = self._geometry, self._geometry.gates[gate]
+        open_s = valve.stroke_s + valve.closing_delay_s + valve.jitter_s + self._stall_s
         at_gate = self.count - self._counts(valve.distance_mm)
-        margin = self._counts(valve.width_mm / 2 + line.tolerance_mm)
+        margin = self._counts(valve.width_mm / 2 + line.tolerance_mm + line.scan_mm)
         start = at_gate - margin
-        end = at_gate + margin + self._counts(line.max_speed_mm_per_s * open_s)
+        end = at_gate + margin + self._counts(line.max_speed_mm_per_s * open_s + 2 * line.scan_mm)
         others = (*self._passed, *self._waiting, self._at_fork)
         if start > self._watched_from and not any(
             other.lead <= end and (other.trail is None or other.trail >= start)
             for other in others
             if other and other is not sighting
         ):
-            gate.energise(valve.stroke_s)
+            self._energise(gate, valve.stroke_s)
 
     def _new_epoch(self) -> None:
         super()._new_epoch()
         self._passed.clear()
-        self._watched_from = self.count
+        self._watched_from = self.count + self._counts(self._geometry.backlash_mm)
 
     def _drop_commands(self) -> None:
         self._aimed.clear()

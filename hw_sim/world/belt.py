@@ -1,4 +1,4 @@
-"""The belt, its encoder, and the pieces that it carries."""
+"""The belt, its drive, its encoder, and the pieces that it carries."""
 
 import math
 from bisect import bisect_left
@@ -10,17 +10,39 @@ from hw_sim.world.geometry import Geometry
 from hw_sim.world.pieces import TruePiece
 from hw_sim.world.timeline import Timeline
 
-SPEED_STEP_S = 0.02
-SWAY_PERIOD_S = 2.5
+# The speed is constant over each step, which leaves the belt within 0.01 mm of a smooth one.
+RIPPLE_STEP_S = 0.02
+RAMP_STEP_S = 0.004
+RIPPLE_PERIOD_S = 2.5
+ROLLBACK_S = 0.05
+TREMBLES_PER_S = 20.0
+MISCOUNT_S = 20e-6
 _lead_mm = attrgetter("lead_mm")
+
+
+class Row(list[TruePiece]):
+    """Pieces in their order on the belt, the furthest along first. Some may lie abreast."""
+
+    longest_mm = 0.0
+
+    def add(self, piece: TruePiece) -> None:
+        self.append(piece)
+        self.longest_mm = max(self.longest_mm, piece.length_mm)
+
+    def over(self, from_mm: float, to_mm: float) -> list[TruePiece]:
+        """Those that lie even partly on a stretch of belt, given as `TruePiece.lead_mm` is."""
+        first = bisect_left(self, from_mm - self.longest_mm, key=_lead_mm)
+        last = bisect_left(self, to_mm, first, key=_lead_mm)
+        return [each for each in self[first:last] if each.lead_mm + each.length_mm > from_mm]
 
 
 class Belt:
     def __init__(self, timeline: Timeline, geometry: Geometry, random: Random) -> None:
-        self._timeline, self._geometry = timeline, geometry
+        self._timeline, self._geometry, self._random = timeline, geometry, random
         self.travel = timeline.axis()  # mm
         self.encoder = timeline.axis()  # counts
-        self.pieces: list[TruePiece] = []  # the furthest along first
+        self.pieces = Row()
+        self.pieces_over = self.pieces.over
         self.before_speed_change: Callable[[], None] = lambda: None
         self.after_speed_change: Callable[[], None] = lambda: None
         self.set_speed_mm_per_s = geometry.speed_mm_per_s
@@ -29,36 +51,52 @@ class Belt:
         self.encoder_alive = True
         self.count_time_s = 0.0  # with no encoder, the controller counts time instead
         self._phase = random.uniform(0, math.tau)
-        self._sway()
+        wheel_error = random.choice((-1, 1)) * geometry.wheel_error
+        self._counts_per_mm = geometry.counts_per_mm * (1 + wheel_error) * geometry.encoder
+        self._drive_mm_per_s = self._wanted_mm_per_s = geometry.speed_mm_per_s
+        self._drive_s = 0.0  # when the drive had that speed
+        self._rolling_until_s = 0.0
+        self._tremble_counts = self._miscounts = 0
+        self._next_step_s = math.inf
+        self._speed_mm_per_s = 0.0
+        self.update()
 
     def set_speed(self, speed_mm_per_s: float) -> None:
         self.set_speed_mm_per_s = speed_mm_per_s
         self.update()
 
     def jog(self, length_mm: float, speed_mm_per_s: float) -> None:
-        """Runs the belt that far, and leaves it standing."""
-        self.travel.at(self.travel.value + length_mm, self.set_speed, 0.0)
-        self.set_speed(speed_mm_per_s)
+        """Pulls the belt that far by hand, so with no ramp, and leaves it standing."""
+        self.travel.at(self.travel.value + length_mm, self._pull, 0.0)
+        self._pull(speed_mm_per_s)
+
+    def miscount(self, counts: int) -> None:
+        """The encoder gains or loses counts that the belt did not make."""
+        self._add_miscounts(counts)
+        self._timeline.after(MISCOUNT_S, self._add_miscounts, -counts)
 
     def update(self) -> None:
         """Call after changing anything that bears on the speed or the count."""
-        self.before_speed_change()
-        sway = math.sin(self._phase + math.tau * self._timeline.now_s / SWAY_PERIOD_S)
-        speed = self.set_speed_mm_per_s * math.prod(self.drive_factors.values())
-        speed *= 1 + self._geometry.speed_variation * sway
-        if self.count_time_s:
-            counts_per_s = (speed > 0) / self.count_time_s
+        now_s, geometry = self._timeline.now_s, self._geometry
+        was_forwards = self._drive_mm_per_s > 0
+        self._drive_mm_per_s, self._drive_s = self._drive_after(now_s - self._drive_s), now_s
+        self._wanted_mm_per_s = self.set_speed_mm_per_s * math.prod(self.drive_factors.values())
+        self._drive_mm_per_s = self._drive_after(0.0)
+        if self._drive_mm_per_s or self._wanted_mm_per_s:
+            self._rolling_until_s = 0.0
+            step_s = RIPPLE_STEP_S if self._drive_mm_per_s == self._wanted_mm_per_s else RAMP_STEP_S
+            ripple = math.sin(self._phase + math.tau * now_s / RIPPLE_PERIOD_S)
+            speed = self._drive_after(step_s / 2) * (1 + geometry.speed_variation * ripple)
+            self._step_at(now_s + step_s)
         else:
-            counts_per_s = speed * self._geometry.counts_per_mm * self._geometry.encoder
-        self.travel.set_rate(speed * self.grip)
-        self.encoder.set_rate(counts_per_s * self.encoder_alive)
-        self.after_speed_change()
-
-    def pieces_over(self, from_mm: float, to_mm: float) -> list[TruePiece]:
-        """Those that lie even partly on a stretch of belt, given as `Piece.lead_mm` is."""
-        first = max(0, bisect_left(self.pieces, from_mm, key=_lead_mm) - 1)
-        last = bisect_left(self.pieces, to_mm, first, key=_lead_mm)
-        return [each for each in self.pieces[first:last] if each.lead_mm + each.length_mm > from_mm]
+            if was_forwards:
+                self._rolling_until_s = now_s + ROLLBACK_S
+            rolling = now_s < self._rolling_until_s
+            speed = -geometry.rollback_mm / ROLLBACK_S if rolling else 0.0
+            tremble_s = now_s + self._random.uniform(0.1, 1.9) / TREMBLES_PER_S
+            self._step_at(self._rolling_until_s if rolling else tremble_s)
+        self._speed_mm_per_s = speed
+        self._set_rates()
 
     def nearest(self, distance_mm: float, within_mm: float) -> TruePiece | None:
         """The piece whose centre is nearest to a place on the line."""
@@ -66,9 +104,45 @@ class Belt:
         near = self.pieces_over(place_mm - within_mm, place_mm + within_mm)
         return min(near, key=lambda piece: abs(piece.centre_mm - place_mm), default=None)
 
-    def remove(self, piece: TruePiece) -> None:
-        del self.pieces[bisect_left(self.pieces, piece.lead_mm, key=_lead_mm)]
+    def _drive_after(self, time_s: float) -> float:
+        """The drive heads for the wanted speed at a constant acceleration."""
+        if not self._geometry.ramp_s:
+            return self._wanted_mm_per_s
+        most = self._geometry.speed_mm_per_s * time_s / self._geometry.ramp_s
+        speed = self._drive_mm_per_s
+        return min(max(self._wanted_mm_per_s, speed - most), speed + most)
 
-    def _sway(self) -> None:
+    def _set_rates(self) -> None:
+        self.before_speed_change()
+        if self.count_time_s:
+            counts_per_s = (self._speed_mm_per_s > 0) / self.count_time_s
+        else:
+            counts_per_s = self._speed_mm_per_s * self._counts_per_mm
+            counts_per_s += self._miscounts / MISCOUNT_S * self._geometry.encoder
+        self.travel.set_rate(self._speed_mm_per_s * self.grip)
+        self.encoder.set_rate(counts_per_s * self.encoder_alive)
+        self.after_speed_change()
+
+    def _step_at(self, time_s: float) -> None:
+        if time_s < self._next_step_s:
+            self._next_step_s = time_s
+            self._timeline.at(time_s, self._step, time_s)
+
+    def _step(self, time_s: float) -> None:
+        if time_s != self._next_step_s:
+            return
+        self._next_step_s = math.inf
         self.update()
-        self._timeline.after(SPEED_STEP_S, self._sway)
+        if not self._speed_mm_per_s and (most := self._geometry.tremble_counts):
+            tremble_counts = 0 if self._tremble_counts else self._random.choice((-most, most))
+            self.miscount(tremble_counts - self._tremble_counts)
+            self._tremble_counts = tremble_counts
+
+    def _add_miscounts(self, counts: int) -> None:
+        self._miscounts += counts
+        self._set_rates()
+
+    def _pull(self, speed_mm_per_s: float) -> None:
+        speed = speed_mm_per_s * math.prod(self.drive_factors.values())
+        self._drive_mm_per_s = self._wanted_mm_per_s = speed
+        self.set_speed(speed_mm_per_s)

@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Callable
 from enum import Enum, auto
+from math import prod
 from random import Random
 
 from hw_sim.world.belt import Belt
 from hw_sim.world.geometry import Geometry
-from hw_sim.world.pieces import Exposure, Look, TruePiece
+from hw_sim.world.pieces import Exposure, Shown, TruePiece
 from hw_sim.world.timeline import Timeline
 
 TRIGGER_DELAY_S = 10e-6
@@ -30,12 +31,11 @@ class SimulatedCamera:
         timeline: Timeline,
         belt: Belt,
         geometry: Geometry,
-        empty: Look,
         random: Random,
         touch: Callable[[TruePiece], None],
     ) -> None:
         self._timeline, self._belt, self._geometry = timeline, belt, geometry
-        self._empty, self._touch = empty, touch
+        self._touch = touch
         self.on_frame: Callable[[Exposure], None] = lambda frame: None
         self.plugged = True
         self.obeys_pulses = True  # it is acquiring, and set to its hardware trigger
@@ -59,7 +59,7 @@ class SimulatedCamera:
         if not self.glitches:
             return self.expose()
         glitch, severity = self.glitches.popleft()
-        if piece := self._in_view():
+        if piece := self._belt.nearest(self._geometry.camera_mm, self._geometry.view_mm / 2):
             self._touch(piece)
         if glitch is Glitch.EXTRA:
             self._timeline.after(severity / self._geometry.rate_per_s / 2, self.expose)
@@ -75,29 +75,22 @@ class SimulatedCamera:
             return None
         self._busy_until_s = now_s + geometry.exposure_s + geometry.readout_s
         self._frame_id += 1
-        brightness = 1.0
-        for factor in self.light.values():
-            brightness *= factor
-        piece = self._in_view()
-        look = piece.look if piece else self._empty
-        frame = Exposure(self._frame_id, self.clock_ns(TRIGGER_DELAY_S), look, brightness)
-        if piece:
-            frame.offset_mm = self._belt.travel.value - piece.centre_mm - geometry.camera_mm
-            for shown in self._shown_with(piece):
-                shown.frames.append(frame)
+        travel_mm = self._belt.travel.value
+        middle_mm, half_mm = travel_mm - geometry.camera_mm, geometry.view_mm / 2
+        shown = tuple(
+            Shown(piece, middle_mm - piece.centre_mm, piece.across_mm)
+            for piece in self._belt.pieces_over(middle_mm - half_mm, middle_mm + half_mm)
+        )
+        brightness = prod(self.light.values(), start=1.0)
+        frame = Exposure(
+            self._frame_id, self.clock_ns(TRIGGER_DELAY_S), brightness, travel_mm, shown
+        )
+        for each in shown:
+            each.piece.frames.append(frame)
         if not lost:
             delay_s = geometry.exposure_s + geometry.transfer_s + late_s
             self._timeline.after(delay_s, self._deliver, frame)
         return frame
-
-    def _in_view(self) -> TruePiece | None:
-        return self._belt.nearest(self._geometry.camera_mm, self._geometry.in_view_mm)
-
-    def _shown_with(self, piece: TruePiece) -> list[TruePiece]:
-        if piece.look.class_name is not None:
-            return [piece]
-        first = piece.pictured_with or piece
-        return [first, *(each for each in self._belt.pieces if each.pictured_with is first)]
 
     def _deliver(self, frame: Exposure) -> None:
         if self.plugged:

@@ -5,6 +5,9 @@ from collections.abc import Callable
 from hw_sim.world.pieces import TruePiece
 from hw_sim.world.timeline import Axis
 
+# Keeps the beam broken between two pieces that touch.
+OVERLAP_MM = 1e-6
+
 
 class Fork:
     def __init__(self, travel: Axis, distance_mm: float) -> None:
@@ -16,10 +19,10 @@ class Fork:
     def blocked(self) -> bool:
         return bool(self._in_beam)
 
-    def expect(self, piece: TruePiece, hole_mm: float = 0.0) -> None:
+    def expect(self, piece: TruePiece, shift_mm: float = 0.0, hole_mm: float = 0.0) -> None:
         """A hole lets the light through part of the piece, as a glint or a crack does."""
-        front_mm = piece.lead_mm + self._distance_mm
-        edges_mm = [front_mm, front_mm + piece.length_mm]
+        front_mm = piece.lead_mm + shift_mm + self._distance_mm
+        edges_mm = [front_mm, front_mm + piece.length_mm + OVERLAP_MM]
         if hole_mm:
             start_mm = front_mm + (piece.length_mm - hole_mm) / 3
             edges_mm[1:1] = [start_mm, start_mm + hole_mm]

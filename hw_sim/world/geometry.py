@@ -1,15 +1,10 @@
 """The line as it truly is, which a line file may get wrong. Distances are from the fork."""
 
-from dataclasses import dataclass
-
-from hw_sim.errors import BadInput
+from dataclasses import dataclass, replace
+from typing import Self
 
 LINKS = ("modbus-tcp", "modbus-rtu", "serial", "modbus-result")
 MAX_GATES = 16
-CAMERA_TO_GATE_S = 0.25
-SLOWEST_BELT_MM_PER_S = 300.0
-IRREGULARITY = 0.25
-SPEED_HEADROOM = 0.05
 
 
 @dataclass(frozen=True)
@@ -20,17 +15,22 @@ class GateGeometry:
     width_mm: float
     opening_delay_s: float
     closing_delay_s: float
-    stroke_s: float
-    recovery_s: float
+    stroke_s: float  # the shortest that opens it fully
+    recovery_s: float  # from releasing the valve until it can open fully again
+    jitter_s: float = 0.0  # either way, on each delay
+    max_stroke_s: float | None = None
+    feedback: bool = False
 
 
 @dataclass(frozen=True)
 class Geometry:
+    """The defaults are the flaws that every machine from a catalogue has."""
+
     link: str
     scan_s: float
     stamps: str  # "latched" by hardware, or made by the "scan"
     encoder: bool
-    counts_per_mm: float
+    counts_per_mm: float  # as the line file has it
     speed_mm_per_s: float
     speed_variation: float  # either way, as a share of the speed
     max_speed_mm_per_s: float
@@ -38,26 +38,45 @@ class Geometry:
     tolerance_mm: float
     debounce_mm: float
     longest_piece_mm: float
+    shortest_piece_mm: float
     pitch_mm: float  # the mean, from one piece's centre to the next
-    irregularity: float  # either way, as a share of the pitch
     camera_mm: float
     mm_per_pixel: float
     view_mm: float  # along the belt
     exposure_s: float
     readout_s: float  # after its exposure, the camera ignores triggers this long
     transfer_s: float
-    gates: tuple[GateGeometry, ...]  # in the order of their outputs, and along the belt
-    sensors: bool  # gate feedback and an exit fork are fitted
+    gates: tuple[GateGeometry, ...]  # in the order of their outputs
+    view_across_mm: float = 28.5
+    travel: str = "right"  # which way pieces move in the picture: right, left, down or up
+    exit_fork_mm: float | None = None
+    queue: int = 32  # how many commands the controller holds
+    baud: int | None = None
+    spacing: str = "random"  # exponential gaps, or an "even" pitch
+    irregularity: float = 0.0  # of an even pitch: either way, as a share of it
+    touching_share: float = 0.05  # of a random feed: laid against the piece before
+    shift_mm: float = 0.5  # either way along the belt, once a piece has left the camera
+    ramp_s: float = 0.3  # between rest and the usual speed
+    rollback_mm: float = 1.0  # after each stop
+    tremble_counts: int = 1  # either way, at rest
+    wheel_error: float = 0.001  # as a share of `counts_per_mm`; the seed gives its sign
+    backlash_mm: float = 1.5
+
+    def fed_at(self, rate_per_s: float) -> Self:
+        return replace(self, pitch_mm=self.speed_mm_per_s / rate_per_s)
 
     @property
     def rate_per_s(self) -> float:
         return self.speed_mm_per_s / self.pitch_mm
 
     @property
-    def in_view_mm(self) -> float:
-        """How far from the centre of view a piece may be. A scan's delay needs a wider view."""
-        late_s = 1.5 * self.scan_s if self.stamps == "scan" else 0.0
-        return self.view_mm / 2 + self.max_speed_mm_per_s * late_s
+    def sensors(self) -> bool:
+        return self.exit_fork_mm is not None or any(gate.feedback for gate in self.gates)
+
+    @property
+    def scan_mm(self) -> float:
+        """How far the belt can move before a program that does all in its scan looks again."""
+        return self.max_speed_mm_per_s * self.scan_s if self.stamps == "scan" else 0.0
 
     @property
     def feeder_mm(self) -> float:
@@ -65,93 +84,35 @@ class Geometry:
         return -self.longest_piece_mm - min(3 * self.pitch_mm, 0.15 * self.speed_mm_per_s)
 
     @property
-    def exit_fork_mm(self) -> float:
-        last = self.gates[-1]
-        return round(last.distance_mm + last.width_mm + 1.5 * self.longest_piece_mm, 1)
+    def past_gates_mm(self) -> float:
+        return max(gate.distance_mm + gate.width_mm / 2 for gate in self.gates)
 
     @property
     def end_mm(self) -> float:
-        return self.exit_fork_mm + 2 * self.longest_piece_mm
+        return (self.exit_fork_mm or self.past_gates_mm) + 2 * self.longest_piece_mm
 
+    @property
+    def frame_px(self) -> tuple[int, int]:
+        """The picture's width and height."""
+        along = round(self.view_mm / self.mm_per_pixel)
+        across = round(self.view_across_mm / self.mm_per_pixel)
+        return (along, across) if self.travel in ("right", "left") else (across, along)
 
-def geometry_for(
-    rate_per_s: float = 100.0,
-    *,
-    product: str = "nugget",
-    gates: int = 6,
-    link: str = "modbus-tcp",
-    longest_piece_mm: float | None = None,
-    mm_per_pixel: float = 0.05,
-    frame_width_px: int = 640,
-    scan_s: float = 0.0,
-    stamps: str = "latched",
-    regular: bool = False,
-    speed_variation: float = 0.2,
-    encoder: bool = True,
-    sensors: bool = True,
-) -> Geometry:
-    """A line built for this rate: the faster it is, the quicker its belt, valves and camera."""
-    slab = product == "slab"
-    longest_mm = longest_piece_mm or (250.0 if slab else 16.0)
-    period_s = 1 / rate_per_s
-    variation = speed_variation if encoder else 0.0
-    irregularity = 0.0 if regular else IRREGULARITY
+    @property
+    def direction(self) -> int:
+        """1 if pieces move towards higher pixel numbers, else -1."""
+        return 1 if self.travel in ("right", "down") else -1
 
-    def quick_enough(usual_s: float, share_of_period: float) -> float:
-        return round(min(usual_s, share_of_period * period_s), 6)
+    def pixel_of(self, along_mm: float, across_mm: float) -> tuple[float, float]:
+        """Where the picture shows a point that lies this far downstream of its centre."""
+        along = (self.view_mm / 2 + self.direction * along_mm) / self.mm_per_pixel
+        across = (self.view_across_mm / 2 + across_mm) / self.mm_per_pixel
+        return (along, across) if self.travel in ("right", "left") else (across, along)
 
-    delay_s = quick_enough(0.008 if slab else 0.001, 0.03)
-    # A shorter stroke could be over before its piece came, if the scan happened not to delay it.
-    stroke_s = max(scan_s, quick_enough(0.02 if slab else 0.002, 0.06))
-    stall_s = quick_enough(0.005, 0.06)
-    width_mm, tolerance_mm = round(longest_mm / 4, 1), round(longest_mm / 16, 1)
-
-    # The closest pitch must hold a piece and one firing's sweep, which itself grows with the pitch.
-    top_speed = 1 + variation + SPEED_HEADROOM
-    sweep_s = 2 * scan_s + stroke_s + 2 * delay_s + stall_s
-    room = 1 - irregularity - top_speed * sweep_s / period_s
-    if room < 0.05:
-        raise BadInput(
-            f"no belt can carry {rate_per_s:g} pieces a second past a {scan_s * 1e3:g} ms scan",
-            "Lower the rate or the scan time, or use regular spacing.",
+    def place_of(self, x: float, y: float) -> tuple[float, float]:
+        """The reverse of `pixel_of`."""
+        along, across = (x, y) if self.travel in ("right", "left") else (y, x)
+        return (
+            self.direction * (along * self.mm_per_pixel - self.view_mm / 2),
+            across * self.mm_per_pixel - self.view_across_mm / 2,
         )
-    pitch_mm = (longest_mm + width_mm + 2 * tolerance_mm) / room
-    speed_mm_per_s = round(max(pitch_mm * rate_per_s, SLOWEST_BELT_MM_PER_S))
-    camera_mm = round(1.5 * longest_mm + top_speed * speed_mm_per_s * sweep_s, 1)
-    first_gate_mm = camera_mm + speed_mm_per_s * CAMERA_TO_GATE_S
-    return Geometry(
-        link=link,
-        scan_s=scan_s,
-        stamps=stamps,
-        encoder=encoder,
-        counts_per_mm=10.0,
-        speed_mm_per_s=speed_mm_per_s,
-        speed_variation=variation,
-        max_speed_mm_per_s=round(top_speed * speed_mm_per_s),
-        stall_s=stall_s,
-        tolerance_mm=tolerance_mm,
-        debounce_mm=0.5,
-        longest_piece_mm=longest_mm,
-        pitch_mm=speed_mm_per_s * period_s,
-        irregularity=irregularity,
-        camera_mm=camera_mm,
-        mm_per_pixel=mm_per_pixel,
-        view_mm=mm_per_pixel * frame_width_px,
-        exposure_s=quick_enough(100e-6, 0.03),
-        readout_s=quick_enough(0.04 if slab else 0.002, 0.25),
-        transfer_s=quick_enough(0.04 if slab else 0.002, 0.5),
-        gates=tuple(
-            GateGeometry(
-                name=f"lane_{index + 1}",
-                kind="pusher" if slab else "air-jet",
-                distance_mm=round(first_gate_mm + 2 * index * longest_mm, 1),
-                width_mm=width_mm,
-                opening_delay_s=delay_s,
-                closing_delay_s=delay_s,
-                stroke_s=stroke_s,
-                recovery_s=delay_s,
-            )
-            for index in range(gates)
-        ),
-        sensors=sensors,
-    )

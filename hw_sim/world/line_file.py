@@ -24,19 +24,24 @@ def line_file(
             **(controller or {}),
             "scan": _ms(geometry.scan_s),
             "stamps": geometry.stamps,
+            "queue": geometry.queue,
         },
         "belt": {
             **counting,
             "speed": f"{geometry.speed_mm_per_s:.0f} mm/s",
             "max_speed": f"{geometry.max_speed_mm_per_s:.0f} mm/s",
+            "ramp_time": _ms(geometry.ramp_s),
+            "backlash": _mm(geometry.backlash_mm),
             "stall_time": _ms(geometry.stall_s),
             "tolerance": _mm(geometry.tolerance_mm),
-            "longest_piece": _mm(geometry.longest_piece_mm + geometry.tolerance_mm),
+            "longest_piece": _mm(geometry.longest_piece_mm),
+            "shortest_piece": _mm(geometry.shortest_piece_mm),
         },
         "fork": {"debounce": _mm(geometry.debounce_mm)},
         "camera": {
             **(camera or {}),
             "distance": _mm(geometry.camera_mm),
+            "travel": geometry.travel,
             "mm_per_pixel": geometry.mm_per_pixel,
             "transfer_time": _ms(geometry.transfer_s),
         },
@@ -48,14 +53,16 @@ def line_file(
                 "width": _mm(gate.width_mm),
                 "opening_delay": _ms(gate.opening_delay_s),
                 "closing_delay": _ms(gate.closing_delay_s),
+                "jitter": _ms(gate.jitter_s),
                 "stroke": _ms(gate.stroke_s),
+                **({"max_stroke": _ms(gate.max_stroke_s)} if gate.max_stroke_s else {}),
                 "recovery": _ms(gate.recovery_s),
-                "feedback": geometry.sensors,
+                "feedback": gate.feedback,
             }
             for output, gate in enumerate(geometry.gates, 1)
         },
         "inputs": {"emergency_stop": True, "air_pressure": True, "bin_full": True}
-        | ({"exit_fork": _mm(geometry.exit_fork_mm)} if geometry.sensors else {}),
+        | ({"exit_fork": _mm(geometry.exit_fork_mm)} if geometry.exit_fork_mm else {}),
     }
 
 

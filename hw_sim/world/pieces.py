@@ -1,42 +1,60 @@
-"""What lies on the belt, and the frames that show it."""
+"""What lies on the belt, the frames that show it, and the strokes that come near it."""
 
 from dataclasses import dataclass, field
 from random import Random
+from typing import NamedTuple
 
 from hw_sim.world.geometry import Geometry
+
+SMALL_SHARES = (0.2, 0.4)  # of the longest piece
 
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    """One picture that the camera can deliver, and the truth about what it shows."""
+    """One piece that can be fed, and the truth about it."""
 
     picture: int  # its place in whatever holds the pixels
-    class_name: str | None  # None for anything but one good piece
+    class_name: str | None  # None for a foreign object
     length_mm: float
     family: str = ""  # its wood, or its group of amber
+    width_mm: float = 0.0  # 0 if it is as wide as it is long
 
 
 @dataclass(frozen=True)
 class Catalogue:
     good: tuple[Look, ...]
     foreign: tuple[Look, ...]
-    touching: tuple[Look, ...]  # two pieces, with their length together
-    empty: Look
+    small: tuple[Look, ...] = ()  # good, but far smaller than the line file expects
 
 
-def catalogue_without_pixels(geometry: Geometry, per_class: int = 8) -> Catalogue:
-    """For virtual time: a class for each gate, which is named as the gate is."""
+def catalogue_without_pixels(
+    geometry: Geometry, classes: list[str] | None = None, sizes: int = 200
+) -> Catalogue:
+    """For virtual time. Unless they are given, each gate has a class, named as the gate is."""
     random, longest_mm = Random(0), geometry.longest_piece_mm
-    good = tuple(
-        Look(picture, gate.name, random.uniform(0.6, 1.0) * longest_mm)
-        for picture, gate in enumerate(geometry.gates * per_class)
-    )
+    names = classes or [gate.name for gate in geometry.gates]
+
+    def looks(kinds: list[str | None], least_mm: float, most_mm: float) -> tuple[Look, ...]:
+        return tuple(
+            Look(0, name, length_mm, "", min(0.8 * length_mm, 0.4 * geometry.view_across_mm))
+            for name in kinds * sizes
+            for length_mm in [random.uniform(least_mm, most_mm)]
+        )
+
     return Catalogue(
-        good,
-        foreign=(Look(len(good), None, 0.8 * longest_mm),),
-        touching=(Look(len(good) + 1, None, 1.4 * longest_mm),),
-        empty=Look(len(good) + 2, None, 0.0),
+        good=looks([*names], geometry.shortest_piece_mm, longest_mm),
+        foreign=looks([None], geometry.shortest_piece_mm, longest_mm),
+        small=looks([*names], *(share * longest_mm for share in SMALL_SHARES)),
     )
+
+
+@dataclass(slots=True, eq=False)
+class Stroke:
+    """One spell for which a valve is energised, however many commands were joined in it."""
+
+    lane: str
+    opened: bool = False
+    dead: bool = False  # the gate was broken, and did not open
 
 
 @dataclass(slots=True, eq=False)
@@ -44,23 +62,40 @@ class TruePiece:
     number: int
     look: Look
     length_mm: float
+    width_mm: float
     lead_mm: float  # the belt's travel when this piece's front is at the fork
-    touched: bool  # by a fault
-    pictured_with: "TruePiece | None" = None  # the piece before, if one picture shows both
+    across_mm: float = 0.0  # of its centre, from the middle of the belt
+    shift_mm: float = 0.0  # added to `lead_mm` once it has left the camera
+    touched: bool = False  # by a fault
+    fed_s: float = 0.0
     landed_s: float | None = None
     lane: str | None = None
     frames: list["Exposure"] = field(default_factory=list)
+    strokes: list[Stroke] = field(default_factory=list)  # that came near it
+    grazed_by: str | None = None  # its own gate, which did not cover its centre
 
     @property
     def centre_mm(self) -> float:
         return self.lead_mm + self.length_mm / 2
+
+    @property
+    def trail_mm(self) -> float:
+        return self.lead_mm + self.length_mm
+
+
+class Shown(NamedTuple):
+    """A piece that is at least partly in view, and how far its centre is from the frame's."""
+
+    piece: TruePiece
+    along_mm: float  # downstream
+    across_mm: float
 
 
 @dataclass(slots=True, eq=False)
 class Exposure:
     frame_id: int
     timestamp_ns: int
-    look: Look
     brightness: float
-    offset_mm: float = 0.0  # how far the piece is past the centre of view
+    travel_mm: float
+    shown: tuple[Shown, ...]  # the furthest along first
     delivered_s: float | None = None

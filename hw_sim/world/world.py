@@ -1,7 +1,7 @@
 """The parts of the physical line, joined up."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import inf
 from random import Random
 
@@ -14,21 +14,34 @@ from hw_sim.world.geometry import Geometry
 from hw_sim.world.pieces import Catalogue, Look, TruePiece, catalogue_without_pixels
 from hw_sim.world.timeline import Timeline
 
-AFTERMATH_S = 2.0
+# Long enough for the belt to regain its speed, and for sortd to hear that all is well.
+AFTERMATH_S = 1.0
 
 
 class World:
     def __init__(
-        self, geometry: Geometry, seed: int = 0, catalogue: Catalogue | None = None
+        self,
+        geometry: Geometry,
+        seed: int = 0,
+        catalogue: Catalogue | None = None,
+        lanes: Mapping[str, str | None] | None = None,
+        reject_lane: str | None = None,
     ) -> None:
         self.geometry, self.seed = geometry, seed
         catalogue = catalogue or catalogue_without_pixels(geometry)
+        # Where each true class belongs, and where all else does. None is the end of the belt.
+        self.lanes = lanes or {gate.name: gate.name for gate in geometry.gates}
+        self.reject_lane = reject_lane
+        self.on_laying: Callable[[TruePiece], None] = lambda piece: None
         self.on_landing: Callable[[TruePiece], None] = lambda piece: None
+        # The controller tells what belt each of its reports is about: boot, sequence, lead, trail.
+        self.on_stretch: Callable[[int, int, float, float], None] = lambda *_: None
         self.fed = 0
         self.first_fed_s = self.last_fed_s = inf
-        # By lane, then by true class. None is the default lane, or anything but a good piece.
+        # By lane, then by true class. None is the default lane, or a foreign object.
         self.bins: defaultdict[str | None, Counter[str | None]] = defaultdict(Counter)
-        self._exit_fork_mm = geometry.exit_fork_mm
+        self._end_mm = geometry.end_mm
+        self._shifts = self.random_for("shifts")
         self._disturbances = 0
         self._calm_from_s = -inf
         self._touched_number = 0
@@ -36,10 +49,12 @@ class World:
         self.advance = timeline.advance
         self.belt = belt = Belt(timeline, geometry, self.random_for("belt"))
         self.fork = Fork(belt.travel, 0.0)
-        self.exit_fork = Fork(belt.travel, geometry.exit_fork_mm)
-        self.gates = Gates(timeline, belt, geometry.gates, self._land)
+        self.exit_fork = Fork(belt.travel, geometry.exit_fork_mm or inf)
+        self.gates = Gates(
+            timeline, belt, geometry, self.random_for("valves"), self.lane_of, self._land
+        )
         self.camera = SimulatedCamera(
-            timeline, belt, geometry, catalogue.empty, self.random_for("camera"), self.touch
+            timeline, belt, geometry, self.random_for("camera"), self.touch
         )
         self.feeder = Feeder(
             belt, geometry, catalogue, self.random_for("feeder"), self.lay, self.touch
@@ -53,22 +68,41 @@ class World:
         """Each part draws from its own stream, so that a change in one leaves the others alone."""
         return Random(f"{self.seed}/{part}")
 
-    def lay(self, look: Look, length_mm: float, lead_mm: float, hole_mm: float = 0.0) -> TruePiece:
-        """Puts a piece on the belt, behind every other and short of the fork."""
+    def lane_of(self, piece: TruePiece) -> str | None:
+        """Where it belongs, by its true class."""
+        return self.lanes.get(piece.look.class_name or "", self.reject_lane)
+
+    def lay(
+        self, look: Look, lead_mm: float, across_mm: float = 0.0, hole_mm: float = 0.0
+    ) -> TruePiece:
+        """Puts a piece on the belt, short of the fork, with its front behind every other's."""
         self.fed += 1
-        touched = self.disturbed or self.fed == self._touched_number
-        piece = TruePiece(self.fed, look, length_mm, lead_mm, touched)
-        self.belt.pieces.append(piece)
-        self.fork.expect(piece, hole_mm)
-        self.belt.travel.at(lead_mm + self._exit_fork_mm - 0.01, self._near_exit_fork, piece)
+        piece = TruePiece(
+            self.fed,
+            look,
+            look.length_mm,
+            look.width_mm or look.length_mm,
+            lead_mm,
+            across_mm,
+            shift_mm=self.geometry.shift_mm * self._shifts.uniform(-1, 1),
+            touched=self.disturbed or self.fed == self._touched_number,
+            fed_s=self.now_s,
+        )
+        self.belt.pieces.add(piece)
+        self.fork.expect(piece, hole_mm=hole_mm)
+        if (exit_fork_mm := self.geometry.exit_fork_mm) is not None:
+            nearly_mm = lead_mm + piece.shift_mm + exit_fork_mm - 0.01
+            self.belt.travel.at(nearly_mm, self._near_exit_fork, piece)
+        self.belt.travel.at(piece.centre_mm + self._end_mm, self._at_the_end, piece)
         self.first_fed_s, self.last_fed_s = min(self.first_fed_s, self.now_s), self.now_s
+        self.on_laying(piece)
         return piece
 
     def clear_belt(self) -> None:
         """Takes every piece off by hand. They reach no bin."""
         while self.belt.pieces:
             piece = self.belt.pieces.pop()
-            piece.landed_s = self.now_s
+            piece.landed_s, piece.touched = self.now_s, True
             self.fork.shade(piece, False)
             self.exit_fork.shade(piece, False)
 
@@ -79,7 +113,7 @@ class World:
     def disturb(self) -> None:
         """Marks as touched the pieces short of the last gate, and all fed until after `calm`."""
         self._disturbances += 1
-        passed_mm = self.belt.travel.value - self.geometry.gates[-1].distance_mm
+        passed_mm = self.belt.travel.value - self.geometry.past_gates_mm
         for piece in self.belt.pieces_over(passed_mm, inf):
             piece.touched = True
 
@@ -94,14 +128,20 @@ class World:
             each.touched |= abs(each.number - piece.number) <= 1
 
     def _near_exit_fork(self, piece: TruePiece) -> None:
-        self.gates.sweep()
+        if self._is_on_the_belt(piece):
+            self.exit_fork.expect(piece, piece.shift_mm)
+
+    def _at_the_end(self, piece: TruePiece) -> None:
+        if self._is_on_the_belt(piece):
+            self._land(piece, None)
+
+    def _is_on_the_belt(self, piece: TruePiece) -> bool:
         if piece.landed_s is None:
-            self.exit_fork.expect(piece)
-            self.belt.travel.at(piece.centre_mm + self.geometry.end_mm, self._land, piece, None)
+            self.gates.sweep()
+        return piece.landed_s is None
 
     def _land(self, piece: TruePiece, lane: str | None) -> None:
-        if piece.landed_s is None:
-            piece.landed_s, piece.lane = self.now_s, lane
-            self.belt.remove(piece)
-            self.bins[lane][piece.look.class_name] += 1
-            self.on_landing(piece)
+        piece.landed_s, piece.lane = self.now_s, lane
+        self.belt.pieces.remove(piece)
+        self.bins[lane][piece.look.class_name] += 1
+        self.on_landing(piece)

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from hw_sim.plant import Plant
-from hw_sim.world.geometry import geometry_for
 from hw_sim.world.line_file import line_file
+from hw_sim.world.machines import fastest
 from sortd.commissioning import bench as bench_module
 from sortd.commissioning import firing
 from sortd.commissioning.bench import Bench
@@ -83,7 +83,7 @@ def rig_for(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)  # where no daemon holds the line's lock
 
     def rig_for(true_gate=None, **options):
-        geometry = geometry_for(**{"rate_per_s": 10, "speed_variation": 0, "gates": 1} | options)
+        geometry = fastest(**{"rate_per_s": 10, "speed_variation": 0, "gates": 1} | options)
         told = Rig(geometry).line
         rig = Rig(replace(geometry, gates=(replace(geometry.gates[0], **true_gate or {}),)))
         rig.line = told
@@ -120,7 +120,8 @@ def test_round_fed_too_closely_is_taken_again(rig_for):
 @pytest.mark.parametrize("jammed_open", [False, True])
 def test_jammed_gate_gets_no_delays(jammed_open, rig_for):
     rig = rig_for()
-    rig.world.gates.each[0].jammed = jammed_open
+    rig.world.gates.each[0].dead = True
+    rig.world.gates.each[0].jam_open(jammed_open)
     rig.world.gates.each[0].update()
     with pytest.raises(SortdError, match="nothing was saved"):
         delays_s(rig)
@@ -177,7 +178,7 @@ def test_distance_is_not_measured_from_a_doubtful_piece(pieces, expected, rig_fo
 def test_gate_is_test_fired_and_its_feedback_believed(rig_for):
     rig = rig_for()
     assert "feedback moved" in firing.fire(rig.line, "LANE_1")
-    rig.world.gates.each[0].jammed = False
+    rig.world.gates.each[0].dead = True
     with pytest.raises(SortdError, match="feedback did not move"):
         firing.fire(rig.line, "lane_1")
     assert rig.world.gates.each[0].firings == 2

@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from hw_sim.pictures.folders import write_photos
-from hw_sim.world.geometry import geometry_for
 from hw_sim.world.line_file import line_file
+from hw_sim.world.machines import fastest
 from sortd.cli.main import app
 from sortd.commissioning.budget import budget_of
 from sortd.commissioning.findings import Level
@@ -116,7 +116,7 @@ def test_recipe_whose_exposure_smears_the_piece_is_refused(line_path):
     ],
 )
 def test_simulator_feeds_no_closer_than_check_allows(link, rate_per_s, options):
-    geometry = geometry_for(rate_per_s, link=link, **options)
+    geometry = fastest(rate_per_s, link=link, **options)
     line = Line.model_validate(line_file(geometry, {"device": "/dev/null"}))
     budget = budget_of(line)
     assert not [each for each in check_line(line, budget) if each.level is Level.FAULT]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from firmware.simavr import board as uno
 from firmware.simavr.board import Pulse
 from hw_sim.plant import Plant
-from hw_sim.world.geometry import geometry_for
+from hw_sim.world.machines import fastest
 from sortd.protocol.blocks import REPLY, REQUEST, Input, Output
 from sortd.protocol.wrapping import MASK_32
 
@@ -19,7 +19,7 @@ class SimulatorBench:
     timing_s = 1e-6
 
     def __init__(self):
-        geometry = geometry_for(20, gates=GATES, speed_variation=0)
+        geometry = fastest(20, gates=GATES, speed_variation=0)
         plant = Plant(replace(geometry, counts_per_mm=1.0))
         self._world, self._controller = plant.world, plant.controller
         self.exchange, self.switch = self._controller.exchange, self._controller.set_switch

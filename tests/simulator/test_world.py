@@ -1,22 +1,42 @@
 from dataclasses import replace
 from itertools import pairwise
+from statistics import fmean, stdev
 
 import pytest
 
 from hw_sim.errors import BadInput
-from hw_sim.world.geometry import geometry_for
 from hw_sim.world.line_file import line_file
+from hw_sim.world.machines import cell, fastest, workshop
+from hw_sim.world.pieces import Look
 from hw_sim.world.timeline import Timeline
 from hw_sim.world.world import World
 from sortd.settings.line import Line
-from sortd.tracking.gates.sweeps import closest_pitch_mm
 
-STEADY = replace(geometry_for(10, speed_variation=0), speed_mm_per_s=1000, pitch_mm=100)
+STEADY = replace(fastest(10, speed_variation=0), speed_mm_per_s=1000, pitch_mm=100)
 GATE = STEADY.gates[0]
 
 
-def lay(world, lead_mm, length_mm=10):
-    return world.lay(world.feeder.catalogue.good[0], length_mm, lead_mm)
+def lay(world, lead_mm, lane="lane_2"):
+    return world.lay(Look(0, lane, 10), lead_mm)
+
+
+def spells_open(gate, *strokes):
+    """When the gate opened and closed, in ms, given strokes of (at_s, stroke_s[, max_on_s])."""
+    world, spells = World(replace(STEADY, gates=(gate,))), []
+    valve = world.gates.each[0]
+    world.gates.moved = lambda _: spells.append(round(1e3 * world.now_s, 6))
+    for at_s, *stroke in strokes:
+        world.timeline.at(at_s, valve.energise, *stroke)
+    world.advance(strokes[-1][0] + 1)
+    return spells
+
+
+def sampled(world, quantity, seconds, every_s=0.001):
+    start_s, values = world.now_s, []
+    for step in range(round(seconds / every_s)):
+        world.advance(start_s + step * every_s)
+        values.append(quantity())
+    return values
 
 
 def fed_world(geometry, seed=0, seconds=10):
@@ -40,7 +60,7 @@ def test_events_run_in_order_whatever_they_wait_for():
 
 @pytest.mark.parametrize(("margin_mm", "lane"), [(-0.05, "lane_1"), (0.05, None)])
 @pytest.mark.parametrize("side", ["ahead", "behind"])
-def test_piece_even_partly_inside_a_stroke_goes_into_that_lane(side, margin_mm, lane):
+def test_piece_that_another_lanes_stroke_grazes_goes_into_that_lane(side, margin_mm, lane):
     world = World(STEADY)
     opens_mm = 1000 * (1 + GATE.opening_delay_s)
     closes_mm = 1000 * (1 + GATE.stroke_s + GATE.closing_delay_s)
@@ -51,6 +71,90 @@ def test_piece_even_partly_inside_a_stroke_goes_into_that_lane(side, margin_mm, 
     world.timeline.at(1, world.gates.each[0].energise, GATE.stroke_s)
     world.advance(3)
     assert (piece.landed_s is not None, piece.lane) == (True, lane)
+
+
+@pytest.mark.parametrize(("margin_mm", "lane"), [(-0.05, "lane_1"), (0.05, None)])
+def test_piece_goes_into_its_own_lane_only_if_the_stroke_covers_its_centre(margin_mm, lane):
+    world = World(STEADY)
+    closes_mm = 1000 * (1 + GATE.stroke_s + GATE.closing_delay_s)
+    piece = lay(world, closes_mm - GATE.distance_mm + GATE.width_mm / 2 - 5 + margin_mm, "lane_1")
+    world.timeline.at(1, world.gates.each[0].energise, GATE.stroke_s)
+    world.advance(3)
+    assert (piece.lane, piece.grazed_by) == (lane, None if lane else "lane_1")
+
+
+@pytest.mark.parametrize(
+    ("strokes", "lane"),
+    [
+        ([(1, 0.002)], "lane_1"),
+        ([(1, 0.0019)], None),
+        ([(0.99, 0.009), (1, 0.002)], "lane_1"),
+        ([(0.9, 0.002), (0.9025, 0.0995)], None),
+    ],
+)
+def test_stroke_that_is_too_short_or_too_soon_only_grazes(strokes, lane):
+    world = World(STEADY)
+    piece = lay(world, 1003 - GATE.distance_mm - 5, "lane_1")
+    for at_s, stroke_s in strokes:
+        world.timeline.at(at_s, world.gates.each[0].energise, stroke_s)
+    world.advance(3)
+    assert piece.lane == lane
+
+
+def test_strokes_that_overlap_join_up_to_the_longest_on_time():
+    assert spells_open(GATE, (1, 0.01), (1.005, 0.002)) == [1001, 1011]
+    assert spells_open(GATE, (1, 0.01), (1.005, 0.01)) == [1001, 1016]
+    assert spells_open(GATE, (1, 0.01, 0.012), (1.005, 0.01, 0.012)) == [1001, 1013]
+
+
+def test_each_of_the_workshops_valve_delays_is_5_ms_give_or_take_1():
+    spells = spells_open(workshop().gates[0], *((n / 10, 0.01) for n in range(300)))
+    for delays in ([ms % 100 for ms in spells[::2]], [ms % 100 - 10 for ms in spells[1::2]]):
+        assert (min(delays), max(delays)) == pytest.approx((4, 6), abs=0.05)
+
+
+def test_dead_gate_finishes_its_stroke_and_opens_no_more():
+    world = World(STEADY)
+    valve = world.gates.each[0]
+    valve.energise(0.1)
+    world.advance(0.05)
+    valve.dead = True
+    assert all(sampled(world, lambda: valve.is_open, 0.05))
+    world.advance(0.2)
+    valve.energise(0.1)
+    assert not any(sampled(world, lambda: valve.is_open, 0.2))
+
+
+@pytest.mark.parametrize(("machine", "rate_per_s"), [(workshop, 15), (cell, 40)])
+def test_machine_feeds_uniform_sizes_at_exponential_gaps_and_one_in_twenty_touch(
+    machine, rate_per_s
+):
+    world, pieces = fed_world(machine(), seconds=4000 / rate_per_s)
+    pieces.sort(key=lambda piece: piece.number)
+    gaps = [behind.lead_mm - ahead.trail_mm for ahead, behind in pairwise(pieces)]
+    apart = [gap for gap in gaps if gap]
+    assert world.fed == pytest.approx(4000, rel=0.03)
+    assert min(gaps) == 0
+    assert len(apart) / len(gaps) == pytest.approx(0.95, abs=0.01)
+    assert stdev(apart) == pytest.approx(fmean(apart), rel=0.05)
+    lengths, shifts = sorted(p.length_mm for p in pieces), sorted(p.shift_mm for p in pieces)
+    assert (lengths[0], lengths[2000], lengths[-1]) == pytest.approx((5, 10, 15), abs=0.3)
+    assert (shifts[0], shifts[-1]) == pytest.approx((-0.5, 0.5), abs=0.01)
+
+
+def test_belt_takes_its_ramp_to_stop_rolls_back_trembles_and_takes_its_ramp_to_start():
+    world = World(replace(workshop(), speed_variation=0))
+    belt = world.belt
+    belt.set_speed(0)
+    travel = sampled(world, lambda: belt.travel.value, 0.5)
+    assert travel.index(max(travel)) == pytest.approx(300, abs=5)
+    assert (max(travel), travel[-1]) == pytest.approx((75, 74), abs=0.02)
+    counts = sampled(world, lambda: belt.encoder.value, 3)
+    assert max(counts) - min(counts) == pytest.approx(2)
+    assert abs(fmean(counts) / 740 - 1) == pytest.approx(0.001, abs=0.0005)
+    belt.set_speed(500)
+    speeds = sampled(world, lambda: belt.travel.rate, 0.5)
+    assert speeds.index(500) == pytest.approx(300, abs=5)
 
 
 def test_of_two_open_gates_the_first_takes_the_piece():
@@ -80,7 +184,7 @@ def test_piece_that_rolls_back_breaks_the_beam_each_time_it_passes():
 
 
 def test_belt_speed_varies_by_a_fifth_either_way():
-    world, speeds = World(geometry_for(100)), []
+    world, speeds = World(fastest(100)), []
     for step in range(300):
         world.advance(step / 100)
         speeds.append(world.belt.travel.rate / world.geometry.speed_mm_per_s)
@@ -88,11 +192,11 @@ def test_belt_speed_varies_by_a_fifth_either_way():
 
 
 def test_a_seed_repeats_the_shift_however_time_is_cut_up():
-    whole, landed = fed_world(geometry_for(100), seed=7)
-    stepped, landed_in_steps = fed_world(geometry_for(100), seed=7, seconds=0)
+    whole, landed = fed_world(fastest(100), seed=7)
+    stepped, landed_in_steps = fed_world(fastest(100), seed=7, seconds=0)
     for step in range(1, 1001):
         stepped.advance(step / 100)
-    other = fed_world(geometry_for(100), seed=8)[1]
+    other = fed_world(fastest(100), seed=8)[1]
 
     def story(pieces):
         return [(piece.look, piece.lead_mm, piece.landed_s) for piece in pieces]
@@ -101,28 +205,16 @@ def test_a_seed_repeats_the_shift_however_time_is_cut_up():
     assert whole.fed == pytest.approx(1000, rel=0.03)
 
 
-@pytest.mark.parametrize(
-    "geometry",
-    [
-        geometry_for(5, product="slab"),
-        geometry_for(100),
-        geometry_for(900),
-        geometry_for(10, scan_s=0.01),
-        geometry_for(20, scan_s=0.01, regular=True),
-        geometry_for(10, encoder=False),
-    ],
-)
-def test_spacing_is_never_under_what_sortd_needs(geometry):
-    line = Line.model_validate(line_file(geometry))
-    gate = line.gates["lane_1"]
-    needed_mm = closest_pitch_mm(line, gate, gate.stroke_s, line.belt.longest_piece_mm)
-    landed = fed_world(geometry, seconds=500 / geometry.rate_per_s)[1]
-    assert min(b.centre_mm - a.centre_mm for a, b in pairwise(landed)) > needed_mm
+@pytest.mark.parametrize("geometry", [workshop(), cell(), fastest(900), fastest(5, product="slab")])
+def test_sortd_accepts_each_machines_line_file(geometry):
+    line = Line.model_validate(line_file(geometry, {"device": "unopened"}))
+    assert line.belt.ramp_time_s == geometry.ramp_s
+    assert line.gates["lane_1"].jitter_s == geometry.gates[0].jitter_s
 
 
 def test_rate_that_no_belt_could_carry_is_refused():
     with pytest.raises(BadInput, match="past a 10 ms scan"):
-        geometry_for(100, scan_s=0.01)
+        fastest(100, scan_s=0.01)
 
 
 def test_busy_camera_ignores_a_trigger_and_does_not_count_it():
@@ -135,11 +227,12 @@ def test_busy_camera_ignores_a_trigger_and_does_not_count_it():
     assert frames[1].timestamp_ns - frames[0].timestamp_ns == pytest.approx(1e8, rel=1e-4)
 
 
-def test_frame_shows_the_piece_in_view_or_the_empty_belt():
+def test_frame_shows_every_piece_that_is_even_partly_in_view_where_it_lies():
     world = World(STEADY)
-    piece = lay(world, 95)
-    assert world.camera.expose().look is world.feeder.catalogue.empty
+    assert world.camera.expose().shown == ()
+    pieces = [lay(world, lead_mm) for lead_mm in (70, 82, 95, 117, 130)]
     world.advance((102 + STEADY.camera_mm) / 1000)
     frame = world.camera.expose()
-    assert piece.frames == [frame]
-    assert frame.offset_mm == pytest.approx(2)
+    assert [shown.piece for shown in frame.shown] == pieces[1:4]
+    assert [shown.along_mm for shown in frame.shown] == pytest.approx([15, 2, -20])
+    assert [len(piece.frames) for piece in pieces] == [0, 1, 1, 1, 0]

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks import campaign
 from benchmarks.campaign import LINES, geometry_of, run_shift
-from hw_sim.world.geometry import geometry_for
+from hw_sim.world.machines import fastest
 from sortd.tracking.gates import tracker as gate_tracker
 from sortd.tracking.gates.planner import Planner
 from sortd.tracking.pairing import Pairing
@@ -38,7 +38,7 @@ def test_no_piece_is_misrouted_under_random_faults(seed):
 def test_line_pushed_too_far_may_miss_pieces_but_misroutes_none(line, seed, monkeypatch):
     """Too fast for the PC's pauses, or with a stroke too short for the scan's jitter."""
     rate_per_s, scan_s, link = line
-    usual = geometry_for(12 if scan_s else rate_per_s, scan_s=scan_s, link=link, sensors=False)
+    usual = fastest(12 if scan_s else rate_per_s, scan_s=scan_s, link=link, sensors=False)
     gates = tuple(replace(gate, stroke_s=min(gate.stroke_s, 0.002)) for gate in usual.gates)
     pushed = replace(usual, gates=gates, pitch_mm=usual.speed_mm_per_s / rate_per_s)
     monkeypatch.setattr(campaign, "geometry_of", lambda _: pushed)

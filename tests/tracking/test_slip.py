@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.virtual_daemon import VirtualDaemon
 from hw_sim.plant import Plant
-from hw_sim.world.geometry import geometry_for
 from hw_sim.world.line_file import line_file
+from hw_sim.world.machines import fastest
 from sortd.line.alarm_board import AlarmBoard
 from sortd.model.states import LineState
 from sortd.model.windows import Window
@@ -16,7 +16,7 @@ from tests.tracking.scripted_line import verdict
 
 
 def fed_until_slip_stops_the_feeder(rate_per_s, seed):
-    geometry = geometry_for(rate_per_s, longest_piece_mm=12)
+    geometry = fastest(rate_per_s, longest_piece_mm=12)
     plant = Plant(geometry, seed)
     daemon = VirtualDaemon(plant, Line.model_validate(line_file(geometry)), Random(seed))
     world = plant.world

@@ -1,0 +1,150 @@
+"""Finds which true pieces each of sortd's records is about."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from math import hypot, inf
+
+from hw_sim.referee.claims import Record
+from hw_sim.world.belt import Row
+from hw_sim.world.pieces import Exposure, Shown, TruePiece
+from hw_sim.world.world import World
+
+STRETCHES_KEPT = 60_000  # fewer than there are sequence numbers
+GAPS_KEPT = 100
+# How far a record's place may be out, beyond what a scan blurs: counts and pixels are finite.
+SLACK_MM = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class TrueStretch:
+    """The belt that one of the controller's reports was about."""
+
+    lead_mm: float
+    trail_mm: float
+    at_s: float
+    disturbed: bool
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """A record, placed on the true belt."""
+
+    record: Record
+    stretch: TrueStretch
+    from_mm: float
+    to_mm: float
+    near: list[TruePiece] = field(default_factory=list)
+    frame: Exposure | None = None  # of its verdict, and
+    pictured: TruePiece | None = None  # the piece that its verdict points at there
+    is_taken: bool = False  # it is some piece's record
+    is_false: bool = False
+
+    def overlap_mm(self, piece: TruePiece) -> float:
+        return min(self.to_mm, piece.trail_mm) - max(self.from_mm, piece.lead_mm)
+
+    @property
+    def points_at_a_piece(self) -> bool:
+        return self.record.centre_px is not None or self.record.earned_lane is not None
+
+
+@dataclass(slots=True)
+class ShownGap:
+    at_s: float
+    pieces: int  # not yet accounted for
+
+
+class Ledger:
+    def __init__(self, world: World, pieces: Row) -> None:
+        self._world, self._pieces = world, pieces
+        # A PLC that asks for lanes tells sortd neither its boot nor where a piece lies.
+        self.plc_tracks = world.geometry.link == "modbus-result"
+        self._slack_mm = SLACK_MM + 2 * world.geometry.scan_mm
+        self._stretches: dict[tuple[int, int], TrueStretch] = {}
+        self._stretch_keys: deque[tuple[int, int]] = deque()
+        self._entries: defaultdict[TruePiece, list[Entry]] = defaultdict(list)
+        self._gaps: deque[ShownGap] = deque(maxlen=GAPS_KEPT)
+        self._asked: set[TruePiece] = set()
+
+    def add_stretch(self, boot: int, sequence: int, lead_mm: float, trail_mm: float) -> None:
+        key, world = self._key(boot, sequence), self._world
+        if key not in self._stretches:
+            self._stretch_keys.append(key)
+        self._stretches[key] = TrueStretch(lead_mm, trail_mm, world.now_s, world.disturbed)
+        if len(self._stretch_keys) > STRETCHES_KEPT:
+            del self._stretches[self._stretch_keys.popleft()]
+        if self.plc_tracks:
+            self._asked.update(self._pieces.over(lead_mm + SLACK_MM, trail_mm - SLACK_MM))
+
+    def add_gap(self, pieces: int | None) -> None:
+        self._gaps.append(ShownGap(self._world.now_s, pieces or 0))
+
+    def enter(self, record: Record) -> Entry | None:
+        """None if the controller never reported the record's pulse."""
+        stretch = self._stretches.get(self._key(record.boot, record.sequence))
+        if stretch is None:
+            return None
+        from_mm, to_mm = stretch.lead_mm, stretch.trail_mm
+        if record.length_mm is not None and not self.plc_tracks:
+            from_mm += record.offset_mm
+            to_mm = from_mm + record.length_mm
+        entry = Entry(record, stretch, from_mm, to_mm)
+        if stretch.disturbed:
+            # The count may have stood still, or run back, so the record's place means little.
+            from_mm = min(from_mm, stretch.lead_mm, stretch.trail_mm)
+            to_mm = max(to_mm, stretch.lead_mm, stretch.trail_mm)
+        entry.near = self._pieces.over(from_mm - self._slack_mm, to_mm + self._slack_mm)
+        for piece in entry.near:
+            self._entries[piece].append(entry)
+        if entry.points_at_a_piece:
+            self._find_pictured(entry)
+        return entry
+
+    def entries_of(self, piece: TruePiece) -> list[Entry]:
+        """The records that could be its own, the likeliest first."""
+        near = self._entries.get(piece, [])
+        if pictured := [entry for entry in near if entry.pictured is piece]:
+            return pictured
+        fitting = [entry for entry in near if self._spans(entry, piece) or entry.stretch.disturbed]
+        return sorted(fitting, key=lambda entry: -entry.overlap_mm(piece))
+
+    def is_owed_a_record(self, piece: TruePiece) -> bool:
+        """sortd cannot know of a piece that a tracking PLC let by without asking."""
+        return not self.plc_tracks or piece in self._asked
+
+    def take_from_a_gap(self, piece: TruePiece) -> bool:
+        """Whether a gap accounts for it. After a fault, sortd may not know how many went by."""
+        for gap in self._gaps:
+            if gap.at_s >= piece.fed_s and (piece.touched or gap.pieces > 0):
+                gap.pieces -= not piece.touched
+                return True
+        return False
+
+    def forget(self, piece: TruePiece) -> None:
+        self._entries.pop(piece, None)
+        self._asked.discard(piece)
+
+    def _key(self, boot: int, sequence: int) -> tuple[int, int]:
+        return 0 if self.plc_tracks else boot, sequence
+
+    def _spans(self, entry: Entry, piece: TruePiece) -> bool:
+        return entry.from_mm - self._slack_mm <= piece.centre_mm <= entry.to_mm + self._slack_mm
+
+    def _find_pictured(self, entry: Entry) -> None:
+        """Leaves `pictured` None if the verdict is of a piece that lies somewhere else."""
+        record, geometry = entry.record, self._world.geometry
+        frames = (frame for piece in entry.near for frame in piece.frames)
+        entry.frame = next((f for f in frames if f.timestamp_ns == record.timestamp_ns), None)
+        if entry.frame is None:
+            return
+        along_mm, across_mm = geometry.place_of(*record.centre_px) if record.centre_px else (0, 0)
+
+        def remoteness(shown: Shown) -> tuple[float, float]:
+            along, across = abs(along_mm - shown.along_mm), abs(across_mm - shown.across_mm)
+            outside = max(along - shown.piece.length_mm / 2, across - shown.piece.width_mm / 2, 0)
+            return outside, hypot(along, across)
+
+        piece = min(entry.frame.shown, key=remoteness).piece
+        # A doubtful outline may be any part of its piece, as when the frame cuts it.
+        least_mm = inf if record.earned_lane else -self._slack_mm
+        if self._spans(entry, piece) or entry.overlap_mm(piece) > least_mm:
+            entry.pictured = piece
