@@ -8,7 +8,8 @@ from typing import Any
 from hw_sim.plant import Plant
 from hw_sim.referee import Record
 from hw_sim.world.pieces import Exposure
-from sortd.ipc.messages import Acknowledge, RecipeLoaded, SetMode, UseRecipe
+from sortd.ipc.messages import Acknowledge, SetMode, SetUpLoaded
+from sortd.ipc.set_ups import RecipeCopy, SetUp
 from sortd.line import events
 from sortd.line.events import Role
 from sortd.line.logic import LineLogic
@@ -41,7 +42,7 @@ class VirtualDaemon:
         self._busy_until_s = 0.0
         self.logic = LineLogic(line, Mode.SORT)
         self._handle(events.ChildReady(Role.SERVICE))
-        self._handle(events.FromService(UseRecipe("1", 1, Path())))
+        self._handle(events.FromService(SetUp(1, RecipeCopy("1", Path(), number=1))))
         plant.faults.on_change = self._on_fault
         self._camera.on_frame = self._on_frame
         self._start_vision()
@@ -76,8 +77,8 @@ class VirtualDaemon:
                 case PieceRecord(verdict=Verdict() as verdict):
                     said = Record(verdict.lane, output.outcome, output.lane)
                     self._plant.referee.recorded(verdict.timestamp_ns, said)
-                case events.ToVision(UseRecipe(version)):
-                    self._after(0, self._handle, events.FromVision(RecipeLoaded(version)))
+                case events.ToVision(SetUp(number)):
+                    self._after(0, self._handle, events.FromVision(SetUpLoaded(number)))
 
     # The link
 

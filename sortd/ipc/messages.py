@@ -1,12 +1,11 @@
 """What the processes send each other. Times named `_s` are on the PC's monotonic clock."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+import math
+from dataclasses import dataclass
 
+from sortd.ipc.set_ups import SetUpReport
 from sortd.model.alarms import Alarm, AlarmStatus
 from sortd.model.states import LineState, Mode
-from sortd.model.verdicts import Verdict
 
 LONGEST_TEXT = 4000  # an error can quote a whole file, and must still fit in a message
 
@@ -78,10 +77,10 @@ class CameraReport:
 
 
 @dataclass(frozen=True, slots=True)
-class RecipeLoaded:
-    """Vision's answer to `UseRecipe`. After a failure the old recipe is still in use."""
+class SetUpLoaded:
+    """Vision's answer to a `SetUp`. After a failure the old one is still in use."""
 
-    version: str
+    id: int
     error: str | None = None
 
     def __post_init__(self) -> None:
@@ -96,6 +95,7 @@ class SetMode:
     mode: Mode
     by_person: bool = True  # resuming after a crash does not reset an emergency stop
     order_id: int = 0
+    expires_s: float = math.inf  # an order that was held up must not move anything later
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,30 +111,10 @@ class TestFire:
     __test__ = False
     gate: str
     order_id: int = 0
+    expires_s: float = math.inf
 
 
-# Service to vision, by way of control
-
-
-@dataclass(frozen=True, slots=True)
-class UseRecipe:
-    version: str
-    number: int  # for the PLC; 0 if it has none
-    # A kept copy that never changes, with its model beside it. None sets only the camera.
-    path: Path | None
-    pass_name: str | None = None
-    # A change in either of these waits until the belt is clear.
-    camera: dict[str, Any] = field(default_factory=dict)  # `CameraSettings` fields to override
-    strokes_s: dict[str, float] = field(default_factory=dict)  # by gate name
-
-
-@dataclass(frozen=True, slots=True)
-class KeepPictures:
-    """Which frames vision sends to the service, beside the few a second for the page."""
-
-    every: bool = False
-    rejected: bool = True
-    sample_share: float = 0.0
+# Service to vision, by way of control; so are `SetUp` and `KeepPictures`
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +136,7 @@ class Status:
     mode: Mode
     alarms: tuple[AlarmStatus, ...]
     counters: dict[str, int]
-    recipe_version: str | None  # in use in vision
+    set_ups: tuple[SetUpReport, ...]  # oldest first
     requested_recipe: int  # by the PLC; 0 for no wish
     link_up: bool
     round_trip_s: float | None
@@ -166,16 +146,3 @@ class Status:
     inputs: int
     camera: CameraReport | None
     last_order_id: int = 0  # of the newest order whose effect this shows
-
-
-# Vision straight to the service, over `Configure.picture_socket`
-
-
-@dataclass(frozen=True, slots=True)
-class Picture:
-    verdict: Verdict | None  # None for a snapshot
-    pixels: Any  # 8-bit BGR with its background; reduced in size unless `keep`
-    outline: list[tuple[float, float]]  # as shares of the picture's width and height
-    keep: bool  # asked for by `KeepPictures` or `TakePicture`, not just for the page
-    scored: Any = None  # a `vision.lanes.Scored`, to preview what another recipe would decide
-    typical: bool = True  # chosen by the clock, so that such pictures are a fair sample

@@ -4,6 +4,8 @@ from collections import Counter
 from typing import assert_never
 
 from sortd.ipc import messages
+from sortd.ipc.pictures import KeepPictures
+from sortd.ipc.set_ups import SetUp
 from sortd.line import events
 from sortd.line.alarm_board import AlarmBoard
 from sortd.line.events import ExchangeWithin, LineEvent, LineOutput, Role, ToService, ToVision
@@ -53,7 +55,7 @@ class LineLogic:
         self._last_order_id = 0
         self._round_trip_s: float | None = None
         self._camera: messages.CameraReport | None = None
-        self._keep_pictures: messages.KeepPictures | None = None
+        self._keep_pictures: KeepPictures | None = None
 
     def handle(self, event: LineEvent, now_s: float) -> list[LineOutput]:
         self._alarms.tick(now_s)
@@ -105,7 +107,7 @@ class LineLogic:
             mode=MODE_OF[self._duty],
             alarms=self._alarms.listed(),
             counters=dict(self._counters),
-            recipe_version=self._recipe.in_use.version if self._recipe.in_use else None,
+            set_ups=self._recipe.reports(),
             requested_recipe=tracker.requested_recipe,
             link_up=self._health.is_link_up,
             round_trip_s=self._round_trip_s,
@@ -173,9 +175,8 @@ class LineLogic:
                     self._outputs.append(ExchangeWithin(0.0))
             case messages.CameraReport():
                 self._camera = message
-            case messages.RecipeLoaded():
+            case messages.SetUpLoaded():
                 self._recipe.on_loaded(message)
-                self._outputs.append(ToService(message))
             case messages.AlarmChange() | messages.CannotStart():
                 self._health.on_report(Role.VISION, message)
 
@@ -183,12 +184,12 @@ class LineLogic:
         match message:
             case messages.SetMode() | messages.Acknowledge() | messages.TestFire():
                 self._obey(message, now_s)
-                self._last_order_id = message.order_id
+                self._last_order_id = max(self._last_order_id, message.order_id)
                 self._settle(now_s)
                 self._send_status(now_s)
-            case messages.UseRecipe():
+            case SetUp():
                 self._recipe.want(message)
-            case messages.KeepPictures():
+            case KeepPictures():
                 self._keep_pictures = message
                 self._outputs.append(ToVision(message))
             case messages.TakePicture():
@@ -201,6 +202,8 @@ class LineLogic:
         self, order: messages.SetMode | messages.Acknowledge | messages.TestFire, now_s: float
     ) -> None:
         match order:
+            case messages.SetMode() | messages.TestFire() if now_s > order.expires_s:
+                pass
             case messages.SetMode(mode, by_person):
                 self._move(mode)
                 if by_person and MODE_OF[self._duty] is not Mode.STOP:
@@ -222,7 +225,7 @@ class LineLogic:
             case events.ChildExited(role):
                 self._health.on_exit(role)
                 if role is Role.VISION:
-                    self._recipe.start_again()
+                    self._recipe.on_vision_lost()
 
     def _send_status(self, now_s: float) -> None:
         if self._health.is_ready(Role.SERVICE):

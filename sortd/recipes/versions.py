@@ -1,9 +1,12 @@
 """Every recipe that ran, as a copy that never changes."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from sortd.ipc.set_ups import RecipeCopy
 from sortd.model.errors import InputError
 from sortd.recipes.bundles import Bundle
 from sortd.recipes.conditions import differences
@@ -18,6 +21,18 @@ from sortd.settings.yaml.document import decode
 VERSIONS_FOLDER = "versions"
 
 
+class VersionKey(NamedTuple):
+    """Finds a kept version again."""
+
+    name: str
+    digest: str
+    pass_name: str | None
+
+    @property
+    def id(self) -> str:
+        return self.digest if self.pass_name is None else f"{self.digest}/{self.pass_name}"
+
+
 @dataclass(frozen=True)
 class Version:
     """A recipe that suits its model and the line, in one of its passes."""
@@ -26,24 +41,29 @@ class Version:
     digest: str
     pass_name: str | None
     path: Path  # of the copy
-    text: str
+    original: Path  # the file that people edit
     recipe: Recipe
     routes: dict[str, Route]  # by class
     mismatches: list[str]  # how the line differs from the one that it was taught on
 
     @property
-    def id(self) -> str:
-        return self.digest if self.pass_name is None else f"{self.digest}/{self.pass_name}"
+    def key(self) -> VersionKey:
+        return VersionKey(self.name, self.digest, self.pass_name)
 
-    def stops_short_of(self, whole: "Version") -> bool:
-        """Whether its text ends partway through the other's, as a save that broke off does."""
-        *_, last = self.text.rstrip().splitlines()
-        lines = [line.rstrip() for line in whole.text.rstrip().splitlines()]
-        ends_mid_line = not self.text.rstrip(" ").endswith(("\n", "\r"))
-        if ends_mid_line and whole.text.endswith(("\n", "\r")) and last not in lines:
-            return any(line.startswith(last) for line in lines)
-        *_, last_key = whole.recipe.source.lines
-        return last in lines and last != lines[-1] and last_key not in self.recipe.source.lines
+    @property
+    def id(self) -> str:
+        return self.key.id
+
+    def copy(self) -> RecipeCopy:
+        """What control and vision are given."""
+        recipe = self.recipe
+        return RecipeCopy(
+            version=self.id,
+            path=self.path,
+            pass_name=self.pass_name,
+            number=recipe.number or 0,
+            strokes_s=dict(recipe.strokes_s),
+        )
 
     def bins(self) -> dict[str, list[str]]:
         """What each gate's bin holds. Oak's `dark` is not ash's, so the recipe is named too."""
@@ -72,14 +92,22 @@ class Versions:
             raise InputError("this recipe has not been taught", remedy, str(original))
         path, is_new = self.path(bundle.name, bundle.digest), not self.holds(bundle)
         try:
-            if is_new:
+            if is_new or not self._is_whole(path, bundle.digest):
                 self._copy(bundle, bundle.model, path)
-            return self._check(recipe, bundle, pass_name, path)
+            return self._check(recipe, bundle, pass_name, path, original)
         except InputError as error:
             if is_new:
                 self._discard(bundle, path)
             parts = (error.cause, error.remedy, error.where)
             raise InputError(*(as_original(part, path, original) for part in parts)) from None
+
+    def recall(self, key: VersionKey) -> Version:
+        """A version that has been kept, from its copy alone."""
+        path = self.path(key.name, key.digest)
+        if not self._is_whole(path, key.digest):
+            cause = f"sortd's own copy of the recipe {key.name} is damaged or gone"
+            raise InputError(cause, "Choose the recipe again, which copies it anew.", str(path))
+        return self.keep(Bundle.read(path), key.pass_name, self._line.recipes / path.name)
 
     def check(self, bundle: Bundle, original: Path) -> None:
         """As `keep`, for a recipe that may never run."""
@@ -94,16 +122,22 @@ class Versions:
     def path(self, name: str, digest: str) -> Path:
         return self._root / digest / f"{name}.yaml"
 
-    def _check(self, recipe: Recipe, bundle: Bundle, pass_name: str | None, path: Path) -> Version:
+    def _is_whole(self, path: Path, digest: str) -> bool:
+        with suppress(InputError):
+            return Bundle.read(path).digest == digest
+        return False
+
+    def _check(
+        self, recipe: Recipe, bundle: Bundle, pass_name: str | None, path: Path, original: Path
+    ) -> Version:
         header = read_header(model_path(path))
         check_model_on_recipe(header, recipe)
         keys = recipe.lane_map_keys(pass_name)
         pass_name = str(keys[1]) if len(keys) > 1 else None
         routes = recipe.routes(header.classes, pass_name)
         mismatches = differences(header, recipe, self._line)
-        text = decode(bundle.recipe, path)
         return Version(
-            bundle.name, bundle.digest, pass_name, path, text, recipe, routes, mismatches
+            bundle.name, bundle.digest, pass_name, path, original, recipe, routes, mismatches
         )
 
     def _copy(self, bundle: Bundle, model: bytes, path: Path) -> None:
@@ -112,7 +146,7 @@ class Versions:
         try:
             shared.parent.mkdir(parents=True, exist_ok=True)
             path.parent.mkdir(exist_ok=True)
-            if not shared.exists():
+            if not shared.exists() or shared.read_bytes() != model:
                 write_atomically(shared, model)
             model_path(path).unlink(missing_ok=True)
             model_path(path).hardlink_to(shared)

@@ -16,11 +16,11 @@ from sortd.ipc.messages import (
     Alive,
     CameraReport,
     CannotStart,
-    KeepPictures,
-    RecipeLoaded,
+    SetUpLoaded,
     TakePicture,
-    UseRecipe,
 )
+from sortd.ipc.pictures import KeepPictures, Purpose
+from sortd.ipc.set_ups import RecipeCopy, SetUp
 from sortd.model.verdicts import Verdict
 from tests.camera.vision_process import VisionProcess
 
@@ -86,8 +86,8 @@ def test_recipe_changes_between_two_frames_and_a_bad_one_leaves_the_old(start, r
     camera, vision = start()
     vision.use(recipe)
     pulses = camera.pulse()
-    vision.send(UseRecipe("second", 0, recipe))
-    vision.next(RecipeLoaded, meanwhile=lambda: pulses.extend(camera.pulse()))
+    vision.send(SetUp(2, RecipeCopy("second", recipe)))
+    vision.next(SetUpLoaded, meanwhile=lambda: pulses.extend(camera.pulse()))
     pulses += camera.pulse()
     versions = [vision.next(Verdict).recipe_version for _ in pulses]
     assert versions == sorted(versions)
@@ -124,25 +124,25 @@ def test_pictures_are_kept_whole_and_reach_a_restarted_service(start, recipe):
     vision.use(recipe)
     judged(camera, vision)
     preview = vision.picture()
-    assert (preview.keep, preview.pixels.shape) == (False, (240, 320, 3))
+    assert (preview.purpose, preview.pixels.shape) == (Purpose.PREVIEW, (240, 320, 3))
     assert preview.outline
 
     camera.show(belt := draw_empty_belt(np.random.default_rng(0), VGA).bgr)
     verdict = judged(camera, vision)
     kept = vision.picture()
-    assert (kept.keep, kept.verdict, verdict.reason) == (True, verdict, "no-piece")
+    assert (kept.purpose, kept.verdict, verdict.reason) == (Purpose.REJECTED, verdict, "no-piece")
     assert (kept.pixels == belt).all()
 
     vision.restart_service()
     while not vision.has_picture_connection():
         judged(camera, vision)
-    assert vision.picture().keep
+    assert vision.picture().purpose is Purpose.REJECTED
 
 
 @pytest.mark.slow
 def test_service_that_reads_no_pictures_costs_no_verdict(start):
     camera, vision = start()
-    vision.send(KeepPictures(every=True))
+    vision.send(KeepPictures(every=Purpose.UNLABELLED))
     assert [judged(camera, vision).frame_id for _ in range(300)] == list(range(1, 301))
 
 

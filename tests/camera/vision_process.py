@@ -10,6 +10,7 @@ import time
 from sortd.daemon.configure import Configure
 from sortd.ipc import messages
 from sortd.ipc.channel import Channel
+from sortd.ipc.set_ups import RecipeCopy, SetUp
 from sortd.settings.line import Line
 
 PATIENCE_S = 200  # the first run compiles
@@ -50,8 +51,9 @@ class VisionProcess:
         raise TimeoutError(f"no {kind.__name__} with {fields}")
 
     def use(self, path, version="first", **camera):
-        self.send(messages.UseRecipe(version, 0, path, camera=camera))
-        return self.next(messages.RecipeLoaded, version=version)
+        set_up = SetUp(time.monotonic_ns(), path and RecipeCopy(version, path), camera)
+        self.send(set_up)
+        return self.next(messages.SetUpLoaded, id=set_up.id)
 
     def picture(self):
         if self._pictures is None:

@@ -13,7 +13,7 @@ from hw_sim.demo.demo import open_demo
 from hw_sim.errors import SimulatorError
 from hw_sim.scenario import Scenario
 from sortd.ipc.channel import MAX_BACKLOG, Channel
-from sortd.ipc.messages import AlarmChange, CannotStart, RecipeLoaded
+from sortd.ipc.messages import AlarmChange, CannotStart, SetUpLoaded
 from sortd.model.alarms import Alarm
 from sortd.model.states import LineState
 from sortd.protocol.blocks import Output
@@ -117,7 +117,7 @@ def test_error_that_quotes_a_whole_file_still_fits_in_a_message():
         ours.send(text)
     sent = [
         AlarmChange(Alarm.RECIPE_INVALID, True, text),
-        RecipeLoaded("1", text),
+        SetUpLoaded(1, text),
         CannotStart(text, text),
     ]
     assert all(ours.send(message) for message in sent)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from sortd.ipc.messages import AlarmChange, CannotStart, KeepPictures, SetMode, TestFire
+from sortd.ipc.messages import AlarmChange, CannotStart, SetMode, TestFire
+from sortd.ipc.pictures import KeepPictures
 from sortd.line import events
 from sortd.line.events import Role
 from sortd.line.logic import LineLogic
@@ -32,11 +33,11 @@ def test_sorting_goes_on_without_the_service():
 
 def test_new_vision_process_is_told_which_pictures_to_keep():
     line = ScriptedLine()
-    line.order(KeepPictures(every=True))
+    line.order(KeepPictures(sample_share=0.5))
     line.handle(events.ChildExited(Role.VISION))
     line.to_vision.clear()
     line.handle(events.ChildReady(Role.VISION))
-    assert line.to_vision == [KeepPictures(every=True)]
+    assert line.to_vision == [KeepPictures(sample_share=0.5)]
 
 
 def test_each_order_is_answered_at_once_by_a_status_that_shows_its_effect():

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from sortd.ipc.messages import Acknowledge, RecipeLoaded, SetMode, TestFire, UseRecipe
+from sortd.ipc.messages import Acknowledge, SetMode, SetUpLoaded, TestFire
+from sortd.ipc.set_ups import RecipeCopy, SetUp
 from sortd.line import events
 from sortd.line.events import Role
 from sortd.line.states import STATES, Duty
@@ -92,7 +93,7 @@ def test_run_of_rejections_stops_the_feeder_until_acknowledged():
 
 def test_recipe_takes_over_with_no_pause():
     line = ScriptedLine()
-    line.order(UseRecipe("v2", 8, Path()))
+    line.order(SetUp(2, RecipeCopy("v2", Path(), number=8)))
     line.run(2)
     assert feeds(line)
     line.answer_loads()
@@ -103,7 +104,7 @@ def test_recipe_takes_over_with_no_pause():
 def test_recipe_with_another_stroke_waits_for_a_clear_belt():
     line = ScriptedLine()
     line.feed()
-    line.load(UseRecipe("v2", 8, Path(), strokes_s={"left": 0.001}))
+    line.load(SetUp(2, RecipeCopy("v2", Path(), strokes_s={"left": 0.001})))
     line.run(250)
     assert not feeds(line) and not line.to_vision
     line.run(250)
@@ -143,14 +144,14 @@ def test_restarted_vision_is_given_the_recipe_again():
 
 def test_old_recipe_goes_on_if_vision_restarts_during_a_change_that_then_fails():
     line = ScriptedLine()
-    line.order(UseRecipe("v2", 8, Path()))
+    line.order(SetUp(2, RecipeCopy("v2", Path(), number=8)))
     line.run(1)
     restart_vision(line)
     for _ in range(3):
         line.run(1)
         for recipe in line.to_vision:
-            error = "damaged" if recipe.version == "v2" else None
-            line.handle(events.FromVision(RecipeLoaded(recipe.version, error)))
+            error = "damaged" if recipe.id == 2 else None
+            line.handle(events.FromVision(SetUpLoaded(recipe.id, error)))
         line.to_vision.clear()
     assert feeds(line) and line.request.recipe == 7
 

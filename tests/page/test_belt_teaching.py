@@ -8,7 +8,8 @@ import hw_sim
 import sortd
 from hw_sim.pictures.oddities import draw_empty_belt
 from hw_sim.pictures.parquet import draw_slab
-from sortd.ipc.messages import Picture, UseRecipe
+from sortd.ipc.pictures import Picture, Purpose
+from sortd.ipc.set_ups import SetUp
 from sortd.model.states import Mode
 from sortd.photos.reading import read_photo
 from tests.service.rig import OAK, Rig, verdict, write_line, write_recipe
@@ -39,7 +40,7 @@ def gather(rig, pieces, class_name="dark"):
 
 def pass_camera(rig, *pictures):
     for pixels in pictures:
-        rig.show(Picture(verdict(), pixels, [], keep=True))
+        rig.show(Picture(verdict(), pixels, [], Purpose.UNLABELLED))
 
 
 def finished(rig):
@@ -58,7 +59,7 @@ def test_whole_pieces_become_photos_and_then_the_feeder_stops(rig):
 
 
 def test_picture_from_before_the_order_is_not_given_its_class(rig):
-    earlier = Picture(verdict(), BELT, [], keep=True)
+    earlier = Picture(verdict(), BELT, [], Purpose.UNLABELLED)
     gather(rig, 1).raise_for_status()
     rig.show(earlier)
     pass_camera(rig, SLAB)
@@ -79,7 +80,7 @@ def test_photos_are_taken_under_their_own_recipes_exposure(rig):
     with (rig.line.recipes / "ash.yaml").open("a") as recipe:
         recipe.write("camera: {exposure: 2 ms}\n")
     gather(rig, 1).raise_for_status()
-    assert rig.sent(UseRecipe)[-1].camera == {"exposure_s": 0.002}
+    assert rig.sent(SetUp)[-1].camera == {"exposure_s": 0.002}
 
 
 def test_sorting_line_is_not_taken_over_for_teaching(rig):

@@ -1,7 +1,5 @@
 """The real service on a free loopback port, with the test playing control and vision."""
 
-import pickle
-import socket
 import subprocess
 import sys
 import tempfile
@@ -15,7 +13,10 @@ from sortd.daemon.configure import Configure
 from sortd.daemon.service.serve import serve
 from sortd.ipc import messages
 from sortd.ipc.channel import Channel
+from sortd.ipc.pictures import Picture, PictureWriter, Purpose
+from sortd.ipc.set_ups import SetUp
 from sortd.line.alarm_board import AlarmBoard
+from sortd.line.recipe_change import RecipeChange
 from sortd.model.records import Outcome, PieceRecord
 from sortd.model.states import LineState, Mode
 from sortd.model.verdicts import Verdict
@@ -88,20 +89,23 @@ class Rig:
         self.received = []
         self.mode = Mode.STOP
         self.plc_number = 0
-        self.vision_error = None
+        self.set_ups = RecipeChange()
+        self.belt_is_clear = True
+        self.vision_error = self.kills_vision = None
+        self._last_order_id = 0
         self.scene = None
         self.url = f"http://127.0.0.1:{self.line.http.port}"
         self.http = httpx.Client(base_url=self.url, trust_env=False, verify=False, timeout=60)
         self._own_process = own_process
         self._private = tempfile.TemporaryDirectory()
-        self._pictures = None
+        self._socket_path = Path(self._private.name, "pictures")
+        self._pictures = PictureWriter(self._socket_path)
         self._lock = threading.RLock()
         self.process = self._service = None
         self.start_service()
 
     def start_service(self):
         self._channel, theirs = Channel.pair()
-        self._socket_path = Path(self._private.name, "pictures")
         configure = Configure(self.line, self.line_path, self._socket_path)
         if self._own_process:
             self._channel.send(configure)
@@ -133,8 +137,7 @@ class Rig:
     def close(self, cleanly=True):
         if self._running:
             self.stop_service(cleanly)
-        if self._pictures:
-            self._pictures.close()
+        self._pictures.close()
         self.http.close()
         self._private.cleanup()
 
@@ -145,10 +148,7 @@ class Rig:
 
     def show(self, picture):
         with self._lock:
-            if self._pictures is None:
-                self._pictures = socket.socket(socket.AF_UNIX)
-                self._pictures.connect(str(self._socket_path))
-            self._pictures.sendall(pickle.dumps(picture))
+            self._pictures.write(picture)
 
     def get(self, path, **query):
         return self.http.get(path, params=query).raise_for_status().json()
@@ -176,12 +176,14 @@ class Rig:
                     return
                 for message in received:
                     self._obey(message)
+                self._play_vision()
                 if self._ready:
                     self._channel.send(self._status())
             time.sleep(0.03)
 
     def _obey(self, message):
         self.received.append(message)
+        self._last_order_id = getattr(message, "order_id", 0) or self._last_order_id
         match message:
             case messages.Alive():
                 self._ready = True
@@ -192,15 +194,36 @@ class Rig:
             case messages.AlarmChange(name, active, detail):
                 self.alarms.set(name, active, detail)
                 self.raised += [name] if active else []
-            case messages.UseRecipe(version):
-                self.send(messages.RecipeLoaded(version, self.vision_error))
+            case SetUp():
+                self.set_ups.want(message)
             case messages.TakePicture() if self.scene is not None:
-                self.show(messages.Picture(None, self.scene, [], keep=True))
+                self.show(Picture(None, self.scene, [], Purpose.SNAPSHOT))
+
+    def _play_vision(self):
+        if set_up := self.set_ups.release(self.belt_is_clear):
+            if set_up.recipe and set_up.recipe.path.name == self.kills_vision:
+                self.set_ups.on_vision_lost()
+            else:
+                self.set_ups.on_loaded(messages.SetUpLoaded(set_up.id, self.vision_error))
 
     def _status(self):
-        state = LineState.STOPPED if self.mode is Mode.STOP else LineState.RUNNING
-        line = (state, self.mode, self.alarms.listed(), {}, None, self.plc_number)
-        return messages.Status(time.monotonic(), *line, True, 0.001, 0.001, 500.0, 0, 0, None)
+        return messages.Status(
+            at_s=time.monotonic(),
+            state=LineState.STOPPED if self.mode is Mode.STOP else LineState.RUNNING,
+            mode=self.mode,
+            alarms=self.alarms.listed(),
+            counters={},
+            set_ups=self.set_ups.reports(),
+            requested_recipe=self.plc_number,
+            link_up=True,
+            round_trip_s=0.001,
+            pairing_window_s=0.001,
+            speed_mm_per_s=500.0,
+            encoder_count=0,
+            inputs=0,
+            camera=None,
+            last_order_id=self._last_order_id,
+        )
 
 
 def _serve(end, configure):

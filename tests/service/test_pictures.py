@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sortd.commissioning.daemon_client import Client
-from sortd.ipc.messages import KeepPictures, Picture
+from sortd.ipc.pictures import KeepPictures, Picture, Purpose
 from sortd.records.kept_pictures import encode_png
 from tests.service.rig import OAK, verdict
 from tests.waiting import until
@@ -25,9 +25,11 @@ def decoded(content):
 
 def test_kept_pictures_are_lossless_and_filed_by_class_and_a_rejected_one_can_be_labelled(rig):
     version = rig.recipe()["version"]
-    rig.show(Picture(verdict("dark", version=version), pixels(1), OUTLINE, keep=False))
-    rig.show(Picture(verdict("light", version=version), pixels(2), OUTLINE, keep=True))
-    rig.show(Picture(verdict(None, None, "uncertain", version), pixels(3), OUTLINE, keep=True))
+    rig.show(Picture(verdict("dark", version=version), pixels(1), OUTLINE, Purpose.PREVIEW))
+    rig.show(Picture(verdict("light", version=version), pixels(2), OUTLINE, Purpose.SAMPLE))
+    rig.show(
+        Picture(verdict(None, None, "uncertain", version), pixels(3), OUTLINE, Purpose.REJECTED)
+    )
     (rejected,) = until(lambda: rig.get("/api/rejected"))
     (sample,) = rig.line.state.glob("pictures/sorted/*/*/*")
     assert sample.parts[-3:-1] == ("oak", "light")
@@ -57,7 +59,7 @@ def test_a_capture_gets_the_next_pieces_and_then_stops_asking_for_them(rig):
     def feed():
         until(lambda: any(asked.every for asked in rig.sent(KeepPictures)))
         for seed in range(3):
-            rig.show(Picture(verdict(None, None, "no-recipe"), pixels(seed), [], keep=True))
+            rig.show(Picture(verdict(None, None, "no-recipe"), pixels(seed), [], Purpose.CAPTURED))
 
     feeder = threading.Thread(target=feed)
     feeder.start()
@@ -102,13 +104,13 @@ def test_in_a_flood_of_rejections_vision_is_told_to_keep_their_pictures_to_itsel
     monkeypatch.setattr("sortd.daemon.service.pictures.receiver.REJECTED_BURST_S", 0.001)
     version = rig.recipe()["version"]
     large = np.tile(pixels(), (20, 20, 1))
-    rig.show(Picture(verdict(None, None, "foreign", version), large, [], keep=True))
+    rig.show(Picture(verdict(None, None, "foreign", version), large, [], Purpose.REJECTED))
     until(lambda: [asked.rejected for asked in rig.sent(KeepPictures)] == [True, False, True])
 
 
 def test_a_reject_that_comes_only_to_be_kept_is_not_among_the_latest_pieces(rig):
     unsure = verdict(None, None, "uncertain", rig.recipe()["version"])
-    rig.show(Picture(verdict("dark"), pixels(1), OUTLINE, keep=False))
-    rig.show(Picture(unsure, pixels(2), OUTLINE, keep=True, typical=False))
+    rig.show(Picture(verdict("dark"), pixels(1), OUTLINE, Purpose.PREVIEW))
+    rig.show(Picture(unsure, pixels(2), OUTLINE, Purpose.REJECTED, typical=False))
     until(lambda: rig.get("/api/rejected"))
     assert [shown["class"] for shown in rig.get("/api/pictures")] == ["dark"]

@@ -1,6 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from sortd.ipc.messages import Reload, UseRecipe
+from sortd.ipc.messages import Reload
+from sortd.ipc.set_ups import SetUp
 from sortd.recipes.bundles import Bundle
 from tests.service.rig import OAK, write_line, write_recipe
 from tests.waiting import until
@@ -21,7 +24,7 @@ def test_a_saved_recipe_takes_over_and_the_version_that_ran_is_kept(rig):
     rig.post("/api/start")
     oak(rig).write_text(OAK.replace("5%", "2 %") + "strokes: {lane_1: 1 ms}\n")
     until(lambda: rig.recipe()["max_error"] == 0.02)
-    first, second = rig.sent(UseRecipe)
+    first, second = (set_up.recipe for set_up in rig.sent(SetUp))
     assert first.path.read_text() == OAK
     assert second.strokes_s == {"lane_1": 0.001}
     assert len(until(lambda: rig.get("/api/recipe/versions")[1:])) == 1
@@ -45,7 +48,7 @@ def test_a_broken_or_half_saved_recipe_leaves_the_old_one_running(rig, text, sai
     assert rig.recipe() == before
     oak(rig).write_text(OAK)
     until(lambda: "recipe-invalid" not in rig.alarms.active)
-    assert len(rig.sent(UseRecipe)) == 1
+    assert len(rig.sent(SetUp)) == 1
     assert len(list(rig.line.state.glob("versions/v*"))) == 1
 
 
@@ -101,7 +104,7 @@ def test_passes_are_chosen_by_name(rig):
     assert rig.post("/api/recipe/use", recipe="two")["recipe"]["pass"] == "first"
     running = rig.post("/api/recipe/use", recipe="two", **{"pass": "second"})["recipe"]
     assert running["lanes"] == {"dark": "lane_1", "light": "default"}
-    assert rig.sent(UseRecipe)[-1].pass_name == "Second"
+    assert rig.sent(SetUp)[-1].recipe.pass_name == "Second"
     answer = rig.http.post("/api/recipe/use", json={"recipe": "two", "pass": "third"})
     assert 'no pass "third"' in answer.json()["error"]
 
@@ -134,7 +137,7 @@ def test_the_plc_chooses_by_number_and_an_operator_can_overrule_it(rig):
     assert "no recipe has that number" in rig.alarm("recipe-invalid")
     rig.plc_number = 12
     until(lambda: rig.recipe()["name"] == "ash")
-    assert rig.sent(UseRecipe)[-1].number == 12
+    assert rig.sent(SetUp)[-1].recipe.number == 12
     rig.post("/api/recipe/use", recipe="oak")
     oak(rig).write_text(OAK.replace("5%", "3%"))
     until(lambda: rig.recipe()["max_error"] == 0.03)
@@ -164,14 +167,68 @@ def test_a_recipe_moves_as_one_file_and_another_calibration_says_so(rig, start, 
     assert "recipe-mismatch" not in rig.raised
 
 
-@pytest.mark.parametrize("cut_before", ["size", "  max:", "2\n"])
-def test_a_save_that_stops_short_but_is_valid_waits_for_a_person(rig, cut_before):
-    whole = OAK + "size:\n  min: 3 mm\n  max: 9 mm\nnumber: 12\n"
-    oak(rig).write_text(whole)
+def test_deleting_the_last_setting_is_an_edit_like_any_other(rig):
+    oak(rig).write_text(OAK + "number: 12\n")
     until(lambda: rig.recipe()["number"] == 12)
-    cut = whole[: whole.rindex(cut_before)].replace("5%", "2%")
-    oak(rig).write_text(cut)
-    assert "half saved" in rig.alarm("recipe-invalid")
-    assert rig.recipe()["max_error"] == 0.05
-    oak(rig).write_text(cut + "\n# end\n")
-    until(lambda: rig.recipe()["max_error"] == 0.02)
+    oak(rig).write_text(OAK)
+    until(lambda: rig.recipe()["number"] is None)
+    assert "recipe-invalid" not in rig.raised
+
+
+def test_a_recipe_that_is_overtaken_while_it_waits_for_a_clear_belt_is_answered(rig):
+    write_recipe(rig.line_path, "ash", OAK + "strokes: {lane_1: 1 ms}\n")
+    write_recipe(rig.line_path, "elm")
+    rig.belt_is_clear = False
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(rig.http.post, "/api/recipe/use", json={"recipe": "ash"})
+        assert until(lambda: rig.get("/api/status")["loading"])["name"] == "ash"
+        assert rig.post("/api/recipe/use", recipe="elm")["recipe"]["name"] == "elm"
+    assert first.result().status_code == 409
+    assert "another recipe was chosen" in first.result().json()["error"]
+
+
+def test_a_recipe_that_kills_vision_is_given_up_and_the_old_one_runs_again(rig):
+    write_recipe(rig.line_path, "ash")
+    rig.kills_vision = "ash.yaml"
+    answer = rig.http.post("/api/recipe/use", json={"recipe": "ash"})
+    assert (answer.status_code, "crashed" in answer.json()["error"]) == (400, True)
+    assert "crashed" in rig.alarm("recipe-invalid")
+    assert until(lambda: rig.set_ups.in_use).path.name == "oak.yaml"
+    assert rig.recipe()["name"] == "oak"
+
+
+def test_a_damaged_copy_of_a_model_is_made_anew_from_the_intact_recipe(start):
+    rig = start()
+    version = rig.recipe()["version"]
+    rig.close()
+    (model,) = rig.line.state.glob("versions/models/*")
+    model.write_bytes(bytes(100))
+    rig = start()
+    assert rig.recipe()["version"] == version
+    assert Bundle.read(rig.sent(SetUp)[-1].recipe.path) == Bundle.read(oak(rig))
+
+
+def test_bins_cannot_be_called_empty_while_the_line_sorts_or_once_it_has_sorted_again(rig):
+    def confirm(**body):
+        return rig.http.post("/api/recipe/confirm", json=body).status_code
+
+    rig.post("/api/start")
+    oak(rig).write_text(SWAPPED)
+    assert until(lambda: rig.get("/api/status")["pending"])["question"] is None
+    assert confirm() == 409
+    question = rig.post("/api/stop")["pending"]["question"]
+    sort_for_a_while(rig)  # from another panel
+    assert confirm(question=question) == 409
+    assert rig.recipe()["lanes"]["light"] == "lane_1"
+    assert confirm(question=rig.get("/api/status")["pending"]["question"]) == 200
+    assert rig.sent(SetUp)[-1].holds_feeder
+
+
+def test_a_declined_edit_is_set_aside_and_the_file_is_the_recipe_in_use_again(rig):
+    sort_for_a_while(rig)
+    oak(rig).write_text(SWAPPED)
+    rig.alarm("empty-bins")
+    rig.post("/api/recipe/cancel")
+    assert oak(rig).read_text() == OAK
+    (aside,) = rig.line.recipes.glob("replaced/*")
+    assert Bundle.unpack(aside, "").recipe.decode() == SWAPPED

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sortd.ipc.messages import RecipeLoaded, UseRecipe
+from sortd.ipc.messages import SetUpLoaded
+from sortd.ipc.set_ups import RecipeCopy, SetUp
 from sortd.line import events
 from sortd.line.logic import LineLogic
 from sortd.model.errors import LinkError
@@ -49,7 +50,7 @@ class ScriptedLine:
         self.triggers, self._firings = triggers, firings
         for role in events.Role:
             self.handle(events.ChildReady(role))
-        self.load(UseRecipe("v1", 7, Path()))
+        self.load(SetUp(1, RecipeCopy("v1", Path(), number=7)))
         self.run(50)
 
     @property
@@ -95,7 +96,7 @@ class ScriptedLine:
 
     def answer_loads(self):
         while self.to_vision:
-            self.handle(events.FromVision(RecipeLoaded(self.to_vision.pop().version)))
+            self.handle(events.FromVision(SetUpLoaded(self.to_vision.pop().id)))
 
     def feed(self, after_mm=5, lane="left", length_mm=10, frame=True, reported=True, **changes):
         """A piece whose lead reaches the fork this far from now."""

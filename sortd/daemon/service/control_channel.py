@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import itertools
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from sortd.ipc.channel import Channel
-from sortd.ipc.messages import Acknowledge, AlarmChange, Alive, SetMode, Status
+from sortd.ipc.messages import Acknowledge, AlarmChange, Alive, SetMode, Status, TestFire
 from sortd.model.alarms import Alarm
 from sortd.model.errors import SortdError
 from sortd.model.states import Mode
@@ -14,6 +16,7 @@ from sortd.model.states import Mode
 # Reading on a timer takes a fast line's records in batches, instead of waking for each.
 READ_EVERY_S = 0.025
 ALIVE_EVERY_S = 0.2
+OBEY_WITHIN_S = 1.5
 ANSWER_WITHIN_S = 2.0
 
 
@@ -28,7 +31,12 @@ class ControlChannel:
         self._channel = channel
         self._alarms: dict[Alarm, str | None] = {}
         self._heard = asyncio.Event()
+        # Control remembers the last id, so those of a restarted service must be higher still.
+        self._ids = itertools.count(time.monotonic_ns())
         self.status: Status | None = None
+
+    def next_id(self) -> int:
+        return next(self._ids)
 
     def send(self, message: object) -> None:
         self._channel.send(message)
@@ -45,24 +53,31 @@ class ControlChannel:
         self.alarm(name, False)
 
     async def set_mode(self, mode: Mode) -> None:
-        await self._order(SetMode(mode))
+        if mode is Mode.STOP:
+            remedy = "It stops as soon as it does. If anything still moves, use the emergency stop."
+            await self._order(SetMode(mode), remedy)
+        else:
+            await self._order(SetMode(mode, expires_s=time.monotonic() + OBEY_WITHIN_S))
 
     async def acknowledge(self, name: Alarm | None) -> None:
         await self._order(Acknowledge(name))
 
-    async def _order(self, order: object) -> None:
+    async def test_fire(self, gate: str) -> None:
+        await self._order(TestFire(gate, expires_s=time.monotonic() + OBEY_WITHIN_S))
+
+    async def _order(
+        self, order: SetMode | Acknowledge | TestFire, remedy: str = "Try again in a moment."
+    ) -> None:
         """Returns once `status` shows the order's effect."""
-        self.send(order)
-        # The next status may have been made just before control read the order.
-        read_by_s = time.monotonic() + READ_EVERY_S
+        order_id = self.next_id()
+        self.send(replace(order, order_id=order_id))
         try:
             async with asyncio.timeout(ANSWER_WITHIN_S):
-                while self.status is None or self.status.at_s < read_by_s:
+                while self.status is None or self.status.last_order_id < order_id:
                     self._heard.clear()
                     await self._heard.wait()
         except TimeoutError:
-            cause = "the control process has not answered yet"
-            raise NotNowError(cause, "Look at the line's state in a moment.") from None
+            raise NotNowError("the control process does not answer", remedy) from None
 
     async def listen(self, handle: Callable[[object], None]) -> None:
         """Returns when control has gone."""

@@ -15,7 +15,7 @@ from sortd.daemon.service.recipes.watcher import Watcher
 from sortd.daemon.service.recording.recorder import Recorder, state_name
 from sortd.daemon.service.recording.recovery import Recovery
 from sortd.ipc.channel import Channel
-from sortd.ipc.messages import RecipeLoaded, Reload, ShutDown, Status
+from sortd.ipc.messages import Reload, ShutDown, Status
 from sortd.model.alarms import ALARMS, AlarmStatus, Effect
 from sortd.model.records import Gap, PieceRecord
 from sortd.model.states import LineState
@@ -65,8 +65,6 @@ class Service:
                     part.on_status(message)
             case Gap(pieces, cause):
                 self.recorder.records.add_gap(pieces, cause)
-            case RecipeLoaded():
-                self.changeover.on_loaded(message)
             case Reload():
                 self.watcher.reload()
             case ShutDown():
@@ -95,8 +93,11 @@ class Service:
             "recipes_folder": str(self.folder.root.resolve()),
             "recipe": _describe(current) if current else None,
             "loading": _describe(wanted) if wanted and wanted is not current else None,
-            "pending": _describe(pending.version) | {"bins": pending.bins} if pending else None,
-            "can_go_back": changeover.can_go_back,
+            "pending": _describe(pending.version)
+            | {"bins": pending.bins, "question": changeover.question}
+            if pending
+            else None,
+            "can_go_back": changeover.previous is not None,
             "batch": {"id": records.batch, "name": records.recall("batch")},
             "totals": self.recorder.totals(),
             "feed": self.recorder.feed.report(time.monotonic()),

@@ -11,6 +11,8 @@ from sortd.daemon.vision.picture_sender import PictureSender
 from sortd.devices.camera.shutter import Shutter, TimedShot
 from sortd.ipc import messages
 from sortd.ipc.channel import Channel
+from sortd.ipc.pictures import KeepPictures
+from sortd.ipc.set_ups import SetUp
 from sortd.model.alarms import Alarm
 from sortd.model.errors import CameraError
 from sortd.model.reasons import Reason
@@ -134,9 +136,9 @@ class FrameLoop:
             case messages.TakePicture():
                 self._wants_snapshot = True
                 self._shutter.want_picture()
-            case messages.UseRecipe():
+            case SetUp():
                 self._judge.load(message)
-            case messages.KeepPictures():
+            case KeepPictures():
                 self._sender.wanted = message
 
     def _watch_over(self, now_s: float) -> None:

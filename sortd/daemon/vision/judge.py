@@ -11,7 +11,8 @@ import structlog
 
 from sortd.devices.camera.camera import Camera
 from sortd.devices.camera.shutter import TimedShot
-from sortd.ipc.messages import RecipeLoaded, UseRecipe
+from sortd.ipc.messages import SetUpLoaded
+from sortd.ipc.set_ups import SetUp
 from sortd.model.errors import SortdError
 from sortd.model.reasons import Reason
 from sortd.model.verdicts import Verdict
@@ -32,32 +33,32 @@ class Judge:
         self._next_correction_s = 0.0
         self._line = line
         self._camera = camera
-        self._recipe: UseRecipe | None = None
+        self._set_up = SetUp(0, None)
         self._sorter: Sorter | None = None
         self._loader = ThreadPoolExecutor(1, "recipes")
-        self._loading: deque[tuple[UseRecipe, Future[Sorter | None]]] = deque()
+        self._loading: deque[tuple[SetUp, Future[Sorter | None]]] = deque()
 
     @property
     def is_loading(self) -> bool:
         return bool(self._loading)
 
-    def load(self, recipe: UseRecipe) -> None:
+    def load(self, set_up: SetUp) -> None:
         """Reads and warms it on another thread, while the present recipe goes on sorting."""
-        self._loading.append((recipe, self._loader.submit(self._warm_sorter, recipe)))
+        self._loading.append((set_up, self._loader.submit(self._warm_sorter, set_up)))
 
-    def take_over(self) -> Iterator[RecipeLoaded]:
+    def take_over(self) -> Iterator[SetUpLoaded]:
         """Called between two frames."""
         while self._loading and self._loading[0][1].done():
-            recipe, loaded = self._loading.popleft()
+            set_up, loaded = self._loading.popleft()
             try:
-                self._change_to(recipe, loaded.result())
+                self._change_to(set_up, loaded.result())
             except Exception as error:  # the present recipe must go on, whatever the cause
                 self._camera.read_clock()  # raises if the camera is at fault, and not the recipe
                 if not isinstance(error, SortdError):
-                    log.exception("recipe failed to load", version=recipe.version)
-                yield RecipeLoaded(recipe.version, str(error))
+                    log.exception("recipe failed to load", recipe=set_up.recipe)
+                yield SetUpLoaded(set_up.id, str(error))
             else:
-                yield RecipeLoaded(recipe.version)
+                yield SetUpLoaded(set_up.id)
 
     def verdict(self, timed: TimedShot) -> tuple[Verdict, Judgement | None]:
         """With the rest of what was seen, which the page shows."""
@@ -87,7 +88,7 @@ class Judge:
             taken=timed.taken,
             arrived_s=timed.shot.arrived_s,
             vision_s=0.0,
-            recipe_version=self._recipe.version if self._recipe and self._sorter else None,
+            recipe_version=self._set_up.recipe.version if self._set_up.recipe else None,
             class_name=None,
             best=None,
             confidence=0.0,
@@ -112,23 +113,23 @@ class Judge:
     def close(self) -> None:
         self._loader.shutdown(wait=False, cancel_futures=True)
 
-    def _warm_sorter(self, recipe: UseRecipe) -> Sorter | None:
-        if recipe.path is None:  # not taught yet, so there are only its camera settings
+    def _warm_sorter(self, set_up: SetUp) -> Sorter | None:
+        if (recipe := set_up.recipe) is None:
             return None
         sorter = load_sorter(recipe.path, self._line, recipe.pass_name)
-        sorter.warm(self._camera.blank_frame(recipe.camera))
+        sorter.warm(self._camera.blank_frame(set_up.camera))
         return sorter
 
-    def _change_to(self, recipe: UseRecipe, sorter: Sorter | None) -> None:
-        if recipe.camera != (self._recipe.camera if self._recipe else {}):
-            self._camera.apply(recipe.camera)
+    def _change_to(self, set_up: SetUp, sorter: Sorter | None) -> None:
+        if set_up.camera != self._set_up.camera:
+            self._camera.apply(set_up.camera)
             self.light = LightWatch(None)
         if sorter is None:
             self.light = LightWatch(None)
         else:
             self.light.compare_with(sorter.taught_belt_colour)
-        if self._recipe is None:
+        if not gc.get_freeze_count():
             gc.freeze()  # a full collection of all that numba has loaded would cost many frames
-        self._recipe, self._sorter = recipe, sorter
+        self._set_up, self._sorter = set_up, sorter
         self._next_correction_s = 0.0
         self.correct_light(time.monotonic())

@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 
 from sortd.commissioning.focus import clipped_share, sharpness
-from sortd.ipc.messages import Picture
+from sortd.ipc.pictures import Picture, Purpose
 from sortd.records.history import NotFoundError
 
 PIECES_SHOWN = 24
@@ -57,7 +57,7 @@ class Gallery:
         if picture.verdict and not picture.typical:
             return
         outline = [(round(float(x), 4), round(float(y), 4)) for x, y in picture.outline]
-        small = Picture(picture.verdict, reduced(picture.pixels), outline, keep=False)
+        small = Picture(picture.verdict, reduced(picture.pixels), outline, Purpose.PREVIEW)
         shown = Shown(next(self._ids), time.time(), small)
         (self._pieces if picture.verdict else self._snapshots).append(shown)
         # Focus is judged at one size throughout: a snapshot's own, or that of the pieces shown.

@@ -1,8 +1,6 @@
 """Receives vision's pictures, shows the latest, and keeps those that are wanted."""
 
 import asyncio
-import contextlib
-import pickle
 import socket
 import threading
 import time
@@ -14,10 +12,10 @@ import structlog
 from sortd.daemon.service.control_channel import ControlChannel, NotNowError
 from sortd.daemon.service.pictures.gallery import Gallery
 from sortd.daemon.service.recording.recorder import RECORDS_SHARE, Recorder
-from sortd.ipc.messages import KeepPictures, Picture, Status, TakePicture
+from sortd.ipc.messages import Status, TakePicture
+from sortd.ipc.pictures import KeepPictures, Picture, Purpose, listen_for_pictures, read_pictures
 from sortd.model.errors import CameraError, InputError
 from sortd.model.states import Mode
-from sortd.model.verdicts import Verdict
 from sortd.records.kept_pictures import KeptPictures, encode_png
 from sortd.settings.line import Line
 
@@ -92,7 +90,8 @@ class Pictures:
         return self.kept.path(self._captured[index]) if index < len(self._captured) else None
 
     def _ask_vision(self) -> None:
-        every = self._mode is Mode.TEACH or self._is_capturing()
+        teaching = Purpose.UNLABELLED if self._mode is Mode.TEACH else None
+        every = Purpose.CAPTURED if self._is_capturing() else teaching
         spent_s = (self._rejected_paid_to_s - time.monotonic()) * REJECTED_SHARE_OF_CORE
         rejected = self._settings.keep_rejected and spent_s < REJECTED_BURST_S
         wanted = KeepPictures(every, rejected, self._settings.sample)
@@ -105,56 +104,49 @@ class Pictures:
 
     def listen(self, path: Path) -> socket.socket:
         """Receives on a thread of its own, until the socket that is returned is shut down."""
-        path.unlink(missing_ok=True)
-        server = socket.create_server(str(path), family=socket.AF_UNIX)
+        server = listen_for_pictures(path)
         threading.Thread(target=self._receive, args=[server], name="pictures", daemon=True).start()
         return server
 
     def _receive(self, server: socket.socket) -> None:
         self.kept.take_stock()
-        with contextlib.suppress(OSError):
-            while True:
-                vision, _ = server.accept()
-                hung_up = contextlib.suppress(EOFError, OSError, pickle.UnpicklingError)
-                with vision, vision.makefile("rb") as stream, hung_up:
-                    while True:
-                        self._take(pickle.load(stream))
+        for picture in read_pictures(server):
+            try:
+                self.gallery.add(picture)
+                for listener in self.on_picture:
+                    listener(picture)
+                self._file(picture)
+            except (OSError, InputError):
+                pass  # the records meet the same full disk, and raise the alarm
+            except Exception:
+                log.exception("a picture could not be handled")
 
-    def _take(self, picture: Picture) -> None:
-        try:
-            self.gallery.add(picture)
-            if picture.verdict is None:
-                for box in self._snapshots:
-                    box.append(picture)
-            for listener in self.on_picture:
-                listener(picture)
-            if picture.keep and picture.verdict:
-                self._keep(picture, picture.verdict)
-        except (OSError, InputError):
-            pass  # the records meet the same full disk, and raise the alarm
-        except Exception:
-            log.exception("a picture could not be handled")
+    def _file(self, picture: Picture) -> None:
+        if (verdict := picture.verdict) is None:
+            for box in self._snapshots:
+                box.append(picture)
+            return
 
-    def _keep(self, picture: Picture, verdict: Verdict) -> None:
         def save(*folders: str) -> str:
             seen = self._recorder.wall_time(verdict.arrived_s)
             png = encode_png(picture.pixels)
             return self.kept.keep(list(folders), seen, verdict.timestamp_ns, png)
 
         recipe = self._recipe_name(verdict.recipe_version)
-        if self._is_capturing():
-            self._captured.append(save("captured"))
-        elif self._mode is Mode.TEACH or verdict.recipe_version is None:
-            kept = save("unlabelled")
-            for listener in self.on_unlabelled:
-                listener(picture, kept)
-        elif verdict.class_name is not None:
-            save("sorted", recipe, verdict.class_name)
-        elif self._settings.keep_rejected:
-            began_s = time.thread_time()
-            save("rejected", recipe, verdict.reason or "")
-            cost_s = (time.thread_time() - began_s) / REJECTED_SHARE_OF_CORE
-            self._rejected_paid_to_s = max(self._rejected_paid_to_s, time.monotonic()) + cost_s
+        match picture.purpose:
+            case Purpose.CAPTURED if self._is_capturing():  # vision hears of its end a little late
+                self._captured.append(save("captured"))
+            case Purpose.UNLABELLED:
+                kept = save("unlabelled")
+                for listener in self.on_unlabelled:
+                    listener(picture, kept)
+            case Purpose.SAMPLE:
+                save("sorted", recipe, verdict.class_name or "")
+            case Purpose.REJECTED:
+                began_s = time.thread_time()
+                save("rejected", recipe, verdict.reason or "")
+                cost_s = (time.thread_time() - began_s) / REJECTED_SHARE_OF_CORE
+                self._rejected_paid_to_s = max(self._rejected_paid_to_s, time.monotonic()) + cost_s
 
 
 async def _until(happened: Callable[[], bool], within_s: float) -> None:

@@ -13,7 +13,7 @@ from pydantic import Field
 from sortd.daemon.service.control_channel import NotNowError
 from sortd.daemon.service.http.routes.bodies import Body
 from sortd.daemon.service.service import Service
-from sortd.ipc.messages import Picture
+from sortd.ipc.pictures import Picture
 from sortd.model.alarms import ALARMS, Alarm
 from sortd.model.errors import InputError, SortdError
 from sortd.model.states import Mode

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from sortd.daemon.service.control_channel import NotNowError
 from sortd.daemon.service.http.routes.bodies import Body
 from sortd.daemon.service.service import Service
-from sortd.ipc.messages import Picture
+from sortd.ipc.pictures import Picture
 from sortd.recipes.models import model_path
 from sortd.recipes.sorters import load_model, make_plan
 from sortd.recipes.versions import Version

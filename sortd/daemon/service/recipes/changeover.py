@@ -1,9 +1,9 @@
-"""Which recipe runs, and how another takes over."""
+"""Asks control for a set-up, once the bins allow it. Which one runs is control's to say."""
 
 import asyncio
 import contextlib
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import structlog
@@ -11,17 +11,16 @@ import structlog
 from sortd.daemon.service.control_channel import ControlChannel, NotNowError
 from sortd.daemon.service.recipes.bins import Bins, BinsError, Contents
 from sortd.daemon.service.recipes.folder import RecipeFolder
-from sortd.ipc.messages import Acknowledge, RecipeLoaded, Status, UseRecipe
+from sortd.ipc.messages import Acknowledge, Status
+from sortd.ipc.set_ups import COMING, IN_FORCE, OVER, SetUp, SetUpReport, SetUpStage
 from sortd.model.alarms import Alarm
-from sortd.model.errors import InputError
-from sortd.model.states import Mode
+from sortd.model.errors import InputError, SortdError
+from sortd.model.states import LineState, Mode
 from sortd.recipes.bundles import Bundle
-from sortd.recipes.versions import Version, Versions, as_original
+from sortd.recipes.versions import Version, VersionKey, Versions, as_original
 from sortd.records.writer import RecordWriter
 
 ANSWER_WITHIN_S = 20.0
-
-Answer = asyncio.Future[str | None]  # vision's error, if it has one
 
 log = structlog.get_logger()
 
@@ -31,6 +30,14 @@ class Change:
     version: Version
     bins: Contents  # those that must be emptied, with what they hold now
     goes_back: bool = False
+
+
+@dataclass(frozen=True)
+class SetUpRequest:
+    set_up: SetUp
+    change: Change | None  # None if only the camera is set
+    # None once it has taken over, or else why it never will.
+    answer: asyncio.Future[SortdError | None] = field(default_factory=asyncio.Future)
 
 
 class Changeover:
@@ -46,26 +53,45 @@ class Changeover:
         self._records = records
         self._control = control
         self._one_at_a_time = asyncio.Lock()
-        self._offered: dict[str, tuple[Change | None, Answer]] = {}
-        self._names: dict[str | None, str] = {}
+        self._requests: dict[int, SetUpRequest] = {}  # by id, until control says they are over
+        self._offered: dict[str | None, Version] = {}  # by id
         self._bins = Bins(records)
-        self.current: Version | None = None  # in use in vision
-        self.wanted: Version | None = None  # the last that went to vision, unless it failed there
+        self._question = 0
         self.pending: Change | None = None  # waits for its bins to be emptied
-        self.camera_only: dict[str, Any] | None = None  # the settings, while no recipe is wanted
-
-    def name_of(self, version_id: str | None) -> str:
-        return self._names.get(version_id, "unknown")
 
     @property
-    def can_go_back(self) -> bool:
-        return self._records.recall("previous recipe") is not None
+    def current(self) -> Version | None:
+        """The version that control reports to be in force."""
+        return self._version_of(self._in_force())
 
-    def resume(self) -> None:
+    @property
+    def wanted(self) -> Version | None:
+        """The version that will run once every request has been answered."""
+        return self._version_of(self._wanted_set_up())
+
+    @property
+    def last(self) -> VersionKey | None:
+        """The version that took over last, in this run of the daemon or an earlier one."""
+        return self._recalled("recipe")
+
+    @property
+    def previous(self) -> VersionKey | None:
+        return self._recalled("previous recipe")
+
+    @property
+    def question(self) -> str | None:
+        """Names the present asking of "are the bins empty?". Any sorting makes it another."""
+        return str(self._question) if self.pending and not self._is_sorting() else None
+
+    def name_of(self, version_id: str | None) -> str:
+        version = self._offered.get(version_id)
+        return version.name if version else "unknown"
+
+    async def resume(self) -> None:
         """Offers the version that ran last, whatever has become of its file since."""
         self._control.alarm(Alarm.EMPTY_BINS, False)
-        if last := self._records.recall("recipe"):
-            self._offer(Change(self._kept(*last), {}))
+        if last := self.last:
+            self._offer(Change(await self._kept(last), {}))
 
     async def use(
         self,
@@ -76,106 +102,123 @@ class Changeover:
     ) -> None:
         """Returns once it runs. If the belt or the camera holds it up, it takes over later."""
         async with self._one_at_a_time:
-            version = await asyncio.to_thread(self._saved, name, pass_name)
-            answer = self._offer(self._agreed(version, bins_emptied))
+            version = await self._folder.run(self._saved, name, pass_name)
+            request = self._offer(self._agreed(version, bins_emptied))
         if wait:
-            await self._wait_for(answer)
+            await self._wait_for(request)
 
     async def refresh(self, name: str, pass_name: str | None) -> None:
         """Follows the files of the recipe in use, if they have changed."""
         async with self._one_at_a_time:
-            chosen = (self.wanted.name, self.wanted.pass_name) if self.wanted else (name, pass_name)
-            if chosen != (name, pass_name) or self.camera_only is not None:
+            wanted = self.wanted
+            is_chosen = wanted and (wanted.name, wanted.pass_name) == (name, pass_name)
+            if self._wanted_set_up() and not is_chosen:
                 return  # another was chosen meanwhile
-            version = await asyncio.to_thread(self._saved, name, pass_name)
-            if self.wanted is None or self.wanted.id != version.id:
-                self._refuse_if_half_saved(version)
+            version = await self._folder.run(self._saved, name, pass_name)
+            if wanted is None or wanted.id != version.id:
                 self._offer(self._agreed(version, emptied=False))
                 return
             self._control.alarm(Alarm.RECIPE_INVALID, False)
             waiting = self.pending.version if self.pending and not self.pending.goes_back else None
             if waiting and waiting.name == name and waiting.digest != version.digest:
-                self.cancel()  # the edit has been undone
+                self._drop_pending()  # the edit has been undone
 
     async def set_camera_only(self, overrides: dict[str, Any]) -> None:
         """For teaching a recipe that has no model yet. Nothing is sorted until one is chosen."""
         async with self._one_at_a_time:
-            in_force = self.wanted.recipe.camera.overrides() if self.wanted else self.camera_only
-            if overrides == (in_force or {}):
+            wanted = self._wanted_set_up()
+            if overrides == (wanted.camera if wanted else {}):
                 return
-            self.wanted, self.camera_only = None, overrides
-            answer = self._send(UseRecipe(f"camera {overrides}", 0, None, camera=overrides), None)
-        await self._wait_for(answer)
+            request = self._send(SetUp(self._control.next_id(), None, overrides), None)
+        await self._wait_for(request)
 
-    async def go_back(self, bins_emptied: bool | Collection[str] = False) -> None:
+    async def go_back(self, bins_emptied: bool = False, expected: str | None = None) -> None:
         """Puts the previous version's files back too, since the folder is the one truth."""
-        if not (previous := self._records.recall("previous recipe")):
-            raise NotNowError("no other version has run on this line")
         async with self._one_at_a_time:
-            version = await asyncio.to_thread(self._kept, *previous)
+            if not (previous := self.previous):
+                raise NotNowError("no other version has run on this line")
+            if expected not in (None, previous.id):
+                raise NotNowError("the recipe has been changed meanwhile", "Look at it again.")
+            version = await self._kept(previous)
             change = self._agreed(version, bins_emptied, goes_back=True)
-            await asyncio.to_thread(lambda: self._folder.replace(Bundle.read(version.path)))
-            answer = self._offer(change)
-        await self._wait_for(answer)
+            await self._folder.run(self._put_back, version)
+            request = self._offer(change)
+        await self._wait_for(request)
 
-    async def confirm(self) -> None:
-        if (change := self.pending) is None:
-            raise NotNowError("no recipe change is waiting")
-        if change.goes_back:
-            await self.go_back(change.bins)
-        else:
-            await self.use(change.version.name, change.version.pass_name, change.bins)
+    async def confirm(self, question: str | None = None) -> None:
+        """A person says that the bins of the pending change are empty."""
+        async with self._one_at_a_time:
+            if (change := self.pending) is None:
+                raise NotNowError("no recipe change is waiting")
+            if self._is_sorting():
+                cause = "the line is still sorting into those bins"
+                raise NotNowError(cause, "Stop it, let the belt run empty, then empty them.")
+            if question not in (None, self.question):
+                cause = "the line has sorted, or another change was asked for, since that question"
+                raise NotNowError(cause, "Look at the bins again, and confirm anew.")
+            self._drop_pending()
+            request = self._offer(change)
+            if change.goes_back:
+                await self._folder.run(self._put_back, change.version)
+        await self._wait_for(request)
 
-    def cancel(self) -> None:
-        if self.pending:
-            self.pending = None
-            self._control.alarm(Alarm.EMPTY_BINS, False)
-            self._control.send(Acknowledge(Alarm.EMPTY_BINS))  # it asked, and has had its answer
+    async def cancel(self) -> None:
+        """A declined edit of the recipe in use leaves its files, or it would come again."""
+        async with self._one_at_a_time:
+            declined, kept = self.pending, self.wanted
+            if declined and kept and not declined.goes_back:
+                await self._folder.run(self._undo_edit, declined.version, kept)
+            self._drop_pending()
 
     def report_failure(self, error: str) -> None:
         log.warning("recipe not used", problem=error)
         self._control.alarm(Alarm.RECIPE_INVALID, True, error)
 
     def on_status(self, status: Status) -> None:
-        if status.mode is Mode.SORT and self.current:
-            self._bins.fill(self.current)
+        for report in status.set_ups:
+            if report.set_up.id in self._requests and report.stage not in COMING:
+                self._answer(self._requests[report.set_up.id], report)
+        if self._is_sorting():
+            self._question = self._control.next_id()
+            if current := self.current:
+                self._bins.fill(current)
 
-    def on_loaded(self, loaded: RecipeLoaded) -> None:
-        if loaded.version not in self._offered:
-            return  # a restarted vision has been given the current one again
-        change, answer = self._offered.pop(loaded.version)
-        error = loaded.error
-        if error is None and change:
-            self._take_over(change)
-        elif error is None:
-            self.current = None
-        else:
-            if self.wanted is (change.version if change else None):
-                self.wanted, self.camera_only = self.current, None
-            if change:
-                original = self._folder.path(change.version.name)
-                error = as_original(error, change.version.path, original)
-            self.report_failure(error)
-        answer.set_result(error)
+    def _in_force(self) -> SetUp | None:
+        reports = self._control.status.set_ups if self._control.status else ()
+        return next((report.set_up for report in reports if report.stage in IN_FORCE), None)
+
+    def _wanted_set_up(self) -> SetUp | None:
+        unanswered = [each.set_up for each in self._requests.values() if not each.answer.done()]
+        return unanswered[-1] if unanswered else self._in_force()
+
+    def _version_of(self, set_up: SetUp | None) -> Version | None:
+        return self._offered.get(set_up.recipe.version) if set_up and set_up.recipe else None
+
+    def _is_sorting(self) -> bool:
+        status = self._control.status
+        return status is not None and (
+            status.mode is Mode.SORT or status.state is LineState.STOPPING
+        )
+
+    def _recalled(self, key: str) -> VersionKey | None:
+        kept_as = self._records.recall(key)
+        return VersionKey(*kept_as) if kept_as else None
 
     def _saved(self, name: str, pass_name: str | None) -> Version:
         path = self._folder.existing(name)
         return self._versions.keep(Bundle.read(path), pass_name, path)
 
-    def _kept(self, name: str, digest: str, pass_name: str | None) -> Version:
-        path = self._versions.path(name, digest)
-        return self._versions.keep(Bundle.read(path), pass_name, path)
+    async def _kept(self, key: VersionKey) -> Version:
+        return await asyncio.to_thread(self._versions.recall, key)
 
-    def _refuse_if_half_saved(self, version: Version) -> None:
-        """What is left may be valid, and would run with defaults for the rest."""
-        was_chosen = self.pending and self.pending.version.id == version.id
-        if self.wanted and not was_chosen and version.stops_short_of(self.wanted):
-            raise InputError(
-                "the file has lost its end, so it may be half saved",
-                'Save it again in full. If you meant this, add a last line "# end",'
-                f" or run `sortd use {version.name}`.",
-                str(self._folder.path(version.name)),
-            )
+    def _put_back(self, version: Version) -> None:
+        self._folder.replace(Bundle.read(version.path))
+
+    def _undo_edit(self, declined: Version, kept: Version) -> None:
+        is_edit = declined.name == kept.name and declined.digest != kept.digest
+        if is_edit and (saved := Bundle.read(declined.original)).digest == declined.digest:
+            self._folder.set_aside(saved)
+            self._put_back(kept)
 
     def _agreed(
         self, version: Version, emptied: bool | Collection[str], goes_back: bool = False
@@ -184,47 +227,65 @@ class Changeover:
         bins = self._bins.in_the_way_of(version)
         change = Change(version, bins, goes_back)
         if emptied is not True and not bins.keys() <= set(emptied or ()):
+            if self.pending is None or self.pending.version.id != version.id:
+                self._question = self._control.next_id()
             self.pending = change
             self._control.alarm(Alarm.RECIPE_INVALID, False)
             self._control.alarm(Alarm.EMPTY_BINS, True, f"{', '.join(bins)}, for {version.name}")
             raise BinsError(bins)
-        self.cancel()
+        self._drop_pending()
         return change
 
-    def _offer(self, change: Change) -> Answer:
-        version, recipe = change.version, change.version.recipe
-        self.wanted, self.camera_only = version, None
-        self._names[version.id] = version.name
-        order = UseRecipe(
-            version=version.id,
-            number=recipe.number or 0,
-            path=version.path,
-            pass_name=version.pass_name,
-            camera=recipe.camera.overrides(),
-            strokes_s=dict(recipe.strokes_s),
-        )
-        return self._send(order, change)
+    def _drop_pending(self) -> None:
+        if self.pending:
+            self.pending = None
+            self._control.alarm(Alarm.EMPTY_BINS, False)
+            # The alarm only asked a question, so the answer acknowledges it too.
+            self._control.send(Acknowledge(Alarm.EMPTY_BINS))
 
-    def _send(self, order: UseRecipe, change: Change | None) -> Answer:
+    def _offer(self, change: Change) -> SetUpRequest:
+        version, current = change.version, self.current
+        self._offered[version.id] = version
+        # A Start that came while this loads would have the old recipe fill the new one's bins.
+        holds = bool(current and current.bins() != version.bins() and not self._is_sorting())
+        camera = version.recipe.camera.overrides()
+        return self._send(SetUp(self._control.next_id(), version.copy(), camera, holds), change)
+
+    def _send(self, set_up: SetUp, change: Change | None) -> SetUpRequest:
         self._control.alarm(Alarm.RECIPE_INVALID, False)
-        _, answer = self._offered.get(order.version) or (None, Answer())
-        self._offered[order.version] = change, answer
-        self._control.send(order)
-        return answer
+        self._requests[set_up.id] = request = SetUpRequest(set_up, change)
+        self._control.send(set_up)
+        return request
 
-    async def _wait_for(self, answer: Answer) -> None:
+    async def _wait_for(self, request: SetUpRequest) -> None:
         with contextlib.suppress(TimeoutError):
-            if error := await asyncio.wait_for(asyncio.shield(answer), ANSWER_WITHIN_S):
-                raise InputError(error)
+            if error := await asyncio.wait_for(asyncio.shield(request.answer), ANSWER_WITHIN_S):
+                raise error
+
+    def _answer(self, request: SetUpRequest, report: SetUpReport) -> None:
+        change, error = request.change, None
+        if report.stage is SetUpStage.FAILED:  # perhaps long after it took over, on a reload
+            cause = report.error or ""
+            if change:
+                cause = as_original(cause, change.version.path, change.version.original)
+            self.report_failure(cause)
+            error = InputError(cause)
+        elif report.stage is SetUpStage.OVERTAKEN:
+            error = NotNowError("another recipe was chosen before this one could take over")
+        elif change and not request.answer.done():
+            self._take_over(change)
+        if not request.answer.done():
+            request.answer.set_result(error)
+        if report.stage in OVER:
+            del self._requests[request.set_up.id]
 
     def _take_over(self, change: Change) -> None:
-        version = self.current = change.version
+        version = change.version
         self._bins.empty(change.bins)
         self._records.add_version(version.id, version.name, version.pass_name)
-        kept_as = [version.name, version.digest, version.pass_name]
-        if (last := self._records.recall("recipe")) != kept_as:
+        if (last := self.last) != version.key:
             self._records.remember("previous recipe", last)
-            self._records.remember("recipe", kept_as)
+            self._records.remember("recipe", version.key)
             self._records.add_change("sortd", f"recipe {version.name} took over as {version.id}")
         mismatches = "; ".join(version.mismatches)
         self._control.alarm(Alarm.RECIPE_MISMATCH, bool(mismatches), mismatches)

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from sortd.daemon.service.recipes.folder_threads import FolderThreads
 from sortd.model.errors import InputError
 from sortd.photos.files import SUFFIXES
 from sortd.photos.names import checked_name, is_visible_entry
@@ -28,10 +29,13 @@ REPLACED_FOLDER = "replaced"
 
 
 class RecipeFolder:
+    """Every other method may block for ever, so the event loop calls them through `run`."""
+
     def __init__(self, line: Line, versions: Versions) -> None:
         self._line = line
         self._versions = versions
         self.root = line.recipes
+        self.run = FolderThreads(self.root).run
 
     def names(self) -> list[str]:
         return sorted(self._files(), key=folded)
@@ -86,10 +90,13 @@ class RecipeFolder:
         _make_folder(self.root)
         old = Bundle.read(path) if path.exists() else None
         if old and old != bundle and not self._versions.holds(old):
-            _make_folder(aside := self.root / REPLACED_FOLDER)
-            name = f"{old.name}-{time.strftime('%Y%m%d')}-{old.digest}{SUFFIX}"
-            write_atomically(aside / name, old.pack())
+            self.set_aside(old)
         bundle.write(path)
+
+    def set_aside(self, bundle: Bundle) -> None:
+        _make_folder(aside := self.root / REPLACED_FOLDER)
+        name = f"{bundle.name}-{time.strftime('%Y%m%d')}-{bundle.digest}{SUFFIX}"
+        write_atomically(aside / name, bundle.pack())
 
     def photos(self, name: str) -> Path:
         path = self.path(name)

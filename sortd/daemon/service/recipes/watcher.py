@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from sortd.daemon.service.recipes.bins import BinsError
 from sortd.daemon.service.recipes.changeover import Changeover
 from sortd.daemon.service.recipes.folder import RecipeFolder
+from sortd.daemon.service.recipes.folder_threads import FolderHungError
 from sortd.ipc.messages import Status
 from sortd.model.errors import SortdError
 from sortd.recipes.models import model_path
@@ -24,15 +25,17 @@ class Watcher:
         self._folder = folder
         self._changeover = changeover
         self._records = records
-        last = records.recall("recipe")
-        self._fallback = (last[0], last[2]) if last else (first, None)
+        self._first = first
         self._tried: object = None
         self._plc_number = 0
 
     async def begin(self) -> None:
+        """Asks for the recipe to start with. One that has run needs nothing of the folder."""
         with self._reported():
-            self._changeover.resume()
-        await self._try(await asyncio.to_thread(self._look))
+            await self._changeover.resume()
+        if self._changeover.wanted is None:
+            with self._reported():
+                await self._try(await self._folder.run(self._look, self._watched()[0]))
 
     def reload(self) -> None:
         self._tried = None
@@ -44,7 +47,12 @@ class Watcher:
         before = None
         while True:
             await asyncio.sleep(LOOK_EVERY_S)
-            seen = await asyncio.to_thread(self._look)
+            try:
+                seen = await self._folder.run(self._look, self._watched()[0])
+            except FolderHungError as error:
+                self._changeover.report_failure(str(error))
+                self.reload()  # which clears the alarm, once the folder is back
+                continue
             if seen == before and seen != self._tried:
                 await self._try(seen)
             before = seen
@@ -54,11 +62,10 @@ class Watcher:
                 await self._obey_plc(self._plc_number)
 
     def _watched(self) -> tuple[str | None, str | None]:
-        wanted = self._changeover.wanted
-        return (wanted.name, wanted.pass_name) if wanted else self._fallback
+        chosen = self._changeover.wanted or self._changeover.last
+        return (chosen.name, chosen.pass_name) if chosen else (self._first, None)
 
-    def _look(self) -> tuple[object, ...]:
-        name, _ = self._watched()
+    def _look(self, name: str | None) -> tuple[object, ...]:
         marks: list[object] = [name]
         with contextlib.suppress(OSError, SortdError):
             recipe = self._folder.path(name or "")
@@ -78,7 +85,7 @@ class Watcher:
         if wanted is None or wanted.recipe.number != number:
             self._records.add_change("the PLC", f"asked for recipe {number}")
             with self._reported():
-                name = await asyncio.to_thread(self._folder.numbered, number)
+                name = await self._folder.run(self._folder.numbered, number)
                 await self._changeover.use(name, wait=False)
 
     @contextlib.contextmanager

@@ -26,6 +26,10 @@ class Confirmation(Body):
     bins_emptied: bool = False
 
 
+class Emptied(Body):
+    question: str | None = None
+
+
 class Choice(Confirmation):
     recipe: str
     pass_name: str | None = Field(None, alias="pass")
@@ -66,13 +70,13 @@ def _choosing(router: APIRouter, service: Service) -> None:
         return service.status()
 
     @router.post("/recipe/confirm")
-    async def confirm_that_bins_are_empty() -> Json:
-        await changeover.confirm()
+    async def confirm_that_bins_are_empty(answer: Emptied | None = None) -> Json:
+        await changeover.confirm(answer.question if answer else None)
         return service.status()
 
     @router.post("/recipe/cancel")
     async def cancel_waiting_change() -> Json:
-        changeover.cancel()
+        await changeover.cancel()
         return service.status()
 
     @router.get("/recipe/versions")
