@@ -65,6 +65,8 @@ class FromService:
 class StatusDue:
     """Several times a second, whether or not the link is alive."""
 
+    backlog_share: float = 0.0  # how full the store of records that wait for the service is
+
 
 @dataclass(slots=True)
 class Stalled:

@@ -31,6 +31,8 @@ RECONNECT_PAUSE_S = 0.02
 ABSENT_DEVICE_PATIENCE_S = 5.0
 # Where sortd does not control the feeder, the belt never empties.
 LONGEST_EMPTYING_PASSES = 4
+BACKLOG_THAT_HOLDS = 0.5
+NOT_WIRED = "The line file says that none is wired. If so, bridge that input of the controller."
 NEVER = -float("inf")
 
 
@@ -74,6 +76,7 @@ class LineLogic:
             case events.ChildReady() | events.ChildExited():
                 self._on_child(event, now_s)
             case events.StatusDue():
+                self._alarms.set(Alarm.RECORDS_WAITING, event.backlog_share > BACKLOG_THAT_HOLDS)
                 self._send_status(now_s)
                 self._give_up_if_unstartable(now_s)
             case events.Stalled():
@@ -147,7 +150,9 @@ class LineLogic:
         self._latch.on_inputs(inputs)
         self._alarms.set(Alarm.LOW_AIR, fitted.air_pressure and bool(inputs & Input.LOW_AIR))
         self._alarms.set(Alarm.BIN_FULL, fitted.bin_full and bool(inputs & Input.BIN_FULL))
-        self._alarms.set(Alarm.EMERGENCY_STOP, self._latch.is_tripped)
+        # A stop is obeyed whatever the line file says.
+        detail = "" if fitted.emergency_stop else NOT_WIRED
+        self._alarms.set(Alarm.EMERGENCY_STOP, self._latch.is_tripped, detail)
         if self._latch.halts_line:
             self._move(Halt.EMERGENCY_STOP)
 

@@ -114,7 +114,7 @@ class Alarm(StrEnum):
         "crowding",
         Effect.WARN,
         "Many pieces are too close together to be sorted.",
-        "Slow the feeder or speed up the belt.",
+        "Slow the feeder. `sortd check` names the best feed rate.",
     )
     LATE_VERDICTS = (
         "late-verdicts",
@@ -170,6 +170,12 @@ class Alarm(StrEnum):
         Effect.WARN,
         "The service process stopped or hung, and is being restarted.",
         "If this repeats, read the log for the cause.",
+    )
+    RECORDS_WAITING = (
+        "records-waiting",
+        Effect.HOLD,
+        "The service process has taken no records for so long that more would be lost.",
+        "Read the log for the cause. The feeder runs again once they are written.",
     )
     CONTROL_STALLED = (
         "control-stalled",

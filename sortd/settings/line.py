@@ -163,7 +163,9 @@ class Gate(Section):
 
 
 class Inputs(Section):
-    emergency_stop: bool = setting("The emergency stop's contact is wired.", False)
+    emergency_stop: bool = setting(
+        "The emergency stop's contact is wired. A stop is obeyed even if this is false.", False
+    )
     air_pressure: bool = setting("A pressure switch is wired.", False)
     bin_full: bool = setting("A bin-full sensor is wired.", False)
     exit_fork_mm: PositiveLength | None = setting(

@@ -69,4 +69,20 @@ async def test_hung_service_takes_with_it_only_the_records_in_its_socket(started
 
     line.run(1)
     status = line.logic.status(0)
-    assert (status.mode, status.recipe_version) == (Mode.SORT, "v1")
+    assert (status.mode, line.request.recipe) == (Mode.SORT, 7)
+
+
+async def test_child_that_keeps_dying_is_restarted_ever_more_slowly(started):
+    service = Children(Configure(Line.model_validate(LINE), Path(), Path()), Mock()).service
+    waits_s = []
+    for _ in range(7):
+        waits_s.append(0)
+        while len(started) < len(waits_s):
+            service.supervise(time.monotonic() + waits_s[-1])
+            waits_s[-1] += len(started) < len(waits_s)
+        while not service.is_ready:
+            await asyncio.sleep(0)
+        started[-1].close()
+        while service.is_ready:
+            await asyncio.sleep(0)
+    assert waits_s[:3] == [0, 0, 0] and 0 < waits_s[4] < waits_s[5] < waits_s[6]

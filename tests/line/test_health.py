@@ -10,6 +10,7 @@ from sortd.line.logic import LineLogic
 from sortd.model.alarms import Alarm
 from sortd.model.errors import LinkError
 from sortd.model.states import LineState, Mode
+from sortd.protocol.blocks import Input
 from sortd.settings.line import Line
 from tests.tracking.scripted_line import LINE, ScriptedLine
 
@@ -70,3 +71,21 @@ def test_absent_devices_end_the_daemon_unless_it_was_told_to_wait(wait_for_devic
         [] if wait_for_devices else [True]
     )
     assert {each.name for each in logic.status(6).alarms} == {"link-down", "camera-lost"}
+
+
+def test_feeder_is_held_before_records_that_wait_for_the_service_are_lost():
+    line = ScriptedLine()
+    states = []
+    for backlog_share in (0.4, 0.6, 0.0):
+        line.handle(events.StatusDue(backlog_share))
+        states.append(line.write().state)
+    assert states == [LineState.RUNNING, LineState.HELD, LineState.RUNNING]
+
+
+@pytest.mark.parametrize("wired", [False, True])
+def test_stop_that_the_line_file_does_not_know_is_obeyed_and_explained(wired):
+    line = ScriptedLine(inputs={"emergency_stop": wired})
+    line.inputs |= Input.EMERGENCY_STOP | Input.STOP_LATCHED
+    line.run(2)
+    (alarm,) = line.status.alarms
+    assert line.status.state is LineState.FAULTED and ("bridge" in alarm.detail) != wired

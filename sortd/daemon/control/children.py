@@ -39,6 +39,10 @@ class Children:
     def has_records(self) -> bool:
         return bool(self._records)
 
+    @property
+    def backlog_share(self) -> float:
+        return len(self._records) / MAX_WAITING_RECORDS
+
     def add_record(self, record: PieceRecord | Gap) -> None:
         self._records.append(record)
 

@@ -126,7 +126,7 @@ class ControlLoop:
                 self._handle(events.Stalled(lost_s))
                 children.vision.extend_deadline(lost_s)
                 children.service.extend_deadline(lost_s)
-            self._handle(events.StatusDue())
+            self._handle(events.StatusDue(children.backlog_share))
             if self._failure:
                 raise self._failure
             children.vision.supervise(now_s)
@@ -180,7 +180,7 @@ class ControlLoop:
         children, deadline_s = self._children, time.monotonic() + STOP_PATIENCE_S
         while children.has_records and children.service.is_ready and time.monotonic() < deadline_s:
             await asyncio.sleep(0 if children.send_records() else RECORDS_EVERY_S)
-        self._handle(events.StatusDue())
+        self._handle(events.StatusDue(children.backlog_share))
         if not children.has_records:  # else the next start shows a gap
             children.service.send(ShutDown())
         await asyncio.gather(children.vision.stop(), children.service.stop())

@@ -17,6 +17,9 @@ log = structlog.get_logger()
 
 START_PATIENCE_S = 180.0  # a first start compiles the vision kernels
 RETRY_PAUSE_S = 0.5
+# A child that keeps dying must not take the processor from the other two.
+RESTART_PAUSES_S = (0.0, 0.0, 0.0, 1.0, 2.0, 4.0, 8.0)
+STEADY_AFTER_S = 10.0
 STOP_PATIENCE_S = 5.0
 EXIT_POLL_S = 0.01
 
@@ -37,7 +40,8 @@ class Child:
         self._on_message, self._on_ready, self._on_exit = on_message, on_ready, on_exit
         self._process: subprocess.Popen[bytes] | None = None
         self._channel: Channel | None = None
-        self._deadline_s = 0.0
+        self._deadline_s = self._ready_since_s = 0.0
+        self._short_lives = 0
         self.is_ready = False
         self.was_ever_ready = False
 
@@ -107,15 +111,23 @@ class Child:
             self._deadline_s = time.monotonic() + self._patience_s
             if not self.is_ready:
                 self.is_ready = self.was_ever_ready = True
+                self._ready_since_s = time.monotonic()
                 self._on_ready()
 
     def _lose(self) -> None:
         assert self._process is not None
         self._hang_up()
         self._process.kill()
-        self._deadline_s = time.monotonic() + (0 if self.is_ready else RETRY_PAUSE_S)
+        self._deadline_s = time.monotonic() + self._next_pause_s()
         self.is_ready = False
         self._on_exit()
+
+    def _next_pause_s(self) -> float:
+        if not self.is_ready:
+            return RETRY_PAUSE_S  # an absent camera must be found soon after it is plugged in
+        was_steady = time.monotonic() - self._ready_since_s > STEADY_AFTER_S
+        self._short_lives = 0 if was_steady else self._short_lives + 1
+        return RESTART_PAUSES_S[min(self._short_lives, len(RESTART_PAUSES_S) - 1)]
 
     def _hang_up(self) -> None:
         if self._channel is not None:
