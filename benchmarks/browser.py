@@ -14,6 +14,9 @@ import httpx
 
 PICTURES_SHOWN = 12
 START_S = 1.0
+# For a real browser: the operator's screen, and Chromium's switches.
+PANEL = {"width": 1024, "height": 768}
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
 
 @asynccontextmanager

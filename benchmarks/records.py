@@ -17,8 +17,8 @@ import psutil
 from rich import print
 from rich.table import Table
 
+from benchmarks.service_rig import Rig, piece, verdict, write_line, write_recipe
 from sortd.records.writer import PIECES_PER_COMMIT, Measurements, PieceOutcome, RecordWriter
-from tests.service.rig import Rig, piece, verdict, write_line, write_recipe
 
 RATE_PER_S = 600
 FEEDING_S = 10

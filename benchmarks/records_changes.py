@@ -16,10 +16,10 @@ from playwright.async_api import async_playwright
 from rich import print
 from rich.table import Table
 
+from benchmarks.browser import OFFLINE, PANEL
 from hw_sim.demo.demo import Demo, open_demo
 from hw_sim.live.folder import RECIPE
 from hw_sim.scenario import Scenario
-from tests.page.rig import OFFLINE, PANEL
 
 PAUSE_S = 0.2
 PATIENCE_S = 60

@@ -10,8 +10,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from benchmarks.waiting import free_port, until
 from hw_sim.scenario_file import yaml_text
-from tests.waiting import free_port, until
 
 SORTD = (sys.executable, "-m", "sortd")
 PROMPT = re.compile(r"(Enter|unit|to \d+): $")

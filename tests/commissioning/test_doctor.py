@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.waiting import until
 from sortd.commissioning import bench
 from sortd.commissioning.budget import budget_of
 from sortd.commissioning.doctor import pc, signs
@@ -18,7 +19,6 @@ from sortd.settings.files import load_line
 from sortd.settings.templates import new_line_text
 from sortd.settings.yaml.editing import update_yaml
 from sortd.vision.imaging.frame import Frame
-from tests.waiting import until
 
 SMALL = {"product": "slab", "frame": [320, 240], "gates": 2}
 

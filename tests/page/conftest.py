@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.waiting import PATIENCE_S
 from tests.page.rig import open_page
-from tests.waiting import PATIENCE_S
 
 expect.set_options(timeout=PATIENCE_S * 1000)
 

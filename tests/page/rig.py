@@ -12,11 +12,10 @@ from pathlib import Path
 import httpx
 from playwright.sync_api import sync_playwright
 
-from tests.waiting import PATIENCE_S, until
+from benchmarks.browser import OFFLINE, PANEL
+from benchmarks.waiting import PATIENCE_S, until
 
-PANEL = {"width": 1024, "height": 768}
 MONITOR = {"width": 1920, "height": 1080}
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
 
 @dataclass

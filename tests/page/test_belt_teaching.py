@@ -6,14 +6,14 @@ import pytest
 
 import hw_sim
 import sortd
+from benchmarks.service_rig import OAK, Rig, verdict, write_line, write_recipe
+from benchmarks.waiting import until
 from hw_sim.pictures.oddities import draw_empty_belt
 from hw_sim.pictures.parquet import draw_slab
 from sortd.ipc.pictures import Picture, Purpose
 from sortd.ipc.set_ups import SetUp
 from sortd.model.states import Mode
 from sortd.photos.reading import read_photo
-from tests.service.rig import OAK, Rig, verdict, write_line, write_recipe
-from tests.waiting import until
 
 SIZE = (320, 240)
 SLAB = draw_slab("dark", np.random.default_rng(0), SIZE).bgr

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.waiting import until
 from tests.page.rig import on_each_screen, open_rig
 from tests.page.steps import answer, expect_state, feed_class, go_to, misfits, new_recipe, tap
-from tests.waiting import until
 
 # Teaching runs at the lowest priority, so it crawls on a busy machine.
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]

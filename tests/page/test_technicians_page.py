@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.waiting import until
 from tests.page.rig import on_each_screen, open_rig
-from tests.waiting import until
 
 pytestmark = pytest.mark.slow
 

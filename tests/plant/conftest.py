@@ -1,7 +1,7 @@
 import pytest
 
+from benchmarks.service_rig import Rig, write_line, write_recipe
 from tests.plant.servers import Broker
-from tests.service.rig import Rig, write_line, write_recipe
 
 
 @pytest.fixture

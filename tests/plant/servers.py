@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-from tests.waiting import free_port, until
+from benchmarks.waiting import free_port, until
 
 EXAMPLES = Path(__file__).parents[2] / "config/prometheus"
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.service_rig import piece, verdict
+from benchmarks.waiting import until
 from sortd.model.alarms import Alarm
 from tests.plant.servers import EXAMPLES
-from tests.service.rig import piece, verdict
-from tests.waiting import until
 
 AWKWARD = 'dark "AA"\\ąž'
 

@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
+from benchmarks.service_rig import piece, verdict
+from benchmarks.waiting import until
 from sortd.model.alarms import Alarm
-from tests.service.rig import piece, verdict
-from tests.waiting import until
 
 LINE = "sortd/test-line"
 

@@ -5,10 +5,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from benchmarks.waiting import until
 from hw_sim.demo.demo import open_demo
 from hw_sim.scenario import Scenario
 from tests.plant.servers import prometheus
-from tests.waiting import until
 
 NAMES = ("north", "south")
 PIECES = 20

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.service.rig import Rig, write_line, write_recipe
+from benchmarks.service_rig import Rig, write_line, write_recipe
 
 
 @pytest.fixture

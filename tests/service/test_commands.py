@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from benchmarks.service_rig import OAK, piece, verdict, write_line, write_recipe
+from benchmarks.waiting import until
 from hw_sim.pictures.amber import AMBER_CLASSES
 from hw_sim.pictures.folders import write_photos
 from sortd.cli.main import app
 from sortd.model.alarms import Alarm
 from sortd.model.errors import SortdError
-from tests.service.rig import OAK, piece, verdict, write_line, write_recipe
-from tests.waiting import until
 
 
 def sortd(*arguments):

@@ -2,6 +2,8 @@ import socket
 
 import pytest
 
+from benchmarks.service_rig import write_line
+from benchmarks.waiting import until
 from sortd.commissioning.daemon_client import Client
 from sortd.daemon.configure import Configure
 from sortd.daemon.service.http.guard import password_for
@@ -10,8 +12,6 @@ from sortd.ipc import messages
 from sortd.model.errors import InputError, SortdError
 from sortd.model.states import Mode
 from sortd.settings.files import load_line
-from tests.service.rig import write_line
-from tests.waiting import until
 
 
 def test_another_sites_page_can_neither_drive_nor_read_the_line(rig):

@@ -3,8 +3,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+from benchmarks.waiting import until
 from sortd.ipc.messages import TakePicture
-from tests.waiting import until
 
 
 def errors_in(caplog):
@@ -36,8 +36,8 @@ ON_A_FULL_DISK = """
 import subprocess, sys
 from contextlib import closing
 from pathlib import Path
-from tests.service.rig import Rig, piece, verdict, write_line, write_recipe
-from tests.waiting import until
+from benchmarks.service_rig import Rig, piece, verdict, write_line, write_recipe
+from benchmarks.waiting import until
 
 disk = Path(sys.argv[1])
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "small", disk], check=True)

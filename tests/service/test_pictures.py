@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.service_rig import OAK, verdict
+from benchmarks.waiting import until
 from sortd.commissioning.daemon_client import Client
 from sortd.ipc.pictures import KeepPictures, Picture, Purpose
 from sortd.records.kept_pictures import encode_png
-from tests.service.rig import OAK, verdict
-from tests.waiting import until
 
 OUTLINE = [(0.25, 0.25), (0.75, 0.25), (0.5, 0.75)]
 

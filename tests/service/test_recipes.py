@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from benchmarks.service_rig import OAK, write_line, write_recipe
+from benchmarks.waiting import until
 from sortd.ipc.messages import Reload
 from sortd.ipc.set_ups import SetUp
 from sortd.recipes.bundles import Bundle
-from tests.service.rig import OAK, write_line, write_recipe
-from tests.waiting import until
 
 SWAPPED = OAK.replace("light: lane_1", "light: lane_2").replace("dark: lane_2", "dark: lane_1")
 

@@ -9,14 +9,14 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks.service_rig import piece, verdict
+from benchmarks.waiting import until
 from sortd.daemon.service.recording.feed import Feed
 from sortd.ipc.messages import SetMode
 from sortd.model.alarms import Alarm
 from sortd.model.records import Gap
 from sortd.model.states import LineState, Mode
 from sortd.records.history import History
-from tests.service.rig import piece, verdict
-from tests.waiting import until
 
 
 def recorded(rig, count):

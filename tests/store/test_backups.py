@@ -4,12 +4,12 @@ import zipfile
 import pytest
 from filelock import FileLock
 
+from benchmarks.service_rig import Rig, piece, verdict, write_line, write_recipe
+from benchmarks.waiting import until
 from sortd.backup.packing import back_up
 from sortd.backup.restoring import restore
 from sortd.model.errors import InputError, SortdError
 from sortd.settings.files import load_line
-from tests.service.rig import Rig, piece, verdict, write_line, write_recipe
-from tests.waiting import until
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.waiting import until
+from benchmarks.waiting import until
 
 NAMESPACES = ("--pid", "--mount", "--cgroup", "--net", "--uts", "--ipc")
 ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}

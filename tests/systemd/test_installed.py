@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.waiting import until
 from tests.systemd.machine import booted, own_cgroup
-from tests.waiting import until
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 

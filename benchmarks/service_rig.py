@@ -1,4 +1,4 @@
-"""The real service on a free loopback port, with the test playing control and vision."""
+"""The real service on a free loopback port, with its caller playing control and vision."""
 
 import subprocess
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.waiting import free_port, until
 from sortd.daemon.configure import Configure
 from sortd.daemon.service.serve import serve
 from sortd.ipc import messages
@@ -23,7 +24,6 @@ from sortd.model.verdicts import Verdict
 from sortd.recipes.conditions import conditions
 from sortd.recipes.models import Header, Model, model_path, write_model
 from sortd.settings.files import load_line, load_recipe
-from tests.waiting import free_port, until
 
 LINE = """\
 name: test-line

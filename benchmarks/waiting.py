@@ -1,4 +1,4 @@
-"""What keeps a test of real processes steady on a loaded machine."""
+"""What keeps a trial of real processes steady on a loaded machine."""
 
 import socket
 import time
