@@ -4,6 +4,8 @@ from collections import Counter
 from typing import assert_never
 
 from sortd.ipc import messages
+from sortd.ipc.pictures import KeepPictures
+from sortd.ipc.set_ups import SetUp
 from sortd.line import events
 from sortd.line.alarm_board import AlarmBoard
 from sortd.line.events import ExchangeWithin, LineEvent, LineOutput, Role, ToService, ToVision
@@ -29,6 +31,8 @@ RECONNECT_PAUSE_S = 0.02
 ABSENT_DEVICE_PATIENCE_S = 5.0
 # Where sortd does not control the feeder, the belt never empties.
 LONGEST_EMPTYING_PASSES = 4
+BACKLOG_THAT_HOLDS = 0.5
+NOT_WIRED = "The line file says that none is wired. If so, bridge that input of the controller."
 NEVER = -float("inf")
 
 
@@ -53,7 +57,7 @@ class LineLogic:
         self._last_order_id = 0
         self._round_trip_s: float | None = None
         self._camera: messages.CameraReport | None = None
-        self._keep_pictures: messages.KeepPictures | None = None
+        self._keep_pictures: KeepPictures | None = None
 
     def handle(self, event: LineEvent, now_s: float) -> list[LineOutput]:
         self._alarms.tick(now_s)
@@ -72,6 +76,7 @@ class LineLogic:
             case events.ChildReady() | events.ChildExited():
                 self._on_child(event, now_s)
             case events.StatusDue():
+                self._alarms.set(Alarm.RECORDS_WAITING, event.backlog_share > BACKLOG_THAT_HOLDS)
                 self._send_status(now_s)
                 self._give_up_if_unstartable(now_s)
             case events.Stalled():
@@ -105,7 +110,7 @@ class LineLogic:
             mode=MODE_OF[self._duty],
             alarms=self._alarms.listed(),
             counters=dict(self._counters),
-            recipe_version=self._recipe.in_use.version if self._recipe.in_use else None,
+            set_ups=self._recipe.reports(),
             requested_recipe=tracker.requested_recipe,
             link_up=self._health.is_link_up,
             round_trip_s=self._round_trip_s,
@@ -145,7 +150,9 @@ class LineLogic:
         self._latch.on_inputs(inputs)
         self._alarms.set(Alarm.LOW_AIR, fitted.air_pressure and bool(inputs & Input.LOW_AIR))
         self._alarms.set(Alarm.BIN_FULL, fitted.bin_full and bool(inputs & Input.BIN_FULL))
-        self._alarms.set(Alarm.EMERGENCY_STOP, self._latch.is_tripped)
+        # A stop is obeyed whatever the line file says.
+        detail = "" if fitted.emergency_stop else NOT_WIRED
+        self._alarms.set(Alarm.EMERGENCY_STOP, self._latch.is_tripped, detail)
         if self._latch.halts_line:
             self._move(Halt.EMERGENCY_STOP)
 
@@ -173,9 +180,8 @@ class LineLogic:
                     self._outputs.append(ExchangeWithin(0.0))
             case messages.CameraReport():
                 self._camera = message
-            case messages.RecipeLoaded():
+            case messages.SetUpLoaded():
                 self._recipe.on_loaded(message)
-                self._outputs.append(ToService(message))
             case messages.AlarmChange() | messages.CannotStart():
                 self._health.on_report(Role.VISION, message)
 
@@ -183,12 +189,12 @@ class LineLogic:
         match message:
             case messages.SetMode() | messages.Acknowledge() | messages.TestFire():
                 self._obey(message, now_s)
-                self._last_order_id = message.order_id
+                self._last_order_id = max(self._last_order_id, message.order_id)
                 self._settle(now_s)
                 self._send_status(now_s)
-            case messages.UseRecipe():
+            case SetUp():
                 self._recipe.want(message)
-            case messages.KeepPictures():
+            case KeepPictures():
                 self._keep_pictures = message
                 self._outputs.append(ToVision(message))
             case messages.TakePicture():
@@ -201,6 +207,8 @@ class LineLogic:
         self, order: messages.SetMode | messages.Acknowledge | messages.TestFire, now_s: float
     ) -> None:
         match order:
+            case messages.SetMode() | messages.TestFire() if now_s > order.expires_s:
+                pass
             case messages.SetMode(mode, by_person):
                 self._move(mode)
                 if by_person and MODE_OF[self._duty] is not Mode.STOP:
@@ -222,7 +230,7 @@ class LineLogic:
             case events.ChildExited(role):
                 self._health.on_exit(role)
                 if role is Role.VISION:
-                    self._recipe.start_again()
+                    self._recipe.on_vision_lost()
 
     def _send_status(self, now_s: float) -> None:
         if self._health.is_ready(Role.SERVICE):

@@ -190,6 +190,12 @@ class Alarm(StrEnum):
         "The service process stopped or hung, and is being restarted.",
         "If this repeats, read the log for the cause.",
     )
+    RECORDS_WAITING = (
+        "records-waiting",
+        Effect.HOLD,
+        "The service process has taken no records for so long that more would be lost.",
+        "Read the log for the cause. The feeder runs again once they are written.",
+    )
     CONTROL_STALLED = (
         "control-stalled",
         Effect.WARN,

@@ -2,13 +2,15 @@
 
 import pytest
 
-from sortd.ipc.messages import AlarmChange, CannotStart, KeepPictures, SetMode, TestFire
+from sortd.ipc.messages import AlarmChange, CannotStart, SetMode, TestFire
+from sortd.ipc.pictures import KeepPictures
 from sortd.line import events
 from sortd.line.events import Role
 from sortd.line.logic import LineLogic
 from sortd.model.alarms import Alarm
 from sortd.model.errors import LinkError
 from sortd.model.states import LineState, Mode
+from sortd.protocol.blocks import Input
 from sortd.settings.line import Line
 from tests.tracking.scripted_line import LINE, ScriptedLine
 
@@ -32,11 +34,11 @@ def test_sorting_goes_on_without_the_service():
 
 def test_new_vision_process_is_told_which_pictures_to_keep():
     line = ScriptedLine()
-    line.order(KeepPictures(every=True))
+    line.order(KeepPictures(sample_share=0.5))
     line.handle(events.ChildExited(Role.VISION))
     line.to_vision.clear()
     line.handle(events.ChildReady(Role.VISION))
-    assert line.to_vision == [KeepPictures(every=True)]
+    assert line.to_vision == [KeepPictures(sample_share=0.5)]
 
 
 def test_each_order_is_answered_at_once_by_a_status_that_shows_its_effect():
@@ -69,3 +71,21 @@ def test_absent_devices_end_the_daemon_unless_it_was_told_to_wait(wait_for_devic
         [] if wait_for_devices else [True]
     )
     assert {each.name for each in logic.status(6).alarms} == {"link-down", "camera-lost"}
+
+
+def test_feeder_is_held_before_records_that_wait_for_the_service_are_lost():
+    line = ScriptedLine()
+    states = []
+    for backlog_share in (0.4, 0.6, 0.0):
+        line.handle(events.StatusDue(backlog_share))
+        states.append(line.write().state)
+    assert states == [LineState.RUNNING, LineState.HELD, LineState.RUNNING]
+
+
+@pytest.mark.parametrize("wired", [False, True])
+def test_stop_that_the_line_file_does_not_know_is_obeyed_and_explained(wired):
+    line = ScriptedLine(inputs={"emergency_stop": wired})
+    line.inputs |= Input.EMERGENCY_STOP | Input.STOP_LATCHED
+    line.run(2)
+    (alarm,) = line.status.alarms
+    assert line.status.state is LineState.FAULTED and ("bridge" in alarm.detail) != wired
