@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from benchmarks.virtual_daemon import VirtualDaemon
+from hw_sim.campaign.daemon import VirtualDaemon
 from hw_sim.plant import Plant
 from hw_sim.world.line_file import line_file
 from hw_sim.world.machines import fastest
@@ -18,7 +18,7 @@ from tests.tracking.scripted_line import verdict
 def fed_until_slip_stops_the_feeder(rate_per_s, seed):
     geometry = fastest(rate_per_s, longest_piece_mm=12)
     plant = Plant(geometry, seed)
-    daemon = VirtualDaemon(plant, Line.model_validate(line_file(geometry)), Random(seed))
+    daemon = VirtualDaemon(plant, Line.model_validate(line_file(geometry)))
     world = plant.world
     world.advance(5)
     fed_before = world.fed

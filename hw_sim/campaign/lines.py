@@ -1,0 +1,67 @@
+"""The campaign: the line, the line file and the recipe that each seed stands for."""
+
+from dataclasses import replace
+from random import Random
+
+from hw_sim.campaign.shift import GOOD, UNWANTED, VIRTUAL_FAULTS, Shift
+from hw_sim.world.geometry import Geometry
+from hw_sim.world.machines import cell, fastest, workshop
+
+SHIFT_PIECES = 5000
+WIDEST_TOLERANCE_MM = 12.0
+EJECTING = (UNWANTED, *[GOOD] * 9)
+EJECTING_AND_SORTING = (UNWANTED, *[GOOD] * 4, *(f"lane_{number}" for number in range(2, 7)))
+
+
+def scanned_cell(scan_s: float, speed_mm_per_s: float) -> Geometry:
+    """`cell` with a PLC that does everything in its scan. Its pieces lie as close as ever."""
+    return replace(
+        cell(),
+        scan_s=scan_s,
+        stamps="scan",
+        speed_mm_per_s=speed_mm_per_s,
+        max_speed_mm_per_s=round(1.1 * speed_mm_per_s),
+    )
+
+
+LINES = {
+    "workshop": workshop(),
+    "cell": cell(),
+    "cell, 2 ms scan": scanned_cell(0.002, 1000),
+    # At any more, the shortest piece could pass the fork between two scans.
+    "cell, 10 ms scan": scanned_cell(0.01, 400),
+    "fastest": fastest(450, sensors=False),
+    # Such a PLC asks about one piece at a time, so its feed must be slow.
+    "modbus-result": replace(cell(10), link="modbus-result"),
+}
+# Seeds take these in turn.
+ROTA = (
+    *("workshop", "cell", "cell, 2 ms scan", "cell, 10 ms scan", "fastest", "modbus-result"),
+    *("workshop", "cell", "cell, 2 ms scan", "cell, 10 ms scan"),
+    *("workshop", "cell", "cell, 2 ms scan") * 3,
+    "cell",
+)
+
+
+def line_name(seed: int) -> str:
+    return ROTA[seed % len(ROTA)]
+
+
+def shift_of(seed: int, pieces: int = SHIFT_PIECES) -> Shift:
+    random, name = Random(f"{seed}/shift"), line_name(seed)
+    geometry = replace(LINES[name], travel=random.choice(("right", "left", "down", "up")))
+    axis = "x" if geometry.travel in ("right", "left") else "y"
+    stated_travel = axis if random.random() < 0.25 else None
+    classes = random.choices([(), EJECTING, EJECTING_AND_SORTING], (6, 1, 1))[0]
+    if is_widened := name != "fastest" and random.random() < 0.4:
+        geometry = replace(geometry, tolerance_mm=round(random.uniform(1, WIDEST_TOLERANCE_MM), 1))
+    plc_aims = geometry.link == "modbus-result"
+    return Shift(
+        geometry,
+        seed,
+        pieces,
+        VIRTUAL_FAULTS,
+        () if plc_aims else classes,
+        stated_travel,
+        scores_yield=not (is_widened or plc_aims),
+    )

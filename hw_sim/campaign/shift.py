@@ -1,0 +1,101 @@
+"""One seeded shift on any line, scored by the referee."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from hw_sim.campaign.daemon import VirtualDaemon
+from hw_sim.faults import FAULTS, SURVIVABLE, random_faults
+from hw_sim.plant import Plant
+from hw_sim.referee.score import Score
+from hw_sim.world.geometry import Geometry
+from hw_sim.world.line_file import line_file
+from hw_sim.world.pieces import catalogue_without_pixels
+from sortd.settings.line import Line
+
+# The other two need a disk and a time of day, and would only excuse pieces here.
+VIRTUAL_FAULTS = tuple(name for name in SURVIVABLE if name not in ("disk-full", "clock-step"))
+FAULT_EVERY_S = 5.0
+SMALL_FAULT_EVERY = 60  # pieces; these faults touch only three each
+STOP_EVERY_S = 40
+RECORDS_WITHIN_S = 8.0
+UNWANTED, GOOD = "unwanted", "good"
+
+
+@dataclass(frozen=True)
+class Shift:
+    geometry: Geometry
+    seed: int = 0
+    pieces: int = 1000
+    faults: tuple[str, ...] = ()  # drawn from at random; the operator then also presses Stop
+    # Equally likely, and a name may be repeated. A gate's name belongs in that gate, GOOD in the
+    # default lane, and UNWANTED in the first gate, which then takes all that is doubtful too.
+    classes: tuple[str, ...] = ()  # else one for each gate
+    stated_travel: str | None = None  # the line file's `camera.travel`, if not the true one
+    poll_s: float | None = None  # the line file's `controller.poll`, if not the default
+    scores_yield: bool = True
+
+    def line(self) -> Line:
+        file = line_file(self.geometry, {"device": "virtual"} if self.geometry.baud else {})
+        if self.geometry.baud:
+            file["controller"]["baud"] = self.geometry.baud
+        if self.poll_s is not None:
+            file["controller"]["poll"] = f"{self.poll_s} s"
+        file["camera"]["travel"] = self.stated_travel or self.geometry.travel
+        return Line.model_validate(file)
+
+    def plant(self) -> Plant:
+        gates = [gate.name for gate in self.geometry.gates]
+        lanes = {GOOD: None, UNWANTED: gates[0]} | {name: name for name in gates}
+        catalogue = catalogue_without_pixels(self.geometry, list(self.classes))
+        reject_lane = gates[0] if UNWANTED in self.classes else None
+        return Plant(self.geometry, self.seed, catalogue, lanes, reject_lane)
+
+
+@dataclass(frozen=True)
+class ShiftReport:
+    score: Score
+    failures: list[str]  # empty if it passed
+    findings: list[str]
+    faults: int
+    alarms: Counter[str]
+    reasons: Counter[str]  # each record's, or else its outcome
+    seconds: float
+    exchanges: int
+
+
+def run_shift(shift: Shift, line: Line | None = None) -> ShiftReport:
+    """The same shift gives the same report. `line` replaces the true line file."""
+    plant, rate_per_s = shift.plant(), shift.geometry.rate_per_s
+    daemon = VirtualDaemon(plant, line or shift.line())
+    world, referee = plant.world, plant.referee
+    world.feeder.remaining = shift.pieces
+    if shift.faults:
+        plant.faults.schedule(random_faults(shift.seed, FAULT_EVERY_S, shift.faults))
+    if small := [name for name in shift.faults if not FAULTS[name].duration_s]:
+        plant.faults.schedule(random_faults(~shift.seed, SMALL_FAULT_EVERY / rate_per_s, small))
+    deadline_s = 60 + 10 * shift.pieces / rate_per_s
+    while (world.feeder.remaining > 0 or world.belt.pieces) and world.now_s < deadline_s:
+        world.advance(world.now_s + 1)
+        referee.settle(world.now_s - RECORDS_WITHIN_S)
+        if shift.faults and round(world.now_s) % STOP_EVERY_S == 0:
+            daemon.press_stop()
+    plant.faults.cancel_schedules()
+    ended_s = world.now_s
+    while world.now_s < ended_s + RECORDS_WITHIN_S and (
+        referee.awaits_records() or not daemon.logic.is_empty
+    ):
+        world.advance(world.now_s + 0.5)
+    score = referee.settle()
+    failures = score.failures(shift.scores_yield)
+    if score.fed < shift.pieces:
+        failures.append(f"the line did not recover, and took only {score.fed} pieces")
+    return ShiftReport(
+        score,
+        failures,
+        referee.findings,
+        sum(plant.faults.injected.values()),
+        +daemon.alarms,
+        daemon.reasons,
+        world.now_s,
+        daemon.exchanges,
+    )
