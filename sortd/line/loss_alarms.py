@@ -13,6 +13,7 @@ RECENT_PIECES = 50
 PATTERNS: tuple[tuple[Alarm, frozenset[Reason], int], ...] = (
     (Alarm.CROWDING, CROWDING, 10),
     (Alarm.LATE_VERDICTS, frozenset({Reason.LATE}), 3),
+    (Alarm.QUEUE_FULL, frozenset({Reason.QUEUE_FULL}), 3),
     (Alarm.FRAMES_MISSING, frozenset({Reason.NO_FRAME}), 3),
 )
 # A camera that is recovering by itself loses frames for less long than this.

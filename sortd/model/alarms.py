@@ -1,5 +1,6 @@
 """Every alarm: what it means, what to do, and what it does to the line."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import Protocol, Self
@@ -262,6 +263,9 @@ class AlarmStatus:
 
 class AlarmSink(Protocol):
     """Where a part of the line reports its alarms."""
+
+    @property
+    def active(self) -> Set[Alarm]: ...
 
     def set(self, name: Alarm, active: bool, detail: str = "") -> None:
         """Follows a condition."""

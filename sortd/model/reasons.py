@@ -44,6 +44,7 @@ class Reason(StrEnum):
     UNWATCHED = "unwatched", Fate.UNSORTED, "Belt not watched"
     NEW_EPOCH = "new-epoch", Fate.UNSORTED, "Belt stopped"
     LATE = "late", Fate.UNSORTED, "Verdict too late"
+    QUEUE_FULL = "queue-full", Fate.UNSORTED, "Controller's queue full"
     REFUSED = "refused", Fate.UNSORTED, "Refused by the controller"
     NOT_SORTING = "not-sorting", Fate.UNSORTED, "Line not sorting"
     TEACHING = "teaching", Fate.TEACHING, "Fed for teaching"

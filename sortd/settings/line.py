@@ -74,6 +74,11 @@ class ControllerSettings(Section):
     stamps: Literal["latched", "scan"] = setting(
         "Whether hardware watches the fork and switches the outputs, or the scan does.", "latched"
     )
+    output_delay_s: Time | None = setting(
+        "With `stamps: scan`, from a scan reading its inputs to writing its outputs. "
+        "Else sortd allows for anything up to a scan.",
+        None,
+    )
     queue: PositiveCount = setting(
         "How many commands it holds, for `sortd check`. The daemon asks the controller.", 32
     )

@@ -8,13 +8,15 @@ from sortd.protocol.blocks import Reply
 from sortd.protocol.wrapping import MASK_32, unwrap_32, unwrap_past_32
 from sortd.settings.line import Line
 from sortd.tracking.clocks import BoundedClock
+from sortd.tracking.gates import sweeps
 
 # Speed is measured over enough time and counts to be good to a few per cent.
 SPEED_BASE_S = 0.02
 SPEED_BASE_COUNTS = 50
 SPEED_BASE_LIMIT_S = 0.5
-SPEED_JUMP = 0.2  # from one measurement to the next
-# A trigger may have waited in the controller for days, so what it says is taken as past. Only this
+SPEED_ERROR = 0.03
+SPEED_CHANGE = 0.2  # more than any ripple
+# A report may have waited in the controller for days, so what it says is taken as past. Only this
 # little can be ahead of the reply: a stamp made while it was, or a count before a reversal.
 MOST_AHEAD_US = 250_000
 MOST_AHEAD_COUNTS = 1 << 24
@@ -29,12 +31,14 @@ class BeltMotion:
         self._now_us = 0
         self._read_s = 0.0
         self._speed_base = (0, 0)
+        self._measured_us = 0  # the middle of the time over which the speed was measured
+        self._steady_mm_per_s = 0.0
         self.boot = 0
         self.epoch = 0
         self.count = 0
         self.position_mm = 0.0
         self.speed_mm_per_s = 0.0
-        self.speed_jumped = False  # in the last reply
+        self.silence_s = 0.0  # between the last two replies
         self.travelled_mm = 0.0  # forwards only, across restarts
         # Every piece between these two places is known.
         self.watched_from_mm = math.inf
@@ -43,12 +47,12 @@ class BeltMotion:
     def follow(self, reply: Reply, made: Window) -> bool:
         """Returns False if this is not the controller that gave the last reply."""
         made = Window(made.earliest_s - self._line.controller.scan_s, made.latest_s)
-        expected_us = self._now_us + round((made.latest_s - self._read_s) * 1e6)
+        self.silence_s = made.latest_s - self._read_s
+        expected_us = self._now_us + round(self.silence_s * 1e6)
         self._now_us, self._read_s = unwrap_32(reply.now_us, expected_us), made.latest_s
         if reply.boot != self.boot:
             self._clock.forget()
         same = self._clock.observe(self._now_us / 1e6, made) and reply.boot == self.boot
-        self.speed_jumped = False
         turns = self.count >> 32
         self.count = unwrap_32(reply.count, self.count)
         position_mm = self.count / self._counts_per_mm
@@ -69,14 +73,26 @@ class BeltMotion:
         elapsed_s, counts = (self._now_us - base_us) / 1e6, self.count - base_count
         enough = elapsed_s >= SPEED_BASE_S and counts >= SPEED_BASE_COUNTS
         if enough or elapsed_s >= SPEED_BASE_LIMIT_S:
-            speed_mm_per_s = counts / self._counts_per_mm / elapsed_s
-            change = abs(speed_mm_per_s - self.speed_mm_per_s)
-            watched = elapsed_s < 2 * SPEED_BASE_LIMIT_S  # not across a break in the link
-            if watched and 0 < SPEED_JUMP * self.speed_mm_per_s < change:
-                self._counters["speed-changes"] += 1
-                self.speed_jumped = True
-            self.speed_mm_per_s = speed_mm_per_s
+            self.speed_mm_per_s = max(0.0, counts / self._counts_per_mm / elapsed_s)
+            self._measured_us = (base_us + self._now_us) // 2
             self._speed_base = (self._now_us, self.count)
+            steady = self._steady_mm_per_s
+            if abs(self.speed_mm_per_s - steady) > SPEED_CHANGE * steady:
+                self._counters["speed-changes"] += steady > 0
+                self._steady_mm_per_s = self.speed_mm_per_s
+
+    @property
+    def likely_speeds(self) -> sweeps.Speeds:
+        speed_mm_per_s = self.speed_mm_per_s or self._line.belt.max_speed_mm_per_s
+        return sweeps.likely_speeds(self._line, speed_mm_per_s)
+
+    def possible_speeds(self, within_mm: float) -> sweeps.Speeds:
+        """Every speed that the belt can have before it has run that much further."""
+        age_s = max(1, self._now_us - self._measured_us) / 1e6
+        doubt = SPEED_ERROR * self.speed_mm_per_s
+        doubt += sweeps.acceleration_mm_per_s2(self._line) * age_s
+        now = sweeps.Speeds(max(0.0, self.speed_mm_per_s - doubt), self.speed_mm_per_s + doubt)
+        return sweeps.possible_speeds(self._line, now, within_mm)
 
     def to_mm(self, count: int) -> float:
         return unwrap_past_32(count, self.count + MOST_AHEAD_COUNTS) / self._counts_per_mm

@@ -1,27 +1,30 @@
-"""Decides which piece a frame shows, from bounded times alone. It never counts frames."""
+"""Decides which pulses a frame can belong to, from bounded times alone. It never counts frames."""
 
 import math
 from collections import Counter, deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from sortd.model.verdicts import Verdict
+from sortd.model.verdicts import JudgedFrame
 from sortd.model.windows import Window
-from sortd.tracking.piece import Piece
+from sortd.tracking.piece import Shadow
 
 KEEP_PULSES_S = 1.0  # longer than any frame that is believed can be old
 MAX_WAITING_FRAMES = 1000
 
 
+class Match(NamedTuple):
+    frame: JudgedFrame
+    shadows: list[Shadow]  # whose pulses it may coincide with, oldest first
+    doubt_s: float  # the most time that can lie between the frame and any of those pulses
+    is_sure: bool  # there is one, and no other pulse can be as near to the frame
+
+
 class Pairing:
-    """A frame belongs to a pulse that it may coincide with, if every other is surely further off.
-
-    Even a stray frame then has that pulse's piece nearest its centre.
-    """
-
     def __init__(self, counters: Counter[str]) -> None:
         self._counters = counters
-        self._pulses: deque[tuple[Window, Piece | None]] = deque()
-        self._frames: deque[tuple[Window, Verdict]] = deque(maxlen=MAX_WAITING_FRAMES)
+        self._pulses: deque[tuple[Window, Shadow | None]] = deque()
+        self._frames: deque[tuple[Window, JudgedFrame]] = deque(maxlen=MAX_WAITING_FRAMES)
         self._reported_until_s = -math.inf
         self.window_s: float | None = None
 
@@ -30,8 +33,8 @@ class Pairing:
         """Whether a frame is held up until the controller says more."""
         return bool(self._frames)
 
-    def add_pulse(self, pulsed: Window, piece: Piece) -> None:
-        self._pulses.append((pulsed, piece))
+    def add_pulse(self, pulsed: Window, shadow: Shadow) -> None:
+        self._pulses.append((pulsed, shadow))
 
     def add_unknown_pulses(self, until_s: float) -> None:
         """There may have been pulses that will never be reported, up to this time."""
@@ -43,48 +46,39 @@ class Pairing:
         while len(self._pulses) > 1 and self._pulses[1][0].latest_s < until_s - KEEP_PULSES_S:
             self._pulses.popleft()
 
-    def add_frame(self, verdict: Verdict) -> None:
-        if verdict.taken is None:
+    def add_frame(self, frame: JudgedFrame) -> None:
+        if frame.blank.taken is None:
             self._counters["frames-untimed"] += 1
         else:
-            self._frames.append((verdict.taken, verdict))
+            self._frames.append((frame.blank.taken, frame))
 
-    def pairs(self) -> Iterator[Piece]:
-        """Gives each piece its verdict as soon as that is certain."""
+    def matches(self) -> Iterator[Match]:
+        """Each frame, as soon as every pulse that could be near it has been reported."""
         while self._frames:
-            taken, verdict = self._frames[0]
+            taken, frame = self._frames[0]
             if self._reported_until_s <= taken.latest_s:
                 return
-            piece, doubt_s = self._owner(taken)
-            if piece is not None and self._reported_until_s <= taken.latest_s + doubt_s:
+            match = self._match(taken, frame)
+            if match.is_sure and self._reported_until_s <= taken.latest_s + match.doubt_s:
                 return
             self._frames.popleft()
-            if piece is None:
-                self._counters["frames-ambiguous" if doubt_s else "frames-extra"] += 1
-            elif piece.verdict is not None or piece.recorded:
+            if any(shadow.awaits_frame for shadow in match.shadows):
+                yield match
+            else:
                 self._counters["frames-extra"] += 1
-            else:
-                piece.verdict = verdict
-                yield piece
 
-    def _owner(self, taken: Window) -> tuple[Piece | None, float]:
-        """The frame's piece if it is sure, and how far its pulse can be from the frame."""
-        clear_after_s = clear_before_s = math.inf
-        match: tuple[Window, Piece | None] | None = None
-        for pulsed, piece in reversed(self._pulses):
-            if match is not None:
-                clear_before_s = taken.earliest_s - pulsed.latest_s
+    def _match(self, taken: Window, frame: JudgedFrame) -> Match:
+        shadows: list[Shadow] = []
+        doubt_s, nearest_other_s = 0.0, math.inf
+        for pulsed, shadow in reversed(self._pulses):
+            if pulsed.latest_s < taken.earliest_s:
+                nearest_other_s = min(nearest_other_s, taken.earliest_s - pulsed.latest_s)
                 break
-            if pulsed.earliest_s > taken.latest_s:
-                clear_after_s = min(clear_after_s, pulsed.earliest_s - taken.latest_s)
-            elif pulsed.latest_s >= taken.earliest_s:
-                match = pulsed, piece
-            else:
-                break
-        if match is None:
-            return None, 0.0
-        pulsed, piece = match
-        doubt_s = max(taken.latest_s - pulsed.earliest_s, pulsed.latest_s - taken.earliest_s)
-        if piece is not None:
+            if shadow is None or pulsed.earliest_s > taken.latest_s:
+                nearest_other_s = min(nearest_other_s, pulsed.earliest_s - taken.latest_s)
+                continue
+            shadows.insert(0, shadow)
+            apart_s = max(taken.latest_s - pulsed.earliest_s, pulsed.latest_s - taken.earliest_s)
+            doubt_s = max(doubt_s, apart_s)
             self.window_s = taken.width_s + pulsed.width_s
-        return (piece if doubt_s < min(clear_before_s, clear_after_s) else None), doubt_s
+        return Match(frame, shadows, doubt_s, len(shadows) == 1 and doubt_s < nearest_other_s)

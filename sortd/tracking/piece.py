@@ -1,51 +1,161 @@
-"""A piece between the fork and its bin."""
+"""A piece between the fork and its bin, and the shadow that announced it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from sortd.model.reasons import Reason
 from sortd.model.records import Outcome, PieceRecord
 from sortd.model.states import LineState
 from sortd.model.verdicts import Verdict
+from sortd.model.windows import Window
+from sortd.tracking.spans import Span
+
+NOWHERE = Span(0.0, 0.0)
+
+
+@dataclass(slots=True, eq=False)
+class Shadow:
+    """A stretch of belt that broke the fork's beam, with its one camera pulse."""
+
+    boot: int
+    sequence: int
+    seen_s: float
+    pulsed: Window | None  # None if the camera was not pulsed
+    epoch: int = 0
+    lead_mm: float = 0.0  # as the controller reported it
+    span: Span = NOWHERE  # with a scan's average delay taken out
+    edge_doubt_mm: float = 0.0  # how far a scan may have moved each edge, either way
+    pulse_mm: float = 0.0  # how far the belt had run at the pulse
+    cut_at_lead: bool = False  # the beam stayed broken there, so it is no piece's edge
+    cut_at_trail: bool = False
+    lost_before: int = 0  # reports that the controller had no room for
+    state: LineState = LineState.STARTING
+    awaits_frame: bool = True
+    pieces: list["Piece"] = field(default_factory=list)
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.cut_at_lead or self.cut_at_trail)
+
+
+class Stage(Enum):
+    SEEN = auto()  # by the fork alone: a picture may yet show what lies there
+    WAITING = auto()  # it has earned a gate, and waits for the planner
+    RIDING = auto()  # no gate of its own will take it, though a reject gate may
+    COMMANDED = auto()
+    SETTLED = auto()
+
+
+NEXT_STAGES = {
+    Stage.SEEN: {Stage.WAITING, Stage.RIDING},
+    Stage.WAITING: {Stage.COMMANDED, Stage.RIDING},
+    Stage.RIDING: {Stage.COMMANDED, Stage.SETTLED},
+    Stage.COMMANDED: {Stage.RIDING, Stage.SETTLED},
+    Stage.SETTLED: set(),
+}
 
 
 @dataclass(slots=True, eq=False)
 class Piece:
-    boot: int
-    sequence: int
-    seen_s: float
-    state: LineState
-    epoch: int = 0
-    lead_mm: float = 0.0
-    trail_mm: float = 0.0
+    """Its stage, and all that follows from it, change only through these methods."""
+
+    shadow: Shadow
+    place: Span  # where it most likely lies
+    extent: Span  # all the belt that it may lie on
+    aim: Span  # what a stroke must cover to be sure of it
+    across: Span | None = None  # None until a picture has shown it
+    count: int = 1  # more if it is several pieces that could not be parted
+
+    stage: Stage = Stage.SEEN
     verdict: Verdict | None = None
-    lane: str | None = None  # once commanded
+    reason: Reason | None = None  # the line's own, if it overruled or lacked a verdict
+    lane: str | None = None  # the gate that was commanded
     commanded_s: float | None = None
-    swept: bool = False  # it lies in the sweep of a neighbour bound for the same lane
-    maybe_fragment: bool = False
     outcome: Outcome | None = None
-    reason: Reason | None = None
-    recorded: bool = False
+    is_grazed: bool = False  # a stroke meant for another piece may have taken it
+    is_taken: bool = False  # its gate was fired, or a PLC was told to fire it
+    is_confirmed: bool = False
 
     @property
-    def length_mm(self) -> float:
-        return self.trail_mm - self.lead_mm
+    def earned_lane(self) -> str | None:
+        return self.verdict.lane if self.verdict else None
 
-    def ride_on(self, reason: Reason | None = None) -> None:
-        self.outcome, self.reason = Outcome.RODE_ON, reason
+    @property
+    def belongs_at_the_end(self) -> bool:
+        """Whether it surely is of a class that the recipe sends to the end of the belt."""
+        if self.verdict is None or self.verdict.reason or self.verdict.lane:
+            return False
+        return self.reason in (None, Reason.SWEPT)
 
-    def record(self) -> PieceRecord:
+    def judge(self, verdict: Verdict | None, doubt: Reason | None = None, count: int = 1) -> None:
+        """`doubt` is why the verdict, if there is one, does not speak for all that lies here."""
+        self.verdict, self.reason, self.count = verdict, doubt, count
+        if count > 1 or (verdict and verdict.reason is Reason.CUT_BY_FRAME):
+            self.aim = self.extent  # a centre could be anywhere in it
+        self._enter(Stage.WAITING if self.earned_lane and not doubt else Stage.RIDING)
+
+    def leave(self, reason: Reason | None) -> None:
+        """Its gate will not be fired after all."""
+        self.give_reason(reason)
+        self._enter(Stage.RIDING)
+
+    def give_reason(self, reason: Reason | None) -> None:
+        """The first that is given stands."""
+        self.reason = self.reason or reason
+
+    def take_in(self, sliver: Span) -> None:
+        self.extent = self.extent.joined(sliver)
+
+    def command(self, lane: str, now_s: float) -> None:
+        if self.belongs_at_the_end:
+            self.reason = Reason.SWEPT
+        self.lane, self.commanded_s = lane, now_s
+        self._enter(Stage.COMMANDED)
+
+    def graze(self) -> None:
+        self.is_grazed = True
+
+    def ride_on(self) -> None:
+        self._settle(Outcome.RODE_ON)
+
+    def fire(self, confirmed: bool) -> None:
+        self.is_taken, self.is_confirmed = True, confirmed
+        self._settle(Outcome.FIRED)
+
+    def hand_over(self) -> None:
+        """A PLC has its lane, and does not report its gates."""
+        self.is_taken = True
+        self._settle(Outcome.UNKNOWN)
+
+    def lose_sight(self) -> None:
+        self._settle(Outcome.UNKNOWN)
+
+    def record(self, escaped: bool) -> PieceRecord:
         assert self.outcome is not None
-        self.recorded = True
-        taken_along = self.swept and self.outcome is Outcome.RODE_ON
         return PieceRecord(
-            boot=self.boot,
-            sequence=self.sequence,
-            seen_s=self.seen_s,
-            length_mm=self.length_mm if self.length_mm > 0 else None,
-            state=self.state,
+            boot=self.shadow.boot,
+            sequence=self.shadow.sequence,
+            seen_s=self.shadow.seen_s,
+            length_mm=self.place.length_mm if self.place.length_mm > 0 else None,
+            state=self.shadow.state,
             verdict=self.verdict,
-            outcome=Outcome.UNKNOWN if taken_along else self.outcome,
+            outcome=self.outcome,
             lane=self.lane,
             reason=self.reason,
             commanded_s=self.commanded_s,
+            offset_mm=self.place.start_mm - self.shadow.lead_mm,
+            pieces=self.count,
+            confirmed=self.is_confirmed,
+            escaped=escaped,
         )
+
+    def _settle(self, outcome: Outcome) -> None:
+        if self.is_grazed:
+            outcome, self.is_confirmed = Outcome.UNKNOWN, False
+            self.give_reason(Reason.SWEPT)
+        self.outcome = outcome
+        self._enter(Stage.SETTLED)
+
+    def _enter(self, stage: Stage) -> None:
+        assert stage in NEXT_STAGES[self.stage], f"{self.stage} cannot lead to {stage}"
+        self.stage = stage

@@ -1,119 +1,148 @@
-"""Follows each command from being planned until its outcome is known."""
+"""Follows each stroke from being planned until the fate of its pieces is known."""
 
-from collections import Counter, deque
 from dataclasses import dataclass
-from itertools import islice
 
 from sortd.model.reasons import Reason
-from sortd.model.records import Outcome
-from sortd.protocol.blocks import SLOTS, Command, Input, Reply, Result
-from sortd.protocol.wrapping import ahead_32
+from sortd.protocol.blocks import Input, Reply, Result
 from sortd.settings.line import Line
+from sortd.tracking.gates.client import ControllerClient, News
+from sortd.tracking.gates.schedule import Stroke
 from sortd.tracking.monitors.gate_feedback import GateFeedback
 from sortd.tracking.piece import Piece
+from sortd.tracking.spans import Span
 
-# A stroke that overlaps any of these may or may not have moved its piece.
-DISTURBING_INPUTS = Input.EMERGENCY_STOP | Input.STOP_LATCHED
-FEEDBACK_ALLOWANCE_S = 0.02
+# Long enough for a sensor to answer, and for the speed during the stroke to have been measured.
+AFTERMATH_S = 0.03
+# In a longer silence the belt could have changed its speed, and changed it back.
+LONGEST_SILENCE_S = 0.25
+REFUSALS = {Result.LATE: Reason.LATE, Result.QUEUE_FULL: Reason.QUEUE_FULL}
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class PendingFiring:
-    piece: Piece
-    command: Command
-    disturbed: bool = False
-    stroke_ends_s: float = 0.0
+    stroke: Stroke
+    pieces: list[Piece]
+    is_disturbed: bool = False  # it may have been cut short, or have missed
+    ends_s: float = 0.0
+    was_open: bool = False  # the gate's sensor was on while it could have been for this stroke
+    was_open_alone: bool = False  # and for no other
 
 
 class Firings:
-    def __init__(self, line: Line, feedback: GateFeedback, counters: Counter[str]) -> None:
+    def __init__(self, line: Line, client: ControllerClient, feedback: GateFeedback) -> None:
         self._line = line
+        self._client = client
         self._feedback = feedback
-        self._counters = counters
-        self._disturbing = DISTURBING_INPUTS | (Input.LOW_AIR if line.inputs.air_pressure else 0)
-        # A PLC may show a count that it acts on only in its next scan.
-        scan_mm = line.belt.max_speed_mm_per_s * line.controller.scan_s
-        self._unfired_counts = 2 * scan_mm * line.belt.counts_per_mm
-        self._unconfirmed: deque[PendingFiring] = (
-            deque()
-        )  # sent again until a reply shows they arrived
-        self._sent = 0
-        self._unreported: dict[int, PendingFiring] = {}
+        self._disturbing = Input.EMERGENCY_STOP | Input.STOP_LATCHED
+        self._disturbing |= Input.LOW_AIR if line.inputs.air_pressure else 0
+        self._queued: dict[int, PendingFiring] = {}  # by the command's id
         self._stroking: list[PendingFiring] = []
-        self.acknowledged = 0
+        self._last_position_mm = 0.0
+        self._missed_a_reply = False
 
-    @property
-    def has_commands(self) -> bool:
-        return bool(self._unconfirmed)
+    def has_room(self, is_urgent: bool) -> bool:
+        """Half of the controller's queue is kept for commands that cannot wait."""
+        return self._client.room > (0 if is_urgent else self._client.queue_size // 2)
 
-    def add(self, piece: Piece, command: Command) -> None:
-        self._unconfirmed.append(PendingFiring(piece, command))
+    def add(self, stroke: Stroke, pieces: list[Piece], now_s: float) -> None:
+        output = self._line.gates[stroke.lane].output
+        command_id = self._client.command(output, stroke.position_mm, stroke.stroke_s)
+        self._queued[command_id] = PendingFiring(stroke, pieces)
+        for piece in pieces:
+            piece.command(stroke.lane, now_s)
 
-    def to_send(self) -> tuple[Command, ...]:
-        orders = list(islice(self._unconfirmed, SLOTS))
-        for order in orders:
-            self._unreported[order.command.piece] = order
-        self._sent = len(orders)
-        return tuple(order.command for order in orders)
-
-    def forget(self) -> None:
-        """The controller restarted: what it had been told may or may not have been done."""
-        for order in self._unconfirmed:
-            order.piece.ride_on(Reason.NEW_EPOCH)
-        for order in (*self._unreported.values(), *self._stroking):
-            order.piece.outcome = Outcome.UNKNOWN
-        self._unconfirmed.clear()
-        self._unreported.clear()
-        self._stroking.clear()
-        self._sent = self.acknowledged = 0
+    def share(self, stroke: Stroke, piece: Piece, now_s: float) -> bool:
+        """Adds a piece to a stroke that covers it, unless that stroke's report has come."""
+        for firing in self._queued.values():
+            if firing.stroke is stroke:
+                firing.pieces.append(piece)
+                piece.command(stroke.lane, now_s)
+                return True
+        return False
 
     def disturb(self) -> None:
-        """Any stroke under way may have been cut short, or missed its piece."""
-        for order in (*self._unreported.values(), *self._stroking):
-            order.disturbed = True
+        """What the next reply reports as fired, or is under way, may have been cut short."""
+        self._missed_a_reply = True
 
-    def on_reply(self, reply: Reply, now_s: float, new_epoch: bool) -> None:
-        for _ in range(self._sent):
-            self._unconfirmed.popleft()
-        self._sent = 0
-        if new_epoch or reply.inputs & self._disturbing:
-            self.disturb()
-        for firing in reply.firings:
-            self.acknowledged = firing.sequence
-            if order := self._unreported.pop(firing.piece, None):
-                self._on_result(order, firing.result, now_s)
-        if len(reply.firings) < SLOTS:
-            self._write_off_unreported(reply)
+    def write_off(self) -> None:
+        for firing in (*self._queued.values(), *self._stroking):
+            for piece in firing.pieces:
+                piece.lose_sight()
+        self._queued.clear()
+        self._stroking.clear()
+
+    def on_reply(self, reply: Reply, news: News, now_s: float) -> list[Piece]:
+        """Returns the pieces whose command was refused."""
+        refused = []
+        for command, result in news.reports:
+            if result is Result.FIRED:
+                self._feedback.on_firing(command, reply)
+            if firing := self._queued.pop(command.id, None):
+                refused += self._on_result(firing, result, now_s)
+        belt = self._client.belt
+        is_disturbed = (
+            self._missed_a_reply
+            or news.new_epoch
+            or belt.silence_s > LONGEST_SILENCE_S
+            or (reply.inputs | reply.seen_inputs) & self._disturbing
+        )
+        if is_disturbed:
+            # Reports that did not fit in this reply are from the same troubled time.
+            unreported = self._queued.values() if self._client.has_backlog else ()
+            for firing in (*self._stroking, *unreported):
+                has_begun = news.new_epoch or firing.stroke.position_mm <= belt.position_mm
+                firing.is_disturbed |= has_begun
         if self._stroking:
+            if reply.seen_open:
+                self._note_open_gates(reply, Span(self._last_position_mm, belt.position_mm))
             self._finish_strokes(now_s)
+        self._last_position_mm, self._missed_a_reply = belt.position_mm, False
+        return refused
 
-    def _on_result(self, order: PendingFiring, result: int, now_s: float) -> None:
-        assert order.piece.lane is not None
-        if result == Result.FIRED:
-            gate = self._line.gates[order.piece.lane]
-            stroke_s = order.command.stroke_us / 1e6 + gate.closing_delay_s
-            order.stroke_ends_s = now_s + stroke_s + FEEDBACK_ALLOWANCE_S
-            self._stroking.append(order)
-        elif result == Result.LATE:
-            order.piece.ride_on(Reason.LATE)
-        else:
-            order.piece.ride_on(Reason.REFUSED)
+    def _on_result(self, firing: PendingFiring, result: Result | None, now_s: float) -> list[Piece]:
+        stroke = firing.stroke
+        if result is Result.FIRED:
+            gate = self._line.gates[stroke.lane]
+            shutting_s = gate.closing_delay_s + gate.jitter_s + 2 * self._line.controller.scan_s
+            firing.ends_s = now_s + stroke.stroke_s + shutting_s + AFTERMATH_S
+            self._stroking.append(firing)
+            return []
+        if result is None:
+            for piece in firing.pieces:
+                piece.lose_sight()
+            return []
+        others = [each.stroke for each in (*self._queued.values(), *self._stroking)]
+        for piece in firing.pieces:
+            piece.leave(REFUSALS.get(result, Reason.REFUSED))
+            # Other strokes of this gate were planned with no care for it.
+            if any(each.lane == stroke.lane and each.sweep.meets(piece.extent) for each in others):
+                piece.graze()
+        return firing.pieces
 
-    def _write_off_unreported(self, reply: Reply) -> None:
-        """A command whose moment has passed with no report: the controller's list overflowed."""
-        while self._unreported:
-            order = next(iter(self._unreported.values()))
-            passed = ahead_32(reply.count, order.command.position) > self._unfired_counts
-            if not passed and order.command.epoch == reply.epoch:
-                return
-            del self._unreported[order.command.piece]
-            order.piece.outcome = Outcome.UNKNOWN
-            self._counters["firings-unreported"] += 1
+    def _note_open_gates(self, reply: Reply, run: Span) -> None:
+        """A sensor speaks for a stroke only if no other stroke could have had the gate open."""
+        by_lane: dict[str, list[PendingFiring]] = {}
+        for firing in self._stroking:
+            stroke = firing.stroke
+            if run.meets(Span(stroke.position_mm, stroke.shut_at_mm)):
+                by_lane.setdefault(stroke.lane, []).append(firing)
+        for lane, firings in by_lane.items():
+            if self._feedback.shows_open(lane, reply):
+                for firing in firings:
+                    firing.was_open = True
+                    firing.was_open_alone |= len(firings) == 1 and not self._client.has_backlog
 
     def _finish_strokes(self, now_s: float) -> None:
-        ended = [order for order in self._stroking if order.stroke_ends_s <= now_s]
-        for order in ended:
-            assert order.piece.lane is not None
-            self._stroking.remove(order)
-            sure = not order.disturbed and self._feedback.confirms(order.piece.lane, order.command)
-            order.piece.outcome = Outcome.FIRED if sure else Outcome.UNKNOWN
+        speed_mm_per_s = self._client.belt.speed_mm_per_s
+        for firing in self._stroking:
+            likely = firing.stroke.likely
+            firing.is_disturbed |= not likely.lowest <= speed_mm_per_s <= 1.03 * likely.highest
+        for firing in [each for each in self._stroking if each.ends_s <= now_s]:
+            self._stroking.remove(firing)
+            stroke = firing.stroke
+            worked = not firing.is_disturbed and self._feedback.judge(stroke.lane, firing.was_open)
+            for piece in firing.pieces:
+                if worked:
+                    piece.fire(confirmed=firing.was_open_alone and stroke.covers.holds(piece.aim))
+                else:
+                    piece.lose_sight()

@@ -1,120 +1,146 @@
-"""Decides whether a piece that has earned a lane can be fired at, and where."""
+"""Finds each piece a stroke that is sure of it, and can touch nothing meant for another lane."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
+import math
+from heapq import heappop, heappush
+from itertools import count
 
 from sortd.model.reasons import Reason
-from sortd.protocol.blocks import Command
-from sortd.settings.line import Line
+from sortd.tracking.belt_map import BeltMap
 from sortd.tracking.belt_motion import BeltMotion
-from sortd.tracking.gates.sweeps import Aim, aim, busy_mm
-from sortd.tracking.piece import Piece
+from sortd.tracking.gates.aiming import Aiming
+from sortd.tracking.gates.firings import Firings
+from sortd.tracking.gates.schedule import Stroke
+from sortd.tracking.piece import Piece, Stage
+from sortd.tracking.spans import Span
 
-# A trigger may be this much longer than the piece in its picture, since pale rims are easily lost.
-LENGTH_ALLOWANCE = 1.2
+# Commands go out this early, to ride out a pause of the PC. Earlier ones would only fill the queue.
+EARLIEST_S = 0.3
+LARGEST_GROUP = 4
 
 
 class Planner:
-    def __init__(self, line: Line, belt: BeltMotion) -> None:
-        self._line = line
+    """A piece that cannot be fired at is tried again nearer to its gate.
+
+    By then the belt has less room to change its speed, and a sensor may have seen a neighbour go.
+    """
+
+    def __init__(
+        self, belt: BeltMotion, belt_map: BeltMap, aiming: Aiming, firings: Firings
+    ) -> None:
         self._belt = belt
-        self._span_mm = max(gate.distance_mm + gate.width_mm for gate in line.gates.values())
-        self._on_belt: deque[Piece] = deque()
-        self._waiting: dict[Piece, Reason] = {}  # with the reason that stands if time runs out
-        self._fired_at_mm: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=8))
-        self.strokes_s: dict[str, float] = {}  # the recipe's, where they differ from the line's
-
-    def stroke_s(self, lane: str) -> float:
-        return self.strokes_s.get(lane, self._line.gates[lane].stroke_s)
-
-    def add(self, piece: Piece) -> None:
-        """Every piece is in the way of its neighbours, whatever becomes of it."""
-        self._on_belt.append(piece)
-        passed_mm = self._belt.position_mm - self._span_mm - piece.length_mm
-        while len(self._on_belt) > 1 and self._on_belt[1].trail_mm < passed_mm:
-            self._on_belt.popleft()
-
-    def start_epoch(self) -> None:
-        self.give_up(Reason.NEW_EPOCH)
-        self._on_belt.clear()
-        self._fired_at_mm.clear()
-
-    def give_up(self, reason: Reason) -> None:
-        for piece in self._waiting:
-            piece.ride_on(reason)
-        self._waiting.clear()
+        self._map = belt_map
+        self._aiming = aiming
+        self._firings = firings
+        self._due: list[tuple[float, int, Piece, Reason]] = []  # a heap, by position
+        self._order = count()
+        # How far past the fork a piece must be decided, so that a reject gate can still take it.
+        self.decide_within_mm = math.inf
 
     def request(self, piece: Piece) -> None:
-        """The piece's verdict names a lane."""
-        if flaw := self._flaw(piece):
-            piece.ride_on(flaw)
+        self._put_off(piece, 0.0, Reason.LATE)
+
+    def give_up(self, reason: Reason) -> list[Piece]:
+        left = [piece for _, _, piece, _ in self._due if piece.stage is Stage.WAITING]
+        self._due.clear()
+        for piece in left:
+            piece.leave(reason)
+        return left
+
+    def plan(self, now_s: float) -> list[Piece]:
+        """Commands what it can, and returns the pieces that it has had to leave."""
+        due, left = [], []
+        while self._due and self._due[0][0] <= self._belt.position_mm:
+            due.append(heappop(self._due))
+        for _, _, piece, reason in due:
+            if piece.stage is Stage.WAITING and (refusal := self._try(piece, reason, now_s)):
+                piece.leave(refusal)
+                left.append(piece)
+        return left
+
+    def _put_off(self, piece: Piece, by_mm: float, reason: Reason) -> None:
+        """`reason` is the one that stands if time runs out."""
+        heappush(self._due, (self._belt.position_mm + by_mm, next(self._order), piece, reason))
+
+    def _try(self, piece: Piece, reason: Reason, now_s: float) -> Reason | None:
+        """Commands the piece or puts it off, unless it returns why the piece must be left."""
+        lane, belt = piece.earned_lane, self._belt
+        assert lane is not None
+        lead_mm = self._aiming.lead_mm(lane, piece.aim)
+        decided_in_mm = piece.aim.start_mm + self.decide_within_mm - belt.position_mm
+        spare_mm = min(lead_mm - self._aiming.last_call_mm, decided_in_mm)
+        if lead_mm <= 0:
+            return reason
+        if not belt.speed_mm_per_s:
+            self._put_off(piece, 0.0, reason)
+            return None
+        early_mm = lead_mm - EARLIEST_S * belt.speed_mm_per_s
+        if self._aiming.last_call_mm < early_mm < decided_in_mm:
+            self._put_off(piece, early_mm, reason)
+            return None
+        if not self._firings.has_room(is_urgent=spare_mm <= self._aiming.last_call_mm):
+            stroke, group, hindrance = None, [piece], Reason.QUEUE_FULL
         else:
-            self._waiting[piece] = Reason.LATE
+            stroke, group, hindrance = self._search(piece, lane)
+        if stroke and self._is_watched(stroke.sweep):
+            self._fire(stroke, group, now_s)
+        elif (decided_in_mm if stroke else spare_mm) <= 0:
+            return hindrance
+        else:
+            # The fork's next report can come at any moment. Anything else takes a while to change.
+            self._put_off(piece, 0.0 if stroke else max(spare_mm / 2, min(spare_mm, 5)), hindrance)
+        return None
 
-    def commands(self, now_s: float) -> Iterator[tuple[Piece, Command]]:
-        for piece in list(self._waiting):
-            assert piece.verdict is not None and piece.verdict.lane is not None
-            lane = piece.verdict.lane
-            gate, stroke_s = self._line.gates[lane], self.stroke_s(lane)
-            speed_mm_per_s = self._belt.speed_mm_per_s or self._line.belt.speed_mm_per_s
-            centre_mm = (piece.lead_mm + piece.trail_mm) / 2
-            target = aim(self._line, gate, stroke_s, centre_mm, speed_mm_per_s)
-            neighbours = self._others_in(target, piece)
-            if refusal := self._refusal(piece, lane, target, neighbours):
-                piece.ride_on(refusal)
-            elif self._is_uncertain(target, neighbours):
-                self._waiting[piece] = Reason.CROWDED
-                continue
+    def _search(self, piece: Piece, lane: str) -> tuple[Stroke | None, list[Piece], Reason]:
+        """A stroke for the piece alone, or else for it and its nearest neighbours of that lane."""
+        schedule = self._aiming.schedules[lane]
+        after_mm = self._aiming.earliest_place_mm(lane)
+        group, aim = [piece], piece.aim
+        while True:
+            ballistics = self._aiming.ballistics(lane, aim)
+            free = schedule.fit(ballistics, aim, after_mm=after_mm)
+            if free is None:
+                is_late = schedule.fit(ballistics, aim) is not None
+                return None, group, Reason.LATE if is_late else Reason.GATE_BUSY
+            if len(group) > 1 and not free.covers.holds(aim):
+                return None, group, Reason.CROWDED
+            near = self._map.pieces_on(free.sweep.widened(free.sweep.length_mm))
+            others = [each for each in near if each not in group and _is_in_the_way(each, lane)]
+            clear = self._clear_around(aim, others, free.sweep)
+            if stroke := schedule.fit(ballistics, aim, clear, after_mm):
+                return stroke, group, Reason.CROWDED
+            if free.sweep.start_mm <= self._belt.watched_from_mm:
+                return None, group, Reason.UNWATCHED
+            touched = [each for each in others if each.extent.meets(free.sweep)]
+            partner = next((each for each in touched if _waits_for(each, lane)), None)
+            if partner is None or len(group) == LARGEST_GROUP:
+                return None, group, Reason.CROWDED
+            group.append(partner)
+            aim = aim.joined(partner.aim)
+
+    def _clear_around(self, aim: Span, others: list[Piece], sweep: Span) -> Span:
+        searched = sweep.widened(sweep.length_mm)
+        start_mm, end_mm = max(searched.start_mm, self._belt.watched_from_mm), searched.end_mm
+        for other in others:
+            if other.extent.centre_mm < aim.centre_mm:
+                start_mm = max(start_mm, other.extent.end_mm)
             else:
-                for neighbour in neighbours:
-                    neighbour.swept = True
-                self._fired_at_mm[lane].append(target.position_mm)
-                piece.lane, piece.commanded_s = lane, now_s
-                position = self._belt.to_count(target.position_mm)
-                stroke_us = round(stroke_s * 1e6)
-                yield piece, Command(piece.epoch, piece.sequence, gate.output, position, stroke_us)
-            del self._waiting[piece]
+                end_mm = min(end_mm, other.extent.start_mm)
+        return Span(start_mm, end_mm)
 
-    def _flaw(self, piece: Piece) -> Reason | None:
-        """Why the verdict cannot be trusted to cover all that the fork saw."""
-        assert piece.verdict is not None
-        if piece.epoch != self._belt.epoch or piece.boot != self._belt.boot:
-            return Reason.NEW_EPOCH
-        if piece.lead_mm <= self._belt.watched_from_mm:
-            return Reason.UNWATCHED
-        longest_mm = self._line.belt.longest_piece_mm
-        if piece.verdict.length_mm is not None:
-            longest_mm = min(longest_mm, piece.verdict.length_mm * LENGTH_ALLOWANCE)
-        if piece.length_mm > longest_mm + 2 * self._line.belt.tolerance_mm:
-            return Reason.TOO_LONG
-        return None
+    def _is_watched(self, sweep: Span) -> bool:
+        return sweep.end_mm < self._belt.reported_to_mm and not self._map.is_glimpsed(sweep)
 
-    def _others_in(self, target: Aim, piece: Piece) -> list[Piece]:
-        others = []
-        for other in reversed(self._on_belt):
-            if other.trail_mm < target.sweep_start_mm:
-                break
-            if other is not piece and other.lead_mm <= target.sweep_end_mm:
-                others.append(other)
-        return others
+    def _fire(self, stroke: Stroke, group: list[Piece], now_s: float) -> None:
+        self._aiming.schedules[stroke.lane].strokes.append(stroke)
+        self._firings.add(stroke, group, now_s)
 
-    def _refusal(
-        self, piece: Piece, lane: str, target: Aim, neighbours: list[Piece]
-    ) -> Reason | None:
-        if target.position_mm <= self._belt.position_mm:
-            return self._waiting[piece]
-        if target.sweep_start_mm <= self._belt.watched_from_mm:
-            return Reason.UNWATCHED
-        for other in neighbours:
-            judged_otherwise = other.verdict and (other.verdict.lane != lane or self._flaw(other))
-            if judged_otherwise or other.recorded:
-                return Reason.CROWDED
-        gap_mm = busy_mm(self._line, self._line.gates[lane], self.stroke_s(lane))
-        if any(abs(target.position_mm - at_mm) < gap_mm for at_mm in self._fired_at_mm[lane]):
-            return Reason.GATE_BUSY
-        return None
 
-    def _is_uncertain(self, target: Aim, neighbours: list[Piece]) -> bool:
-        """Whether the sweep may yet turn out to hold a piece for another lane."""
-        unreported = self._belt.reported_to_mm <= target.sweep_end_mm
-        return unreported or any(other.verdict is None for other in neighbours)
+def _is_in_the_way(piece: Piece, lane: str) -> bool:
+    """A piece that this gate is to take anyway is not, nor one that a sensor saw taken."""
+    if piece.stage is Stage.COMMANDED:
+        return piece.lane != lane
+    return not (piece.is_confirmed or (piece.is_taken and piece.lane == lane))
+
+
+def _waits_for(piece: Piece, lane: str) -> bool:
+    return piece.stage is Stage.WAITING and piece.earned_lane == lane

@@ -1,49 +1,131 @@
-"""Where to fire a gate, and all the belt that the firing could touch.
+"""What one stroke surely covers, and all the belt that it could touch: every margin is here.
 
-A place on the belt is named by how far the belt had run when that place was in the fork.
+Places are measured from the one that is under the gate's centre when the command's count comes.
 """
 
-from dataclasses import dataclass
+import math
+from typing import NamedTuple
 
 from sortd.settings.line import Gate, Line
+from sortd.tracking.spans import Span
+
+LIKELY_CHANGE = 0.12  # of the speed, between aiming and firing: ripple, and error of measurement
+# A moving belt that misses this many counts has a failed encoder. A trembling one misses two.
+STALL_COUNTS = 5
+SHORTEST_STALL_S = 100e-6
+# A scan weighs many counts at once, so it can tell a far smaller shortfall.
+SCANNED_STALL_COUNTS = 1.4
 
 
-@dataclass(frozen=True, slots=True)
-class Aim:
-    position_mm: float  # how far the belt must have run when the valve is energised
-    sweep_start_mm: float
-    sweep_end_mm: float
+class Speeds(NamedTuple):
+    """In millimetres a second."""
+
+    lowest: float
+    highest: float
 
 
-def aim(line: Line, gate: Gate, stroke_s: float, centre_mm: float, speed_mm_per_s: float) -> Aim:
-    """Times the middle of the stroke for the piece's centre.
+class Reach(NamedTuple):
+    covers: Span  # a piece whose centre should be here is surely diverted
+    sweep: Span  # nothing that should be outside this is touched
+    open_mm: float  # the gate is shut again once the belt has run this far
+    busy_mm: float  # and ready for the next stroke
 
-    The present speed only aims. The sweep holds for any speed up to the line's maximum.
-    """
-    belt, scan_s = line.belt, line.controller.scan_s
-    to_middle_s = (scan_s + gate.opening_delay_s + stroke_s + gate.closing_delay_s) / 2
-    at_gate_mm = centre_mm - speed_mm_per_s * to_middle_s
-    reach_mm = gate.width_mm / 2 + belt.tolerance_mm
-    # A reversal cuts the stroke short, but the gate still needs time to close.
-    backwards_s = scan_s + gate.closing_delay_s
-    # A scan can delay both ends of the stroke, and the encoder can miss one stall time unnoticed.
-    forwards_s = 2 * scan_s + stroke_s + gate.closing_delay_s + belt.stall_time_s
-    return Aim(
-        position_mm=at_gate_mm + gate.distance_mm,
-        sweep_start_mm=at_gate_mm - reach_mm - belt.max_speed_mm_per_s * backwards_s,
-        sweep_end_mm=at_gate_mm + reach_mm + belt.max_speed_mm_per_s * forwards_s,
+
+def switching_delay_s(line: Line) -> float:
+    """How long after a count the controller may act on it."""
+    return line.controller.scan_s if line.controller.stamps == "scan" else 0.0
+
+
+def output_delays_s(line: Line) -> tuple[float, float]:
+    """The least and the most time from a scan's reading of the count to its outputs switching."""
+    scan_s, stated_s = switching_delay_s(line), line.controller.output_delay_s
+    return (stated_s, stated_s) if scan_s and stated_s is not None else (0.0, scan_s)
+
+
+def likely_speeds(line: Line, speed_mm_per_s: float) -> Speeds:
+    """What a stroke is aimed for. If the belt leaves these, the piece's fate is unknown."""
+    highest = min(line.belt.max_speed_mm_per_s, speed_mm_per_s * (1 + LIKELY_CHANGE))
+    return Speeds(speed_mm_per_s * (1 - LIKELY_CHANGE), max(highest, speed_mm_per_s))
+
+
+def acceleration_mm_per_s2(line: Line) -> float:
+    belt = line.belt
+    return belt.max_speed_mm_per_s / belt.ramp_time_s if belt.ramp_time_s else math.inf
+
+
+def possible_speeds(line: Line, now: Speeds, within_mm: float) -> Speeds:
+    """What the drive can make of the present speed, before the belt has run that far."""
+    change = 2 * acceleration_mm_per_s2(line) * max(within_mm, 1e-3)
+    return Speeds(
+        math.sqrt(max(0.0, now.lowest**2 - change)),
+        min(line.belt.max_speed_mm_per_s, math.sqrt(now.highest**2 + change)),
     )
 
 
-def busy_mm(line: Line, gate: Gate, stroke_s: float) -> float:
-    """How far the belt can run between one firing and the gate being ready for the next."""
-    busy_s = line.controller.scan_s + stroke_s + gate.closing_delay_s + gate.recovery_s
-    return line.belt.max_speed_mm_per_s * busy_s
+def stall_s(line: Line, speed_mm_per_s: float) -> float:
+    """The longest time for one count that the controller is to put up with."""
+    belt = line.belt
+    if speed_mm_per_s <= 0:
+        return belt.stall_time_s
+    count_s = 1 / (speed_mm_per_s * belt.counts_per_mm)
+    if switching_delay_s(line) > STALL_COUNTS * count_s:
+        return min(belt.stall_time_s, SCANNED_STALL_COUNTS * count_s)
+    return min(belt.stall_time_s, max(SHORTEST_STALL_S, STALL_COUNTS * count_s))
 
 
-def closest_pitch_mm(line: Line, gate: Gate, stroke_s: float, piece_mm: float) -> float:
-    """The least distance from centre to centre at which this gate can take any piece."""
-    slowest = aim(line, gate, stroke_s, 0, 0)
-    fastest = aim(line, gate, stroke_s, 0, line.belt.max_speed_mm_per_s)
-    clearance_mm = max(slowest.sweep_end_mm, -fastest.sweep_start_mm)
-    return max(piece_mm, piece_mm / 2 + clearance_mm, busy_mm(line, gate, stroke_s))
+def hidden_mm(line: Line, speed_mm_per_s: float, highest_mm_per_s: float) -> float:
+    """How far the belt can run past a failed encoder without the controller noticing."""
+    # A failure that straddles two scans can take from each what the stall rule forgives.
+    forgiven = 2 * (1 - 1 / SCANNED_STALL_COUNTS)
+    return highest_mm_per_s * (stall_s(line, speed_mm_per_s) + forgiven * switching_delay_s(line))
+
+
+class Ballistics:
+    """One gate's strokes, at the speeds that the belt may have when it fires."""
+
+    def __init__(self, line: Line, gate: Gate, speed_mm_per_s: float, possible: Speeds) -> None:
+        self.gate = gate
+        self.likely = likely = likely_speeds(line, speed_mm_per_s)
+        self._highest = highest = max(possible.highest, speed_mm_per_s)
+        self._scan_s = scan_s = switching_delay_s(line)
+        soonest_s, latest_s = output_delays_s(line)
+        self._spread_s = scan_s + latest_s - soonest_s  # of the moment at which a valve switches
+        error_mm = line.belt.tolerance_mm + 0.5 / line.belt.counts_per_mm
+        sure_mm, touched_mm = gate.width_mm / 2 - error_mm, gate.width_mm / 2 + error_mm
+        opening_s, closing_s = soonest_s + gate.opening_delay_s, soonest_s + gate.closing_delay_s
+        late_s, jitter_s = self._spread_s, gate.jitter_s
+
+        # A reversal cuts a stroke short, but the gate still needs time to close.
+        shutting_s = late_s + closing_s + jitter_s
+        backwards_mm = min(
+            line.belt.max_speed_mm_per_s * shutting_s,
+            acceleration_mm_per_s2(line) * max(shutting_s, 1e-6) ** 2 / 2,
+        )
+        forwards_mm = possible.lowest * max(0.0, opening_s - jitter_s)
+        # These are for a stroke of no length. A scan can delay its start, and then its end again.
+        self._covers = Span(
+            likely.highest * (late_s + opening_s + jitter_s) - sure_mm,
+            likely.lowest * (closing_s - jitter_s) + sure_mm,
+        )
+        self._open_mm = highest * (scan_s + shutting_s)
+        self._sweep = Span(
+            (forwards_mm or -backwards_mm) - touched_mm,
+            self._open_mm + hidden_mm(line, speed_mm_per_s, highest) + touched_mm,
+        )
+
+    def reach(self, stroke_s: float) -> Reach:
+        covers, sweep, run_mm = self._covers, self._sweep, self._highest * stroke_s
+        return Reach(
+            covers=Span(covers.start_mm, covers.end_mm + self.likely.lowest * stroke_s),
+            sweep=Span(sweep.start_mm, sweep.end_mm + run_mm),
+            open_mm=self._open_mm + run_mm,
+            busy_mm=run_mm + self._highest * (self._spread_s + self._scan_s + self.gate.recovery_s) + 0.1,
+        )
+
+    def stroke_to_cover_s(self, length_mm: float) -> float:
+        """The stroke whose `covers` is that long. It can be below zero, or beyond the valve."""
+        return (length_mm - self._covers.length_mm) / self.likely.lowest
+
+    def joinable_mm(self, stroke_s: float) -> float:
+        """A command this soon after another's count finds the valve still energised."""
+        return self.likely.lowest * (0.9 * stroke_s - self._spread_s)

@@ -1,222 +1,226 @@
 """Tracks pieces by encoder count, and has the controller fire their gates."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterable
 
 from sortd.model.alarms import Alarm, AlarmSink
 from sortd.model.reasons import Reason
 from sortd.model.states import LineState
 from sortd.model.windows import Window
-from sortd.protocol.blocks import SLOTS, Command, Input, Reply, Request, Trigger
-from sortd.protocol.wrapping import MASK_16
+from sortd.protocol.blocks import Reply, Request
 from sortd.settings.line import Line
-from sortd.tracking.belt_motion import BeltMotion
+from sortd.tracking.belt_map import BeltMap, stand_in
 from sortd.tracking.clocks import MAX_FRAME_AGE_S
+from sortd.tracking.gates.aiming import Aiming
+from sortd.tracking.gates.client import ControllerClient
+from sortd.tracking.gates.ejector import Ejector
 from sortd.tracking.gates.firings import Firings
 from sortd.tracking.gates.planner import Planner
+from sortd.tracking.monitors.belt_watch import BeltWatch
 from sortd.tracking.monitors.exit_fork import ExitFork
 from sortd.tracking.monitors.gate_feedback import GateFeedback
 from sortd.tracking.monitors.slip_at_camera import SlipAtCamera
-from sortd.tracking.piece import Piece
-from sortd.tracking.tracker import Orders, Tracker
+from sortd.tracking.piece import Piece, Shadow, Stage
+from sortd.tracking.survey import Survey, central
+from sortd.tracking.tracker import Orders, Tracker, why_no_frame
 
-OVERSPEED = 1.05  # beyond the error of the measurement
-
-
-def controller_settings(line: Line) -> dict[str, int]:
-    """The fields of a `Request` that come from the line file."""
-    belt = line.belt
-    longest_stroke_s = max(gate.longest_stroke_s for gate in line.gates.values())
-    return {
-        "camera_counts": round(line.camera.distance_mm * belt.counts_per_mm),
-        "debounce_counts": min(MASK_16, round(line.fork.debounce_mm * belt.counts_per_mm)),
-        "stall_us": round(belt.stall_time_s * 1e6),
-        "max_on_ms": math.ceil(longest_stroke_s * 1e3),
-        "watchdog_ms": round(line.controller.watchdog_s * 1e3),
-        "count_us": 0 if belt.encoder else round(belt.count_time_s * 1e6),
-    }
+FRAME_PATIENCE_S = MAX_FRAME_AGE_S + 0.1
 
 
 class GateTracker(Tracker[Request, Reply]):
-    frame_patience_s = MAX_FRAME_AGE_S + 0.1
-
     def __init__(self, line: Line, alarms: AlarmSink, counters: Counter[str]) -> None:
         super().__init__(line, alarms, counters)
-        self.belt = BeltMotion(line, counters)
-        self.planner = Planner(line, self.belt)
+        self._client = ControllerClient(line, counters)
+        self._belt = belt = self._client.belt
+        self._map = BeltMap(line.belt)
+        self._survey = Survey(line, belt, self._map, counters)
         self._feedback = GateFeedback(line, alarms)
-        self._firings = Firings(line, self._feedback, counters)
+        self._firings = Firings(line, self._client, self._feedback)
+        self._aiming = Aiming(line, belt)
+        self._planner = Planner(belt, self._map, self._aiming, self._firings)
+        self._ejector: Ejector | None = None
+        self._watch = BeltWatch(line, belt, alarms, counters)
         exit_mm = line.inputs.exit_fork_mm
-        self._exit = ExitFork(line, exit_mm, self.belt, alarms) if exit_mm else None
+        self._exit = ExitFork(line, exit_mm, belt, self._map, alarms) if exit_mm else None
         # Only where slip is watched for, since this sign can also stop a line that is sound.
-        self._stretch = SlipAtCamera(alarms) if exit_mm else None
-        self._settings = controller_settings(line)
+        self._slip = SlipAtCamera(alarms) if exit_mm else None
+        self._unexplained: deque[Shadow] = deque()
         self._length_mm = line.last_gate_mm
-        self._last_trigger = 0
-        self._last_piece: Piece | None = None
-        self._has_backlog = False
-        self._test_firings: list[Command] = []
-        self._test_number = 0
+        self._mapped_mm = 1.2 * (exit_mm or self._length_mm) + 2 * line.belt.longest_piece_mm
+        self._highest_output = max(gate.output for gate in line.gates.values())
 
     @property
     def is_urgent(self) -> bool:
-        return self._firings.has_commands or self._has_backlog or self._pairing.is_waiting
+        return self._client.has_commands or self._client.has_backlog or self._pairing.is_waiting
 
     @property
     def belt_passes(self) -> float:
-        return self.belt.travelled_mm / self._length_mm
+        return self._belt.travelled_mm / self._length_mm
 
     @property
     def speed_mm_per_s(self) -> float:
-        return self.belt.speed_mm_per_s
+        return self._belt.speed_mm_per_s
 
     @property
     def encoder_count(self) -> int:
-        return self.belt.count
+        return self._belt.count
 
     def set_orders(self, orders: Orders) -> None:
-        was_armed = self.is_armed
+        if orders == self.orders:
+            return
+        was_armed, old_reject_gate = self.is_armed, self.orders.reject_gate
         super().set_orders(orders)
-        self.planner.strokes_s = dict(orders.strokes_s)
+        self._aiming.set_strokes(orders.strokes_s)
+        if orders.reject_gate != old_reject_gate:
+            self._change_reject_gate(orders.reject_gate)
         if was_armed and not self.is_armed:
-            self.planner.give_up(Reason.NOT_SORTING)
+            self._leave(self._planner.give_up(Reason.NOT_SORTING))
             self._firings.disturb()
         if orders.state is not LineState.STOPPED:
-            self._test_firings.clear()
+            self._client.withdraw_test_firings()
 
     def test_fire(self, lane: str) -> None:
-        self._test_number = (self._test_number + 1) % 256
         gate = self._line.gates[lane]
-        stroke_us = round(gate.stroke_s * 1e6)
-        # Half the range away from any piece's number, so that its report is taken for none.
-        number = (self._last_trigger + 0x8000 + self._test_number) & MASK_16
-        self._test_firings.append(Command(0, number, gate.output, 0, stroke_us, at_once=1))
+        self._client.command(gate.output, None, gate.stroke_s)
 
     def block(self) -> Request:
-        commands = self._firings.to_send()
-        if self._test_firings and not commands:
-            commands = (self._test_firings.pop(0),)
-        return Request(
-            heartbeat=self._beat(),
-            boot=self.belt.boot,
-            state=self.orders.state,
-            outputs=self.orders.outputs,
-            recipe=self.orders.recipe_number,
-            trigger_ack=self._last_trigger,
-            firing_ack=self._firings.acknowledged,
-            commands=commands,
-            **self._settings,
-        )
+        orders = self.orders
+        return self._client.request(orders.state, orders.outputs, orders.recipe_number)
 
     def on_link_error(self) -> None:
         self._feedback.lose_track()
         self._firings.disturb()
 
     def on_reply(self, reply: Reply, made: Window, now_s: float) -> None:
-        boot, epoch = self.belt.boot, self.belt.epoch
-        same_controller = self.belt.follow(reply, made)
-        if self.belt.speed_jumped:
-            self._firings.disturb()  # they were aimed for the old speed
-        new_epoch = not same_controller or reply.epoch != epoch
-        if not same_controller:
-            self._start_afresh(reply, restarted=boot != 0)
-        elif new_epoch:
-            self._counters["epochs"] += 1
-        if new_epoch:
-            self.planner.start_epoch()
-            self._feedback.lose_track()
-            if self._exit:
-                self._exit.start_epoch()
+        was_known = self._belt.boot != 0
+        news = self._client.on_reply(reply, made)
         self.inputs, self.requested_recipe = reply.inputs, reply.recipe
-        self._take_triggers(reply)
-        self._feedback.on_reply(reply, self.planner.strokes_s)
-        self._firings.on_reply(reply, now_s, new_epoch)
-        if self._exit and not self._has_backlog:
-            self._exit.on_reply(reply)
-        self._watch_belt(reply)
+        self._aiming.on_reply()
+        if news.restarted:
+            self._pairing.add_unknown_pulses(self._belt.when(reply.now_us).latest_s)
+            if was_known:
+                self._alarms.flash(Alarm.CONTROLLER_RESTARTED)
+                self._escapes.add(0, unseen_belt=self.orders.state is not LineState.STOPPED)
+        if news.new_epoch:
+            self._counters["epochs"] += not news.restarted
+            self._start_epoch(Reason.NEW_EPOCH)
+        self._leave(self._firings.on_reply(reply, news, now_s))
+        for shadow in news.shadows:
+            self._take(shadow)
+        if not self._client.has_backlog:
+            self._pairing.set_reported_until(self._belt.when(reply.now_us).earliest_s)
+            self._feedback.on_reply(reply)
+            if self._exit:
+                self._exit.on_reply(reply)
+        self._watch.on_reply(reply, news.shadows)
+        self._alarms.set(Alarm.CONTROLLER_TOO_SMALL, reply.gates < self._highest_output)
         self._advance(now_s)
 
-    def _start_afresh(self, reply: Reply, restarted: bool) -> None:
-        if restarted:
-            self._alarms.flash(Alarm.CONTROLLER_RESTARTED)
-        self._firings.forget()
-        for piece in self._awaiting_frame:
-            if piece.outcome is None:
-                piece.ride_on(Reason.NEW_EPOCH)
-        self._pairing.add_unknown_pulses(self.belt.when(reply.now_us).latest_s)
-        first = reply.triggers[0].sequence if reply.triggers else reply.newest_trigger + 1
-        self._last_trigger = (first - 1) & MASK_16
+    def write_off_pieces(self) -> None:
+        self._firings.write_off()
+        self._start_epoch(Reason.NOT_SORTING)
 
-    def _take_triggers(self, reply: Reply) -> None:
-        for trigger in reply.triggers:
-            # An outage can lose any number, so only the last few taken can be repeats.
-            lost = (trigger.sequence - self._last_trigger - 1) & MASK_16
-            if lost <= MASK_16 - SLOTS:
-                self._take_trigger(trigger, lost)
-        behind = self._last_trigger != reply.newest_trigger
-        self._has_backlog = behind or len(reply.firings) == SLOTS
-        if not behind:
-            belt = self.belt
-            belt.reported_to_mm = min(belt.to_mm(reply.reported_to), belt.position_mm)
-            self._pairing.set_reported_until(belt.when(reply.now_us).earliest_s)
+    def _change_reject_gate(self, lane: str | None) -> None:
+        if self._ejector:
+            self._ejector.release()
+        self._ejector, self._planner.decide_within_mm = None, math.inf
+        if lane is not None and lane in self._line.gates:
+            # Vision and the planner have the first half of the way, and the link the second.
+            within_mm = (self._line.camera.distance_mm + self._line.gates[lane].distance_mm) / 2
+            parts = self._belt, self._map, self._aiming, self._firings
+            self._ejector = Ejector(lane, within_mm, *parts)
+            self._planner.decide_within_mm = within_mm
 
-    def _take_trigger(self, trigger: Trigger, lost_before: int) -> None:
-        belt = self.belt
-        self._last_trigger = trigger.sequence
-        pulsed = belt.when(trigger.pulse_us)
-        piece = Piece(
-            boot=belt.boot,
-            sequence=trigger.sequence,
-            seen_s=pulsed.latest_s,
-            state=self.orders.state,
-            epoch=trigger.epoch,
-            lead_mm=belt.to_mm(trigger.lead),
-            trail_mm=belt.to_mm(trigger.trail),
-        )
-        if lost_before:
-            self._add_gap(lost_before, pulsed.latest_s)
-            belt.watched_from_mm = max(belt.watched_from_mm, piece.lead_mm)
-        # With a dead encoder, any number of pieces can pass at one count.
-        uncounted = trigger.lead == trigger.trail and not trigger.pulsed
-        if trigger.epoch == belt.epoch and not uncounted:
-            before, self._last_piece = self._last_piece, piece
-            if before and 0 <= piece.lead_mm - before.trail_mm < before.length_mm / 2:
-                self._counters["close-pieces"] += 1
-            self.planner.add(piece)
-            if self._exit:
-                self._exit.add(piece)
-        else:
-            belt.watched_from_mm = max(belt.watched_from_mm, piece.trail_mm)
-        self._add(piece, pulsed if trigger.pulsed else None)
-        self._pairing.set_reported_until(pulsed.earliest_s)
-        standing = not self.inputs & (Input.MOVING | Input.REVERSING)
-        if standing and trigger.lead == trigger.trail:
-            self._alarms.set(Alarm.ENCODER_DEAD, True)
+    def _start_epoch(self, reason: Reason) -> None:
+        """No piece's place can be trusted any longer."""
+        while self._unexplained:
+            self._route(self._map.give_up(self._unexplained.popleft(), reason))
+        self._leave(self._planner.give_up(reason))
+        if self._ejector:
+            self._ejector.start_epoch()
+        self._map.clear()
+        self._aiming.start_epoch()
+        self._feedback.lose_track()
+        if self._exit:
+            self._exit.start_epoch()
 
-    def _watch_belt(self, reply: Reply) -> None:
-        moving, reversing = reply.inputs & Input.MOVING, reply.inputs & Input.REVERSING
-        limits = self._line.belt
-        unreported_mm = self.belt.position_mm - self.belt.to_mm(reply.reported_to)
-        too_long = unreported_mm > self._line.camera.distance_mm + 2 * limits.longest_piece_mm
-        speed_mm_per_s = self.belt.speed_mm_per_s
-        self._alarms.set(Alarm.BELT_STOPPED, not moving and not reversing)
-        self._alarms.set(Alarm.BELT_REVERSED, bool(reversing))
-        self._alarms.set(Alarm.FORK_BLOCKED, too_long and bool(reply.inputs & Input.FORK_BLOCKED))
-        self._alarms.set(Alarm.OVERSPEED, speed_mm_per_s > OVERSPEED * limits.max_speed_mm_per_s)
-        if moving:
-            self._alarms.set(Alarm.ENCODER_DEAD, False)
-
-    def _on_paired(self, piece: Piece, now_s: float) -> None:
-        assert piece.verdict is not None
-        # Of two parts, one is at most half of the piece that the picture shows.
-        if piece.length_mm < (piece.verdict.length_mm or 0) / 2:
-            self._counters["fork-bounces"] += 1
-        if self._stretch:
-            self._stretch.add(piece)
-        if self._earned_lane(piece):
-            self.planner.request(piece)
+    def _take(self, shadow: Shadow) -> None:
+        belt = self._belt
+        if shadow.lost_before:
+            self._add_gap(shadow.lost_before, shadow.seen_s)
+            belt.watched_from_mm = max(belt.watched_from_mm, shadow.span.start_mm)
+        self._add(shadow)
+        if shadow.pulsed:
+            self._pairing.set_reported_until(shadow.pulsed.earliest_s)
+        if shadow.epoch == belt.epoch and shadow.pulsed:
+            self._map.add_shadow(shadow)
+            self._unexplained.append(shadow)
+            return
+        # Its counts are of another epoch, or of a standing encoder that any number can pass.
+        reach_mm = shadow.span.end_mm + shadow.edge_doubt_mm
+        belt.watched_from_mm = max(belt.watched_from_mm, min(reach_mm, belt.position_mm))
+        shadow.pieces.append(piece := stand_in(shadow))
+        self._map.give_up(shadow, Reason.NEW_EPOCH)
+        if self._ejector:
+            piece.graze()  # it is blown out with the unwatched belt, if the gate can still reach it
+        piece.ride_on()
 
     def _advance(self, now_s: float) -> None:
-        super()._advance(now_s)
-        for piece, command in self.planner.commands(now_s):
-            self._firings.add(piece, command)
+        belt = self._belt
+        for match in self._pairing.matches():
+            self._survey.add(match)
+            if match.is_sure and match.shadows[0].is_whole and (seen := central(match.frame)):
+                self._watch.on_outline(match.shadows[0], seen.verdict)
+                if self._slip:
+                    self._slip.add(match.shadows[0].span.length_mm, seen.verdict)
+        self._route(self._survey.pieces())
+        for shadow in self._map.missed_by_fork(belt.reported_to_mm, belt.watched_from_mm):
+            self._unrecorded.append(shadow)
+            self._route(shadow.pieces)
+        self._give_up_on_frames(now_s)
+        self._leave(self._planner.plan(now_s))
+        if self._ejector:
+            self._ejector.plan(self.is_armed, now_s)
+        self._map.forget_before(belt.position_mm - self._mapped_mm)
+
+    def _give_up_on_frames(self, now_s: float) -> None:
+        decided_to_mm = self._belt.position_mm - self._planner.decide_within_mm
+        while self._unexplained:
+            shadow = self._unexplained[0]
+            if shadow.awaits_frame or any(piece.stage is Stage.SEEN for piece in shadow.pieces):
+                in_time = now_s - shadow.seen_s < FRAME_PATIENCE_S
+                if in_time and shadow.span.centre_mm > decided_to_mm:
+                    return
+                doubt = why_no_frame(shadow) if shadow.awaits_frame else Reason.CUT_BY_FRAME
+                self._route(self._map.give_up(shadow, doubt))
+            self._unexplained.popleft()
+
+    def _route(self, judged: Iterable[Piece]) -> None:
+        """Hands each piece to the planner, or leaves it for the reject lane."""
+        for piece in judged:
+            if self._ejector:
+                self._ejector.watch(piece)
+            if piece.stage is Stage.WAITING:
+                if piece.earned_lane == self.orders.reject_gate:
+                    piece.leave(None if self.is_armed else Reason.NOT_SORTING)
+                elif hindrance := self._hindrance(piece):
+                    piece.leave(hindrance)
+                else:
+                    self._planner.request(piece)
+                    continue
+            self._leave([piece])
+
+    def _hindrance(self, piece: Piece) -> Reason | None:
+        if not self.is_armed:
+            return Reason.NOT_SORTING
+        if piece.earned_lane not in self._line.gates:
+            return Reason.REFUSED
+        return Reason.UNWATCHED if piece.extent.start_mm <= self._belt.watched_from_mm else None
+
+    def _leave(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            if self._ejector:
+                self._ejector.take(piece)
+            else:
+                piece.ride_on()

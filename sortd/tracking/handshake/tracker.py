@@ -1,16 +1,22 @@
 """Answers a PLC that tracks the pieces and fires the gates itself."""
 
-from collections import Counter
+from collections import Counter, deque
+from typing import NamedTuple
 
 from sortd.model.alarms import Alarm, AlarmSink
 from sortd.model.reasons import Reason
-from sortd.model.records import Outcome
 from sortd.model.states import LineState
+from sortd.model.verdicts import JudgedFrame, Verdict
 from sortd.model.windows import Window
 from sortd.protocol.handshake import Answer, AnswerReason, Question
+from sortd.protocol.wrapping import MASK_16
 from sortd.settings.line import Line
-from sortd.tracking.piece import Piece
-from sortd.tracking.tracker import Tracker
+from sortd.tracking.belt_map import fewest_pieces, stand_in
+from sortd.tracking.piece import Piece, Shadow, Stage
+from sortd.tracking.placing import RIM_MM
+from sortd.tracking.spans import Span, runs
+from sortd.tracking.survey import central
+from sortd.tracking.tracker import Tracker, why_no_frame
 
 IDS = 0xFFFF  # from 1
 # The PLC shows no pulse time, so after a long silence any frame at all would seem to fit.
@@ -18,21 +24,38 @@ LONGEST_SILENCE_S = 0.1
 # The PLC takes no other picture while it waits for an answer.
 VISION_PATIENCE_S = 0.06
 NOT_READY = (LineState.STARTING, LineState.FAULTED)
+NO_ANSWER = (0, 0, AnswerReason.NOT_SORTING)
+ANSWER_REASONS: dict[Reason | None, AnswerReason] = {
+    Reason.NO_FRAME: AnswerReason.NO_PICTURE,
+    Reason.UNWATCHED: AnswerReason.NO_PICTURE,
+    Reason.NOT_SORTING: AnswerReason.NOT_SORTING,
+    Reason.REFUSED: AnswerReason.NOT_SORTING,
+}
+
+
+class Judged(NamedTuple):
+    verdict: Verdict | None
+    doubt: Reason | None = None
+    pieces: int = 1
 
 
 class ResultTracker(Tracker[Answer, Question]):
     def __init__(self, line: Line, alarms: AlarmSink, counters: Counter[str]) -> None:
         super().__init__(line, alarms, counters)
-        self._asked: Piece | None = None
+        self._awaiting_frame: deque[Shadow] = deque()
+        self._asked: Shadow | None = None
         self._last_id: int | None = None
         self._last_reply = Window(0.0, 0.0)
-        self._answer = (0, 0, AnswerReason.NOT_SORTING)
+        self._answer = NO_ANSWER
         self._answer_is_new = False
         self._boot = 1
+        self._heartbeat = 0
         camera = line.camera
         picture_s = camera.trigger_delay_s + (camera.exposure_s or 0) + camera.transfer_time_s
-        self.frame_patience_s = picture_s + VISION_PATIENCE_S
+        self._patience_s = picture_s + VISION_PATIENCE_S
         self._pass_s = line.last_gate_mm / line.belt.speed_mm_per_s
+        scan_mm = line.belt.max_speed_mm_per_s * line.controller.scan_s
+        self._one_shadow_mm = line.fork.debounce_mm + RIM_MM + scan_mm  # the PLC sees no less a gap
 
     @property
     def is_urgent(self) -> bool:
@@ -44,9 +67,10 @@ class ResultTracker(Tracker[Answer, Question]):
 
     def block(self) -> Answer:
         self._answer_is_new = False
+        self._heartbeat = (self._heartbeat + 1) & MASK_16
         piece, lane, reason = self._answer
         return Answer(
-            heartbeat=self._beat(),
+            heartbeat=self._heartbeat,
             state=self.orders.state,
             outputs=self.orders.outputs,
             recipe=self.orders.recipe_number,
@@ -72,12 +96,18 @@ class ResultTracker(Tracker[Answer, Question]):
         self._pairing.set_reported_until(made.earliest_s)
         self._advance(now_s)
 
-    def _on_new_id(self, number: int, step: int, pulsed: Window) -> None:
+    def write_off_pieces(self) -> None:
         self._asked = None
-        self._answer = (0, 0, AnswerReason.NOT_SORTING)
+        for shadow in self._awaiting_frame:
+            if shadow.awaits_frame:
+                self._decide(shadow, Judged(None, Reason.NOT_SORTING), 0.0)
+
+    def _on_new_id(self, number: int, step: int, pulsed: Window) -> None:
+        self._asked, self._answer = None, NO_ANSWER
         if number == 0 or step > IDS // 2:
             self._boot += 1
             self._alarms.flash(Alarm.CONTROLLER_RESTARTED)
+            self._escapes.add(0, unseen_belt=self.orders.state is not LineState.STOPPED)
             self._pairing.add_unknown_pulses(pulsed.latest_s)
             if number == 0:
                 return
@@ -85,26 +115,60 @@ class ResultTracker(Tracker[Answer, Question]):
             self._add_gap(step - 1, pulsed.latest_s)
         elif pulsed.width_s > LONGEST_SILENCE_S + self._line.controller.scan_s:
             self._pairing.add_unknown_pulses(pulsed.latest_s)
-        self._asked = Piece(self._boot, number, pulsed.latest_s, self.orders.state)
-        self._add(self._asked, pulsed)
+        self._asked = Shadow(self._boot, number, pulsed.latest_s, pulsed)
+        self._awaiting_frame.append(self._asked)
+        self._add(self._asked)
 
-    def _on_paired(self, piece: Piece, now_s: float) -> None:
-        assert piece.verdict is not None
-        lane = self._earned_lane(piece)
-        if lane is None:
-            rides_on = AnswerReason.REJECTED if piece.verdict.reason else AnswerReason.RIDES_ON
-            self._say(piece, 0, AnswerReason.NOT_SORTING if piece.reason else rides_on)
-        elif piece is not self._asked:
-            piece.ride_on(Reason.LATE)
-        else:
-            # The PLC does not report its gates.
-            piece.lane, piece.commanded_s, piece.outcome = lane, now_s, Outcome.UNKNOWN
-            self._say(piece, self._line.gates[lane].output, AnswerReason.SORTED)
+    def _advance(self, now_s: float) -> None:
+        for match in self._pairing.matches():
+            if match.is_sure:
+                self._decide(match.shadows[0], self._judge(match.frame), now_s)
+            else:
+                self._counters["frames-ambiguous"] += 1
+        while self._awaiting_frame:
+            shadow = self._awaiting_frame[0]
+            if shadow.awaits_frame:
+                if now_s - shadow.seen_s < self._patience_s:
+                    return
+                self._decide(shadow, Judged(None, why_no_frame(shadow)), now_s)
+            self._awaiting_frame.popleft()
 
-    def _on_no_frame(self, piece: Piece) -> None:
-        super()._on_no_frame(piece)
-        self._say(piece, 0, AnswerReason.NO_PICTURE)
+    def _judge(self, frame: JudgedFrame) -> Judged:
+        """One answer moves all that made the PLC's shadow, so that must be one piece."""
+        own = central(frame)
+        if own is None:
+            return Judged(frame.blank)
+        outlines = [Span(each.start_mm, each.end_mm) for each in frame.detections]
+        own_span = Span(own.start_mm, own.end_mm)
+        shadow = next(run for run in runs(outlines, self._one_shadow_mm) if run.holds(own_span))
+        if (together := sum(map(shadow.holds, outlines))) > 1:
+            return Judged(None, Reason.TOUCHING, together)
+        by_length = fewest_pieces(own.verdict.length_mm or 0, self._line.belt)
+        pieces = max(by_length, 1 + (own.verdict.reason is Reason.TOUCHING))
+        return Judged(own.verdict, Reason.TOO_LONG if by_length > 1 else None, pieces)
 
-    def _say(self, piece: Piece, output: int, reason: AnswerReason) -> None:
-        if piece is self._asked:
-            self._answer, self._answer_is_new = (piece.sequence, output, reason), True
+    def _decide(self, shadow: Shadow, judged: Judged, now_s: float) -> None:
+        shadow.awaits_frame = False
+        shadow.pieces.append(piece := stand_in(shadow))
+        piece.judge(judged.verdict, judged.doubt, judged.pieces)
+        lane, why = self._lane_for(piece)
+        if shadow is self._asked:
+            output = self._line.gates[lane].output if lane else 0
+            self._answer, self._answer_is_new = (shadow.sequence, output, why), True
+            if lane:
+                piece.command(lane, now_s)
+                piece.hand_over()
+                return
+        if piece.stage is Stage.WAITING:
+            piece.leave(Reason.LATE)
+        piece.ride_on()
+
+    def _lane_for(self, piece: Piece) -> tuple[str | None, AnswerReason]:
+        if piece.stage is Stage.WAITING:
+            if self.is_armed and piece.earned_lane in self._line.gates:
+                return piece.earned_lane, AnswerReason.SORTED
+            piece.leave(Reason.REFUSED if self.is_armed else Reason.NOT_SORTING)
+        if piece.belongs_at_the_end:
+            return None, AnswerReason.RIDES_ON
+        lane = self.orders.reject_gate if self.is_armed else None
+        return lane, ANSWER_REASONS.get(piece.reason, AnswerReason.REJECTED)

@@ -1,85 +1,105 @@
 """Compares what reaches the optional exit fork with what was left to ride on."""
 
-import math
-from collections import deque
+from collections import Counter, deque
 
 from sortd.model.alarms import Alarm, AlarmSink
 from sortd.model.records import Outcome
 from sortd.protocol.blocks import Reply
+from sortd.protocol.wrapping import MASK_16
 from sortd.settings.line import Line
+from sortd.tracking.belt_map import BeltMap
 from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.piece import Piece
+from sortd.tracking.spans import Span
 
 MEMORY = 10
 SURPRISES_FOR_ALARM = 3
+SCATTERED_SURPRISES_FOR_ALARM = 5
+# A sound line's pieces are nudged by passing jets, and its wheel wears. Slip is far more than both.
+NUDGE_MM = 3.5
+WHEEL_ERROR = 0.01
+
+Surprise = tuple[Alarm, str]  # with the gate that it points to, if it points to one
+OUT_OF_PLACE: Surprise = (Alarm.BELT_SLIP, "")
+VANISHED: Surprise = (Alarm.GATE_STUCK_OPEN, "")
 
 
 class ExitFork:
     """Pieces out of place mean slip, fired ones a dead gate, and missing ones an open gate."""
 
-    def __init__(self, line: Line, distance_mm: float, belt: BeltMotion, alarms: AlarmSink) -> None:
+    def __init__(
+        self, line: Line, distance_mm: float, belt: BeltMotion, belt_map: BeltMap, alarms: AlarmSink
+    ) -> None:
         self._distance_mm = distance_mm
         self._belt = belt
+        self._map = belt_map
         self._alarms = alarms
-        unnoticed_mm = line.belt.max_speed_mm_per_s * line.controller.scan_s
-        self._tolerance_mm = 2 * line.belt.tolerance_mm + unnoticed_mm
-        self._coming: deque[Piece] = deque()
-        self._recent: deque[Alarm | None] = deque(maxlen=MEMORY)
-        self._longest_mm = line.belt.longest_piece_mm
-        self._hidden: deque[Piece] = deque()
-        self._last_trail_mm = -math.inf
+        scan_mm = line.belt.max_speed_mm_per_s * line.controller.scan_s
+        self.slack_mm = max(NUDGE_MM, line.belt.tolerance_mm) + WHEEL_ERROR * distance_mm + scan_mm
+        self._recent: deque[Surprise | None] = deque(maxlen=MEMORY)
         self._exits: int | None = None
-
-    def add(self, piece: Piece) -> None:
-        # What follows so closely may be the same piece, after a flicker of the beam.
-        piece.maybe_fragment = piece.lead_mm - self._last_trail_mm <= self._tolerance_mm
-        self._last_trail_mm = piece.trail_mm
-        if piece.length_mm > self._longest_mm:
-            # A blocked fork hid the pieces that will arrive from this stretch.
-            self._hidden.append(piece)
-        else:
-            self._coming.append(piece)
+        self._checked_to_mm = self._shaded_to_mm = 0.0
 
     def start_epoch(self) -> None:
-        self._last_trail_mm = -math.inf
-        self._hidden.clear()
-        self._coming.clear()
         self._recent.clear()
+        self._exits = None
 
     def on_reply(self, reply: Reply) -> None:
-        # Only the last arrival has a position, so with several nothing can be called missing.
-        arrivals = 0 if self._exits is None else (reply.exits - self._exits) & 0xFFFF
-        self._exits = reply.exits
-        if arrivals:
+        at_fork_mm = self._belt.position_mm - self._distance_mm
+        if self._exits is None:
+            self._checked_to_mm = self._shaded_to_mm = at_fork_mm
+        elif arrivals := (reply.exits - self._exits) & MASK_16:
             place_mm = self._belt.to_mm(reply.exit_lead) - self._distance_mm
-            self._pass(place_mm, all_seen=arrivals == 1)
+            if arrivals == 1:  # only the last has a place, so with more none can be called missing
+                self._look_for_missing(place_mm - self.slack_mm)
             self._arrive(place_mm)
-        self._pass(self._belt.position_mm - self._distance_mm, all_seen=True)
-
-    def _pass(self, place_mm: float, all_seen: bool) -> None:
-        while self._hidden and self._hidden[0].trail_mm < place_mm - self._tolerance_mm:
-            self._hidden.popleft()
-        while self._coming and self._coming[0].lead_mm < place_mm - self._tolerance_mm:
-            piece = self._coming.popleft()
-            watched = all_seen and piece.lead_mm > self._belt.watched_from_mm
-            if watched and piece.lane is None and not piece.swept and not piece.maybe_fragment:
-                self._note(Alarm.GATE_STUCK_OPEN)
+        self._exits = reply.exits
+        if at_fork_mm - self._checked_to_mm > 2 * self.slack_mm:
+            self._look_for_missing(at_fork_mm - self.slack_mm)
 
     def _arrive(self, place_mm: float) -> None:
-        known_from_mm = self._belt.watched_from_mm + self._tolerance_mm
-        hidden = self._hidden and self._hidden[0].lead_mm <= place_mm + self._tolerance_mm
-        if self._coming and self._coming[0].lead_mm <= place_mm + self._tolerance_mm:
-            piece = self._coming.popleft()
-            fired = piece.lane and piece.outcome in (Outcome.FIRED, None)
-            self._note(Alarm.GATE_DEAD if fired else None)
-        elif not hidden and known_from_mm < place_mm < self._belt.reported_to_mm:
-            self._note(Alarm.BELT_SLIP)
-
-    def _note(self, surprise: Alarm | None) -> None:
-        self._recent.append(surprise)
-        # A piece that has slipped is also missing from its place.
-        if surprise == Alarm.GATE_STUCK_OPEN and Alarm.BELT_SLIP in self._recent:
+        here = Span(place_mm, place_mm).widened(self.slack_mm)
+        self._shaded_to_mm = max(self._shaded_to_mm, here.end_mm)
+        if not Span(self._belt.watched_from_mm, self._belt.reported_to_mm).holds(here):
             return
-        if surprise and self._recent.count(surprise) >= SURPRISES_FOR_ALARM:
-            self._alarms.set(surprise, True, "seen at the exit fork")
-            self._recent.clear()
+        near = self._map.pieces_on(here)
+        if riders := [piece for piece in near if piece.outcome is not Outcome.FIRED]:
+            self._shaded_to_mm = max(self._shaded_to_mm, *(each.extent.end_mm for each in riders))
+            self._note(None)
+            return
+        fronts = {abs(piece.place.start_mm - place_mm): piece.lane or "" for piece in near}
+        is_at_a_front = fronts and min(fronts) <= self.slack_mm
+        self._note((Alarm.GATE_DEAD, fronts[min(fronts)]) if is_at_a_front else OUT_OF_PLACE)
+
+    def _look_for_missing(self, until_mm: float) -> None:
+        since_mm, self._checked_to_mm = self._checked_to_mm, max(self._checked_to_mm, until_mm)
+        for piece in self._map.pieces_on(Span(since_mm, until_mm)):
+            if not since_mm < piece.place.start_mm <= until_mm or piece.outcome is Outcome.FIRED:
+                continue
+            # One that follows another closely shares its shadow, and makes no edge of its own.
+            if piece.place.start_mm <= self._shaded_to_mm + self.slack_mm:
+                self._shaded_to_mm = max(self._shaded_to_mm, piece.extent.end_mm)
+            elif _must_arrive(piece):
+                self._note(VANISHED)
+
+    def _note(self, surprise: Surprise | None) -> None:
+        self._recent.append(surprise)
+        counts = Counter(each for each in self._recent if each)
+        arrivals = counts.total() - counts[VANISHED]
+        # A piece that has slipped is also missing from its place, and may seem to be a fired one.
+        if counts[OUT_OF_PLACE] >= SURPRISES_FOR_ALARM:
+            surprise = OUT_OF_PLACE
+        elif surprise is None or (surprise == VANISHED and arrivals):
+            return
+        elif counts[surprise] < SURPRISES_FOR_ALARM:
+            if arrivals < SCATTERED_SURPRISES_FOR_ALARM:
+                return
+            surprise = OUT_OF_PLACE
+        alarm, lane = surprise
+        self._alarms.set(alarm, True, f"{lane}, seen at the exit fork".removeprefix(", "))
+        self._recent.clear()
+
+
+def _must_arrive(piece: Piece) -> bool:
+    """Without an outline, the shadow may have been dirt in the fork."""
+    return piece.outcome is Outcome.RODE_ON and piece.across is not None

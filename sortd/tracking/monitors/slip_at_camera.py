@@ -1,9 +1,9 @@
-"""Notices slip at the camera: it makes every trigger longer than its picture, by the same share."""
+"""Notices slip at the camera: it makes every shadow longer than its picture, by the same share."""
 
 from collections import deque
 
 from sortd.model.alarms import Alarm, AlarmSink
-from sortd.tracking.piece import Piece
+from sortd.model.verdicts import Verdict
 
 REMEMBERED = 200
 LEARN_EVERY = 20
@@ -26,13 +26,12 @@ class SlipAtCamera:
         self._pieces = 0
         self._usual, self._margin = 0.0, float("inf")
 
-    def add(self, piece: Piece) -> None:
-        verdict = piece.verdict
-        if verdict is None or verdict.reason or not verdict.length_mm:
+    def add(self, shadow_mm: float, verdict: Verdict) -> None:
+        if verdict.reason or not verdict.length_mm:
             return
         if verdict.recipe_version != self._recipe_version:
             self._forget(verdict.recipe_version)
-        ratio = piece.length_mm / verdict.length_mm
+        ratio = shadow_mm / verdict.length_mm
         self._ratios.append(ratio)
         self._pieces += 1
         if ratio < self._usual + self._margin:

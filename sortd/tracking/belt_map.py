@@ -1,0 +1,217 @@
+"""All that is known to lie on the belt: the fork's shadows, and the pieces that frames showed."""
+
+import math
+from bisect import bisect_left, insort
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sortd.model.reasons import Reason
+from sortd.model.verdicts import Detection, JudgedFrame, Verdict
+from sortd.settings.line import BeltSettings
+from sortd.tracking.piece import Piece, Shadow, Stage
+from sortd.tracking.placing import RIM_MM, Placement, along_belt, unseen_mm
+from sortd.tracking.spans import Span
+
+OVERLENGTH = 1.05  # a piece at an angle measures a little more than `belt.longest_piece`
+
+
+def fewest_pieces(length_mm: float, belt: BeltSettings) -> int:
+    """How many pieces it takes to be this long."""
+    return max(1, math.ceil(length_mm / (OVERLENGTH * belt.longest_piece_mm + RIM_MM)))
+
+
+def _start_mm(piece: Piece) -> float:
+    return piece.place.start_mm
+
+
+class BeltMap:
+    """A shadow stands in as one piece until outlines explain it, so no belt is ever unguarded."""
+
+    def __init__(self, belt: BeltSettings) -> None:
+        self._belt = belt
+        self._shadows: deque[Shadow] = deque()
+        self._pieces: list[Piece] = []  # in the order of their places
+        self._glimpsed: list[tuple[Piece, Verdict]] = []  # outlines ahead of the fork's reports
+        self._widest_mm = 0.0
+
+    def clear(self) -> None:
+        self._shadows.clear()
+        self._pieces.clear()
+        self._glimpsed.clear()
+        self._widest_mm = 0.0
+
+    def forget_before(self, place_mm: float) -> None:
+        while self._shadows and self._shadows[0].span.end_mm < place_mm:
+            self._shadows.popleft()
+        while self._pieces and self._pieces[0].extent.end_mm < place_mm:
+            del self._pieces[0]
+
+    def pieces_on(self, span: Span) -> list[Piece]:
+        first = bisect_left(self._pieces, span.start_mm - self._widest_mm, key=_start_mm)
+        last = bisect_left(self._pieces, span.end_mm + self._widest_mm, first, key=_start_mm)
+        return [piece for piece in self._pieces[first:last] if piece.extent.meets(span)]
+
+    def shadows_on(self, span: Span) -> list[Shadow]:
+        found = []
+        for shadow in reversed(self._shadows):
+            if shadow.span.end_mm < span.start_mm:
+                break
+            if shadow.span.start_mm <= span.end_mm:
+                found.append(shadow)
+        return found[::-1]
+
+    def is_glimpsed(self, span: Span) -> bool:
+        """Whether a frame showed something there that the fork has yet to report."""
+        return any(piece.extent.meets(span) for piece, _ in self._glimpsed)
+
+    def add_shadow(self, shadow: Shadow) -> None:
+        self._shadows.append(shadow)
+        self._add(stand_in(shadow))
+        self._trim_stand_ins(shadow.span)
+
+    def add_frame(
+        self, shadow: Shadow, frame: JudgedFrame, sign: int, at: Placement
+    ) -> list[Piece]:
+        """Returns the pieces that are new, each with its verdict."""
+        own: list[tuple[Detection, Span]] = []
+        for detection in frame.detections:
+            span = along_belt(detection, sign).moved(at.centre_mm)
+            if _lies_in(shadow, span):
+                own.append((detection, span))
+            elif math.isfinite(span.length_mm):
+                self._glimpsed.append((_outlined(shadow, detection, span, at), detection.verdict))
+        pieces = []
+        for detection, span in own:
+            piece = _outlined(shadow, detection, span, at, is_alone=len(own) == 1)
+            if not self._is_known(piece):
+                self._judge(piece, detection.verdict)
+                pieces.append(piece)
+        for piece in pieces:
+            self._add(piece)
+        self._trim_stand_ins(shadow.span.widened(frame.view_mm / 2), explained=shadow)
+        return pieces
+
+    def give_up(
+        self, shadow: Shadow, doubt: Reason | None, verdict: Verdict | None = None, count: int = 1
+    ) -> list[Piece]:
+        """Nothing more will be learnt of the shadow. Returns what was left unexplained of it."""
+        shadow.awaits_frame = False
+        left = [piece for piece in shadow.pieces if piece.stage is Stage.SEEN]
+        for piece in left:
+            length_mm = piece.place.length_mm - 2 * shadow.edge_doubt_mm
+            piece.judge(verdict, doubt, max(count, fewest_pieces(length_mm, self._belt)))
+        return left
+
+    def missed_by_fork(self, reported_to_mm: float, watched_from_mm: float) -> Iterator[Shadow]:
+        """Each outline that the fork has now passed over, as a shadow of its own to record."""
+        if not self._glimpsed:
+            return
+        glimpsed, self._glimpsed = self._glimpsed, []
+        for piece, verdict in glimpsed:
+            if piece.extent.end_mm + RIM_MM >= reported_to_mm:
+                self._glimpsed.append((piece, verdict))
+            elif piece.extent.start_mm > watched_from_mm and not self.pieces_on(piece.aim):
+                newest = self._shadows[-1] if self._shadows else piece.shadow
+                piece.shadow = replace(newest, pieces=[], awaits_frame=False)
+                piece.judge(verdict, Reason.MISSED_BY_FORK)
+                self._add(piece)
+                yield piece.shadow
+
+    def _add(self, piece: Piece) -> None:
+        piece.shadow.pieces.append(piece)
+        insort(self._pieces, piece, key=_start_mm)
+        self._widest_mm = max(self._widest_mm, piece.extent.length_mm + unseen_mm(piece.shadow))
+
+    def _remove(self, piece: Piece) -> None:
+        piece.shadow.pieces.remove(piece)
+        first = bisect_left(self._pieces, piece.place.start_mm, key=_start_mm)
+        del self._pieces[self._pieces.index(piece, first)]
+
+    def _is_known(self, piece: Piece) -> bool:
+        """Whether an earlier frame showed the same piece."""
+        assert piece.across is not None
+        return any(
+            other.place.mostly_meets(piece.place) and other.across.mostly_meets(piece.across)
+            for other in self.pieces_on(piece.place)
+            if other.across
+        )
+
+    def _judge(self, piece: Piece, verdict: Verdict) -> None:
+        touching = verdict.reason is Reason.TOUCHING
+        length_mm = piece.place.length_mm - 2 * piece.shadow.edge_doubt_mm
+        by_length = fewest_pieces(length_mm, self._belt)
+        piece.judge(verdict, Reason.TOO_LONG if by_length > 1 else None, max(1 + touching, by_length))
+
+    def _trim_stand_ins(self, span: Span, explained: Shadow | None = None) -> None:
+        """Takes from each stand-in the belt that outlined pieces now account for."""
+        for piece in self.pieces_on(span):
+            if piece.stage is not Stage.SEEN:
+                continue
+            shadow = piece.shadow
+            slack_mm = unseen_mm(shadow) if shadow is explained else RIM_MM + 2 * shadow.edge_doubt_mm
+            outlined = [each for each in self.pieces_on(piece.place) if each.across]
+            if shadow is not explained and shadow.is_whole:
+                # A neighbour's margin explains nothing: only a beam that flickered within it does.
+                outlined = [each for each in outlined if each.place.mostly_meets(piece.place)]
+            if outlined:
+                self._remove(piece)
+                if left := _uncovered(piece, outlined, slack_mm):
+                    self._add(stand_in(shadow, left))
+
+
+def stand_in(shadow: Shadow, part: Span | None = None) -> Piece:
+    """One piece for whatever made the shadow, or that part of it."""
+    place = part or shadow.span
+    extent = place.widened(shadow.edge_doubt_mm)
+    return Piece(shadow, place, extent, aim=extent)
+
+
+def _lies_in(shadow: Shadow, outline: Span) -> bool:
+    """An outline that runs out of view across a cut is left to the next frame."""
+    seen = shadow.span
+    over_lead = shadow.cut_at_lead and outline.start_mm < seen.start_mm < outline.end_mm
+    over_trail = shadow.cut_at_trail and outline.start_mm < seen.end_mm < outline.end_mm
+    if over_lead or over_trail:
+        return math.isfinite(outline.length_mm)
+    return outline.mostly_meets(seen) or (
+        math.isinf(outline.length_mm) and outline.shared(seen).length_mm > unseen_mm(shadow)
+    )
+
+
+def _outlined(
+    shadow: Shadow, detection: Detection, span: Span, at: Placement, is_alone: bool = False
+) -> Piece:
+    seen, doubt_mm = shadow.span, at.doubt_mm
+    # Where an end is out of view, the fork says where it is.
+    start_mm = span.start_mm if math.isfinite(span.start_mm) else seen.start_mm
+    end_mm = span.end_mm if math.isfinite(span.end_mm) else seen.end_mm
+    place = Span(start_mm, end_mm)
+    # A jet must meet the centre of mass, which a lopsided outline moves off the middle.
+    lopsided_mm = abs(detection.centre_mm - (detection.start_mm + detection.end_mm) / 2)
+    if math.isinf(span.length_mm):
+        lopsided_mm = 0.0
+        if is_alone and shadow.is_whole:
+            place, doubt_mm = seen, shadow.edge_doubt_mm
+    aim = Span(place.centre_mm, place.centre_mm).widened(doubt_mm + lopsided_mm / 2)
+    across = Span(detection.left_mm, detection.right_mm)
+    return Piece(shadow, place, place.widened(doubt_mm), aim, across)
+
+
+def _uncovered(piece: Piece, outlined: list[Piece], slack_mm: float) -> Span | None:
+    """What is left of a stand-in. A sliver is no piece: the outline beside it takes it over."""
+    left: Span | None = None
+    reached_mm, last = piece.place.start_mm, outlined[0]
+    for other in (*outlined, None):
+        gap = Span(reached_mm, other.place.start_mm if other else piece.place.end_mm)
+        if gap.length_mm > slack_mm:
+            left = left.joined(gap) if left else gap
+        elif gap.length_mm > 0:
+            # A scanned fork's edge may be all of that gap, so it adds only what lies beyond.
+            sliver = gap.shared(piece.place.widened(-piece.shadow.edge_doubt_mm))
+            if sliver.length_mm > 0:
+                last.take_in(sliver)
+                (other or last).take_in(sliver)
+        if other and other.place.end_mm > reached_mm:
+            reached_mm, last = other.place.end_mm, other
+    return left

@@ -1,0 +1,60 @@
+"""The gates as they stand now: where the belt is, how fast it may go, and how soon they can act."""
+
+from collections.abc import Mapping
+
+from sortd.settings.line import Line
+from sortd.tracking.belt_motion import BeltMotion
+from sortd.tracking.gates.schedule import GateSchedule
+from sortd.tracking.gates.sweeps import Ballistics
+from sortd.tracking.spans import Span
+
+# A command is to be on its way this long before its count, beside the link's own time.
+SPARE_S = 0.02
+EXCHANGES_TO_COMMAND = 3
+SLOWEST_EXCHANGE_S = 0.05  # a longer silence is a fault, and not the link's pace
+SMOOTHING = 0.05
+
+
+class Aiming:
+    def __init__(self, line: Line, belt: BeltMotion) -> None:
+        self._line = line
+        self._belt = belt
+        self._exchange_s = line.controller.poll_s + line.controller.scan_s
+        self.schedules = {name: GateSchedule(name, gate) for name, gate in line.gates.items()}
+
+    def set_strokes(self, strokes_s: Mapping[str, float]) -> None:
+        for name, schedule in self.schedules.items():
+            schedule.shortest_s = strokes_s.get(name, schedule.gate.stroke_s)
+
+    def start_epoch(self) -> None:
+        for schedule in self.schedules.values():
+            schedule.strokes.clear()
+
+    def on_reply(self) -> None:
+        silence_s = min(self._belt.silence_s, SLOWEST_EXCHANGE_S)
+        self._exchange_s += SMOOTHING * (silence_s - self._exchange_s)
+
+    @property
+    def last_call_mm(self) -> float:
+        """Planning should not be put off once a command's count is this near."""
+        return self._belt.speed_mm_per_s * (SPARE_S + EXCHANGES_TO_COMMAND * self._exchange_s)
+
+    def earliest_place_mm(self, lane: str) -> float:
+        """A stroke short of this place would be late."""
+        in_flight_mm = self._belt.speed_mm_per_s * self._exchange_s
+        return self._belt.position_mm + in_flight_mm - self.schedules[lane].gate.distance_mm
+
+    def lead_mm(self, lane: str, aim: Span) -> float:
+        """About how far the belt has to run until a stroke at `aim` begins."""
+        schedule = self.schedules[lane]
+        early_s = schedule.gate.opening_delay_s + schedule.shortest_s / 2
+        place_mm = aim.start_mm - self._belt.speed_mm_per_s * early_s
+        return place_mm + schedule.gate.distance_mm - self._belt.position_mm
+
+    def ballistics(self, lane: str, aim: Span) -> Ballistics:
+        gate, belt = self.schedules[lane].gate, self._belt
+        # No stroke at this aim is still open once the piece is its gate's width past the gate.
+        until_mm = aim.end_mm + gate.distance_mm + gate.width_mm + self._line.belt.tolerance_mm
+        until_mm += belt.speed_mm_per_s * (self.schedules[lane].shortest_s + gate.closing_delay_s)
+        possible = belt.possible_speeds(until_mm - belt.position_mm)
+        return Ballistics(self._line, gate, belt.speed_mm_per_s, possible)

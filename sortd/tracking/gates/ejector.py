@@ -1,0 +1,182 @@
+"""The reject gate of a recipe that keeps the end of the belt: it fires at all that is in doubt."""
+
+import math
+from bisect import insort
+
+from sortd.model.reasons import Reason
+from sortd.tracking.belt_map import BeltMap
+from sortd.tracking.belt_motion import BeltMotion
+from sortd.tracking.gates.aiming import Aiming
+from sortd.tracking.gates.firings import Firings
+from sortd.tracking.gates.schedule import ANYWHERE, Stroke
+from sortd.tracking.piece import Piece, Stage
+from sortd.tracking.spans import Span
+
+
+def _start_mm(piece: Piece) -> float:
+    return piece.aim.start_mm
+
+
+class Ejector:
+    """It spares good neighbours where it can, but is never held back by them.
+
+    Every piece stays here until it is past the gate, since a stroke for another may yet take it.
+    """
+
+    def __init__(
+        self,
+        lane: str,
+        decide_within_mm: float,
+        belt: BeltMotion,
+        belt_map: BeltMap,
+        aiming: Aiming,
+        firings: Firings,
+    ) -> None:
+        self.lane = lane
+        self.decide_within_mm = decide_within_mm  # of the fork
+        self._belt = belt
+        self._map = belt_map
+        self._aiming = aiming
+        self._firings = firings
+        self._schedule = aiming.schedules[lane]
+        self._coming: list[Piece] = []  # by place
+        self._unwanted: list[Piece] = []  # by place
+        self._blown_to_mm = -math.inf
+
+    def watch(self, piece: Piece) -> None:
+        """For every judged piece."""
+        insort(self._coming, piece, key=_start_mm)
+        if self._is_bound_beyond(piece) and self._is_swept(piece):
+            piece.graze()
+
+    def take(self, piece: Piece) -> None:
+        """For a piece that no other gate will take."""
+        if piece not in self._coming:
+            piece.ride_on()
+        elif not piece.belongs_at_the_end and piece.lane != self.lane:
+            insort(self._unwanted, piece, key=_start_mm)
+
+    def start_epoch(self) -> None:
+        """The pieces have lost their places, and will be blown out with the unwatched belt."""
+        self._blown_to_mm = -math.inf
+        self.release(are_blown_out=True)
+
+    def release(self, are_blown_out: bool = False) -> None:
+        for piece in self._coming:
+            if are_blown_out and piece.stage is not Stage.SETTLED:
+                piece.graze()
+            self._pass(piece)
+        self._coming.clear()
+        self._unwanted.clear()
+
+    def plan(self, is_armed: bool, now_s: float) -> None:
+        if is_armed and self._belt.speed_mm_per_s:
+            self._blow_out_unwatched_belt(now_s)
+            while self._unwanted and self._is_its_turn(self._unwanted[0]):
+                self._eject(self._unwanted.pop(0), now_s)
+        # No stroke can reach back further than this.
+        gate = self._schedule.gate
+        passed_mm = self._belt.position_mm - gate.distance_mm - 2 * gate.width_mm
+        while self._coming and self._coming[0].extent.end_mm < passed_mm:
+            piece = self._coming.pop(0)
+            if piece in self._unwanted:
+                self._unwanted.remove(piece)
+            self._pass(piece)
+
+    def _is_swept(self, piece: Piece) -> bool:
+        return any(stroke.sweep.meets(piece.extent) for stroke in self._schedule.strokes)
+
+    def _pass(self, piece: Piece) -> None:
+        if piece.stage is Stage.RIDING:
+            if self._is_swept(piece):
+                piece.graze()
+            piece.ride_on()
+
+    def _is_its_turn(self, piece: Piece) -> bool:
+        """Strokes are planned in order, so that each can be joined to the one before."""
+        if piece.stage is not Stage.RIDING:
+            return True
+        if not self._firings.has_room(is_urgent=True) or self._is_blowing_before(piece):
+            return False
+        decided_to_mm = self._belt.position_mm - self.decide_within_mm
+        if piece.aim.start_mm <= decided_to_mm:
+            return True
+        ahead = Span(decided_to_mm, piece.extent.end_mm + piece.extent.length_mm)
+        undecided = (Stage.SEEN, Stage.WAITING)
+        return ahead.end_mm < self._belt.reported_to_mm and not any(
+            other.stage in undecided for other in self._map.pieces_on(ahead)
+        )
+
+    def _is_blowing_before(self, piece: Piece) -> bool:
+        return self._blown_to_mm < min(piece.aim.start_mm, self._belt.watched_from_mm)
+
+    def _eject(self, piece: Piece, now_s: float) -> None:
+        if piece.stage is not Stage.RIDING:
+            return
+        schedule, aim = self._schedule, piece.aim
+        for earlier in reversed(schedule.strokes):
+            if earlier.covers.holds(aim) and self._firings.share(earlier, piece, now_s):
+                return
+        ballistics = self._aiming.ballistics(self.lane, aim)
+        after_mm = self._aiming.earliest_place_mm(self.lane)
+        stroke = schedule.fit(ballistics, aim, self._spared(piece), after_mm)
+        stroke = stroke or schedule.fit(ballistics, aim, ANYWHERE, after_mm)
+        if stroke and (stroke.covers.holds(aim) or piece.count == 1):
+            self._fire(stroke, [piece], now_s)
+            return
+        # The valve must rest first, or the piece is longer than a stroke: it does what it can.
+        place_mm = max(after_mm, aim.start_mm - ballistics.reach(0).covers.start_mm)
+        stroke = schedule.next_from(ballistics, place_mm, aim.end_mm)
+        if stroke.covers.start_mm > piece.extent.end_mm:
+            piece.give_reason(Reason.LATE if after_mm > aim.start_mm else Reason.GATE_BUSY)
+            return
+        while stroke.covers.end_mm < aim.end_mm and self._firings.has_room(is_urgent=True):
+            self._fire(stroke, [], now_s)
+            stroke = schedule.next_from(ballistics, place_mm, aim.end_mm)
+        if self._firings.has_room(is_urgent=True):
+            self._fire(stroke, [], now_s)
+
+    def _spared(self, piece: Piece) -> Span:
+        """The belt between the nearest pieces that have earned another lane."""
+        start_mm, end_mm = ANYWHERE
+        for other in self._map.pieces_on(piece.extent.widened(4 * self._schedule.gate.width_mm)):
+            if other is piece or other.lane == self.lane or other in self._unwanted:
+                continue
+            if other.extent.centre_mm < piece.aim.centre_mm:
+                start_mm = max(start_mm, other.extent.end_mm)
+            else:
+                end_mm = min(end_mm, other.extent.start_mm)
+        return Span(start_mm, end_mm)
+
+    def _blow_out_unwatched_belt(self, now_s: float) -> None:
+        """A stroke at a time, each as late as is safe, since the belt may be gathering speed."""
+        until_mm = self._belt.watched_from_mm
+        if self._blown_to_mm >= until_mm or not self._firings.has_room(is_urgent=True):
+            return
+        place_mm = self._aiming.earliest_place_mm(self.lane) + self._aiming.last_call_mm / 2
+        if place_mm >= until_mm:
+            self._blown_to_mm = until_mm
+        elif self._blown_to_mm < place_mm + self._aiming.last_call_mm:
+            ballistics = self._aiming.ballistics(self.lane, Span(place_mm, until_mm))
+            stroke = self._schedule.next_from(ballistics, place_mm, until_mm)
+            self._fire(stroke, [], now_s)
+            self._blown_to_mm = stroke.covers.end_mm
+
+    def _fire(self, stroke: Stroke, pieces: list[Piece], now_s: float) -> None:
+        """Neighbours that it surely takes are recorded with it, and those it may take as unknown."""
+        for other in self._map.pieces_on(stroke.sweep):
+            if other in pieces or other.lane == self.lane:
+                continue
+            if other.stage is Stage.RIDING and stroke.covers.holds(other.aim):
+                pieces.append(other)
+            elif self._is_bound_beyond(other):
+                other.graze()
+        self._schedule.strokes.append(stroke)
+        self._firings.add(stroke, pieces, now_s)
+
+    def _is_bound_beyond(self, piece: Piece) -> bool:
+        """Whether it has to get past this gate to reach its own."""
+        if piece.stage not in (Stage.WAITING, Stage.COMMANDED):
+            return False
+        own = self._aiming.schedules.get(piece.earned_lane or self.lane, self._schedule)
+        return self._schedule.gate.distance_mm < own.gate.distance_mm

@@ -1,0 +1,54 @@
+"""Raises the alarms that the encoder and the fork give cause for, and counts their oddities."""
+
+from collections import Counter
+
+from sortd.model.alarms import Alarm, AlarmSink
+from sortd.model.verdicts import Verdict
+from sortd.protocol.blocks import Input, Reply
+from sortd.settings.line import Line
+from sortd.tracking.belt_motion import BeltMotion
+from sortd.tracking.piece import Shadow
+
+OVERSPEED = 1.05  # beyond the error of the measurement
+BLOCKED_FOR_PIECES = 5  # of the longest; a random feed all but never lays so many end to end
+
+
+class BeltWatch:
+    def __init__(
+        self, line: Line, belt: BeltMotion, alarms: AlarmSink, counters: Counter[str]
+    ) -> None:
+        self._line = line
+        self._belt = belt
+        self._alarms = alarms
+        self._counters = counters
+        self._last: Shadow | None = None
+        self._shaded_mm = 0.0  # of the shadow that is being reported in stretches
+
+    def on_reply(self, reply: Reply, shadows: list[Shadow]) -> None:
+        moving, reversing = reply.inputs & Input.MOVING, reply.inputs & Input.REVERSING
+        for shadow in shadows:
+            self._on_shadow(shadow, is_standing=not (moving or reversing))
+        limits, belt = self._line.belt, self._belt
+        is_blocked = bool(reply.inputs & Input.FORK_BLOCKED)
+        too_long = self._shaded_mm > BLOCKED_FOR_PIECES * limits.longest_piece_mm
+        self._alarms.set(Alarm.BELT_STOPPED, not moving and not reversing)
+        self._alarms.set(Alarm.BELT_REVERSED, bool(reversing))
+        self._alarms.set(Alarm.FORK_BLOCKED, too_long and is_blocked)
+        self._alarms.set(Alarm.OVERSPEED, belt.speed_mm_per_s > OVERSPEED * limits.max_speed_mm_per_s)
+        if moving:
+            self._alarms.set(Alarm.ENCODER_DEAD, False)
+
+    def on_outline(self, shadow: Shadow, verdict: Verdict) -> None:
+        # A beam that flickers makes two shadows of one piece, and the shorter is under half of it.
+        if shadow.span.length_mm < (verdict.length_mm or 0) / 2:
+            self._counters["fork-bounces"] += 1
+
+    def _on_shadow(self, shadow: Shadow, is_standing: bool) -> None:
+        span, before = shadow.span, self._last
+        self._last = shadow
+        self._shaded_mm = self._shaded_mm + span.length_mm if shadow.cut_at_trail else 0.0
+        if is_standing and not span.length_mm:
+            self._alarms.set(Alarm.ENCODER_DEAD, True)
+        elif before and not shadow.cut_at_lead:
+            gap_mm = span.start_mm - before.span.end_mm
+            self._counters["close-pieces"] += 0 <= gap_mm < before.span.length_mm / 2
