@@ -36,5 +36,5 @@ class PieceRecord:
 class Gap:
     """Pieces passed that have no record."""
 
-    pieces: int
+    pieces: int | None  # None if nobody counted them
     cause: str

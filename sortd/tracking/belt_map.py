@@ -141,7 +141,9 @@ class BeltMap:
         touching = verdict.reason is Reason.TOUCHING
         length_mm = piece.place.length_mm - 2 * piece.shadow.edge_doubt_mm
         by_length = fewest_pieces(length_mm, self._belt)
-        piece.judge(verdict, Reason.TOO_LONG if by_length > 1 else None, max(1 + touching, by_length))
+        piece.judge(
+            verdict, Reason.TOO_LONG if by_length > 1 else None, max(1 + touching, by_length)
+        )
 
     def _trim_stand_ins(self, span: Span, explained: Shadow | None = None) -> None:
         """Takes from each stand-in the belt that outlined pieces now account for."""
@@ -149,7 +151,9 @@ class BeltMap:
             if piece.stage is not Stage.SEEN:
                 continue
             shadow = piece.shadow
-            slack_mm = unseen_mm(shadow) if shadow is explained else RIM_MM + 2 * shadow.edge_doubt_mm
+            slack_mm = (
+                unseen_mm(shadow) if shadow is explained else RIM_MM + 2 * shadow.edge_doubt_mm
+            )
             outlined = [each for each in self.pieces_on(piece.place) if each.across]
             if shadow is not explained and shadow.is_whole:
                 # A neighbour's margin explains nothing: only a beam that flickered within it does.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar, cast
 
 from sortd.model.alarms import AlarmSink
-from sortd.protocol.blocks import REPLY, REQUEST, PULSE_SLOTS, Reply, Request
+from sortd.protocol.blocks import PULSE_SLOTS, REPLY, REQUEST, Reply, Request
 from sortd.protocol.handshake import ANSWER, QUESTION, Answer, Question
 from sortd.protocol.layout import Layout
 from sortd.settings.line import ControllerSettings, Line
@@ -31,7 +31,12 @@ class Dialect(Generic[Written, Read]):
 
 
 GATES = Dialect(
-    REQUEST, REPLY, GateTracker, commands_gates=True, stamps_pulses=True, pulses_per_reply=PULSE_SLOTS
+    REQUEST,
+    REPLY,
+    GateTracker,
+    commands_gates=True,
+    stamps_pulses=True,
+    pulses_per_reply=PULSE_SLOTS,
 )
 HANDSHAKE = Dialect(
     ANSWER, QUESTION, ResultTracker, commands_gates=False, stamps_pulses=False, pulses_per_reply=1

@@ -42,9 +42,7 @@ def along_belt(detection: Detection, sign: int) -> Span:
 class Placing:
     """The places at which one frame would explain one shadow."""
 
-    def __init__(
-        self, frame: JudgedFrame, shadow: Shadow, sign: int, pulsed_at: Placement
-    ) -> None:
+    def __init__(self, frame: JudgedFrame, shadow: Shadow, sign: int, pulsed_at: Placement) -> None:
         self._shadow = shadow
         self._view_mm = frame.view_mm
         self._outlines = [along_belt(each, sign) for each in frame.detections]

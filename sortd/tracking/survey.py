@@ -35,7 +35,7 @@ class Survey:
         self._matches.append(match)
 
     def pieces(self) -> Iterator[Piece]:
-        """Those that are newly judged. A frame that needs its neighbours' shadows waits for them."""
+        """The newly judged. A frame that needs its neighbours' shadows waits for them."""
         while self._matches:
             match = self._matches[0]
             # Any of these pulses bounds where the frame lies, so the oldest in need of one will do.

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
-from sortd.model.alarms import AlarmSink
+from sortd.model.alarms import Alarm, AlarmSink
 from sortd.model.reasons import Reason
 from sortd.model.records import Gap, PieceRecord
 from sortd.model.states import LineState
@@ -127,6 +127,12 @@ class Tracker(ABC, Generic[Written, Read]):
             window = Window(pulsed.earliest_s + soonest_s, pulsed.latest_s + latest_s)
             self._pairing.add_pulse(window, shadow)
             self.pulses += 1
+
+    def _on_controller_restart(self) -> None:
+        """Pieces may have passed while it was off, and nothing counted them."""
+        self._alarms.flash(Alarm.CONTROLLER_RESTARTED)
+        self._unrecorded.append(Gap(None, "controller-restarted"))
+        self._escapes.add(0, unseen_belt=self.orders.state is not LineState.STOPPED)
 
     def _add_gap(self, pieces: int, until_s: float) -> None:
         self._unrecorded.append(Gap(pieces, "triggers-lost"))

@@ -163,7 +163,7 @@ class Ejector:
             self._blown_to_mm = stroke.covers.end_mm
 
     def _fire(self, stroke: Stroke, pieces: list[Piece], now_s: float) -> None:
-        """Neighbours that it surely takes are recorded with it, and those it may take as unknown."""
+        """Neighbours that it surely takes are recorded with it, and any others as unknown."""
         for other in self._map.pieces_on(stroke.sweep):
             if other in pieces or other.lane == self.lane:
                 continue

@@ -59,7 +59,7 @@ class GateSchedule:
         return None
 
     def next_from(self, ballistics: Ballistics, place_mm: float, until_mm: float) -> Stroke:
-        """The first stroke that the valve can make from a place on, as far as `until_mm` at most."""
+        """The first stroke that the valve can make from a place on, to `until_mm` at most."""
         place_mm = max([place_mm, *(stroke.ready_at_mm for stroke in self.strokes)])
         covers_from_mm = place_mm + ballistics.reach(0).covers.start_mm
         stroke_s = ballistics.stroke_to_cover_s(until_mm - covers_from_mm)

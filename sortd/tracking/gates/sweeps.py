@@ -119,7 +119,9 @@ class Ballistics:
             covers=Span(covers.start_mm, covers.end_mm + self.likely.lowest * stroke_s),
             sweep=Span(sweep.start_mm, sweep.end_mm + run_mm),
             open_mm=self._open_mm + run_mm,
-            busy_mm=run_mm + self._highest * (self._spread_s + self._scan_s + self.gate.recovery_s) + 0.1,
+            busy_mm=run_mm
+            + self._highest * (self._spread_s + self._scan_s + self.gate.recovery_s)
+            + 0.1,
         )
 
     def stroke_to_cover_s(self, length_mm: float) -> float:

@@ -100,8 +100,7 @@ class GateTracker(Tracker[Request, Reply]):
         if news.restarted:
             self._pairing.add_unknown_pulses(self._belt.when(reply.now_us).latest_s)
             if was_known:
-                self._alarms.flash(Alarm.CONTROLLER_RESTARTED)
-                self._escapes.add(0, unseen_belt=self.orders.state is not LineState.STOPPED)
+                self._on_controller_restart()
         if news.new_epoch:
             self._counters["epochs"] += not news.restarted
             self._start_epoch(Reason.NEW_EPOCH)

@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from typing import NamedTuple
 
-from sortd.model.alarms import Alarm, AlarmSink
+from sortd.model.alarms import AlarmSink
 from sortd.model.reasons import Reason
 from sortd.model.states import LineState
 from sortd.model.verdicts import JudgedFrame, Verdict
@@ -106,8 +106,7 @@ class ResultTracker(Tracker[Answer, Question]):
         self._asked, self._answer = None, NO_ANSWER
         if number == 0 or step > IDS // 2:
             self._boot += 1
-            self._alarms.flash(Alarm.CONTROLLER_RESTARTED)
-            self._escapes.add(0, unseen_belt=self.orders.state is not LineState.STOPPED)
+            self._on_controller_restart()
             self._pairing.add_unknown_pulses(pulsed.latest_s)
             if number == 0:
                 return

@@ -34,7 +34,9 @@ class BeltWatch:
         self._alarms.set(Alarm.BELT_STOPPED, not moving and not reversing)
         self._alarms.set(Alarm.BELT_REVERSED, bool(reversing))
         self._alarms.set(Alarm.FORK_BLOCKED, too_long and is_blocked)
-        self._alarms.set(Alarm.OVERSPEED, belt.speed_mm_per_s > OVERSPEED * limits.max_speed_mm_per_s)
+        self._alarms.set(
+            Alarm.OVERSPEED, belt.speed_mm_per_s > OVERSPEED * limits.max_speed_mm_per_s
+        )
         if moving:
             self._alarms.set(Alarm.ENCODER_DEAD, False)
 
