@@ -5,7 +5,7 @@ from typing import assert_never
 
 from sortd.ipc import messages
 from sortd.ipc.pictures import KeepPictures
-from sortd.ipc.set_ups import SetUp
+from sortd.ipc.set_ups import RecipeCopy, SetUp
 from sortd.line import events
 from sortd.line.alarm_board import AlarmBoard
 from sortd.line.events import ExchangeWithin, LineEvent, LineOutput, Role, ToService, ToVision
@@ -18,7 +18,7 @@ from sortd.model.alarms import Alarm, Effect
 from sortd.model.errors import LinkError
 from sortd.model.records import PieceRecord
 from sortd.model.states import LineState, Mode
-from sortd.model.verdicts import Verdict
+from sortd.model.verdicts import JudgedFrame
 from sortd.protocol.blocks import Input, Output
 from sortd.settings.line import Line
 from sortd.tracking.dialects import dialect_of
@@ -51,6 +51,7 @@ class LineLogic:
         self._recipe = RecipeChange()
         self._duty = DUTY_TRANSITIONS[Duty.STOP, mode]
         self._orders = Orders()
+        self._last_recipe: RecipeCopy | None = None
         self._outputs: list[LineOutput] = []
         self._first_status_s: float | None = None
         self._last_pulse_s = self._last_pulse_pass = self._fed_until_pass = NEVER
@@ -174,8 +175,8 @@ class LineLogic:
 
     def _from_vision(self, message: object, now_s: float) -> None:
         match message:
-            case Verdict():
-                self._tracker.on_verdict(message, now_s)
+            case JudgedFrame():
+                self._tracker.on_frame(message, now_s)
                 if self._tracker.is_urgent:
                     self._outputs.append(ExchangeWithin(0.0))
             case messages.CameraReport():
@@ -266,10 +267,13 @@ class LineLogic:
         state, outputs = STATES[self._duty][condition]
         if self._latch.is_resetting and self._duty is not Duty.SHUT_DOWN:
             outputs |= Output.RESET_STOP
-        if recipe := self._recipe.in_use:
-            self._orders = Orders(state, outputs, recipe.number, recipe.strokes_s)
-        else:
-            self._orders = Orders(state, outputs)
+        # While vision restarts no recipe is in use, but the product must still be guarded.
+        self._last_recipe = recipe = self._recipe.in_use or self._last_recipe
+        self._orders = Orders(state, outputs)
+        if recipe:
+            number = recipe.number if self._recipe.in_use else 0
+            reject_gate = None if self._duty in (Duty.DRY_RUN, Duty.TEACH) else recipe.reject_gate
+            self._orders = Orders(state, outputs, number, recipe.strokes_s, reject_gate)
         self._tracker.set_orders(self._orders)
 
     def _release_recipe(self) -> None:

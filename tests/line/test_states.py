@@ -122,7 +122,8 @@ def test_gate_is_test_fired_only_while_the_line_is_stopped():
     line.run(500)
     line.order(TestFire("right"))
     line.run(1)
-    assert [(each.gate, each.at_once) for each in line.commands] == [(2, 1)]
+    assert [each.gate for each in line.commands] == [2]
+    assert line.test_firings == line.commands
 
 
 def test_test_firing_that_has_not_left_when_the_line_starts_never_does():

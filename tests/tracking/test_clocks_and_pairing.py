@@ -3,12 +3,11 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sortd.model.states import LineState
 from sortd.model.windows import Window
 from sortd.tracking.clocks import DRIFT, BoundedClock
 from sortd.tracking.pairing import Pairing
-from sortd.tracking.piece import Piece
-from tests.tracking.scripted_line import verdict
+from sortd.tracking.piece import Shadow
+from tests.tracking.scripted_line import judged_frame
 
 delays_s = st.floats(1e-6, 0.02)
 
@@ -52,7 +51,7 @@ margins_s = st.tuples(st.floats(0, 0.004), st.floats(0, 0.004))
     st.lists(st.tuples(st.floats(0, 0.15), margins_s), max_size=12),
     st.booleans(),
 )
-def test_frame_is_only_ever_paired_with_the_pulse_nearest_to_it(pulses, strays, frames_first):
+def test_frame_is_only_ever_sure_of_the_pulse_nearest_to_it(pulses, strays, frames_first):
     """With any spacing, lost frames, stray frames and bounds, in either order of arrival."""
     true_s, events, frames, now_s = {}, [], list(strays), 0.0
     for number, (gap_s, (before_s, after_s), has_frame) in enumerate(pulses):
@@ -60,7 +59,7 @@ def test_frame_is_only_ever_paired_with_the_pulse_nearest_to_it(pulses, strays, 
         true_s[number] = now_s
         # One clock bounds all the pulses, so their windows keep their order.
         early_s, late_s = pulses[0][1]
-        events.append((Window(now_s - early_s, now_s + late_s), Piece(1, number, 0, LineState(2))))
+        events.append((Window(now_s - early_s, now_s + late_s), Shadow(1, number, 0, None)))
         if has_frame:
             frames.append((now_s, (before_s, after_s)))
     frames.sort()
@@ -68,18 +67,22 @@ def test_frame_is_only_ever_paired_with_the_pulse_nearest_to_it(pulses, strays, 
 
     def add_frames():
         for number, (at_s, (before_s, after_s)) in enumerate(frames):
-            pairing.add_frame(verdict(Window(at_s - before_s, at_s + after_s), frame_id=number))
+            pairing.add_frame(
+                judged_frame(Window(at_s - before_s, at_s + after_s), frame_id=number)
+            )
 
     if frames_first:
         add_frames()
-    for pulsed, piece in events:
-        pairing.add_pulse(pulsed, piece)
+    for pulsed, shadow in events:
+        pairing.add_pulse(pulsed, shadow)
         pairing.set_reported_until(pulsed.earliest_s)
-        paired += pairing.pairs()
+        paired += pairing.matches()
     if not frames_first:
         add_frames()
     pairing.set_reported_until(0.9)
-    for piece in [*paired, *pairing.pairs()]:
-        at_s = frames[piece.verdict.frame_id][0]
-        assert piece.sequence == min(true_s, key=lambda number: abs(true_s[number] - at_s))
+    for frame, shadows, doubt_s, is_sure in [*paired, *pairing.matches()]:
+        at_s = frames[frame.blank.frame_id][0]
+        assert all(abs(true_s[each.sequence] - at_s) <= doubt_s + 1e-12 for each in shadows)
+        if is_sure:
+            assert shadows[0].sequence == min(true_s, key=lambda number: abs(true_s[number] - at_s))
     assert not pairing.is_waiting

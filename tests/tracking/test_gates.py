@@ -16,19 +16,19 @@ def test_middle_of_the_stroke_meets_the_middle_of_the_piece():
     assert fates(line) == [(Outcome.FIRED, None)]
     [command] = line.commands
     assert (command.gate, command.stroke_us) == (2, 2000)
-    assert command.position / 10 == pytest.approx(centre_mm + 300 - 2)
+    assert command.position == pytest.approx(10 * (centre_mm + 300 - 2), abs=1)
 
 
 def test_piece_with_lost_frame_rides_on_and_its_neighbours_keep_their_own_lanes():
     line = ScriptedLine()
     line.feed(5, "left"), line.feed(45, "left", frame=False), line.feed(85, "right")
     assert [reason for _, reason in fates(line)] == [None, "no-frame", None]
-    assert [(each.piece, each.gate) for each in line.commands] == [(1, 1), (3, 2)]
+    assert [each.gate for each in line.commands] == [1, 2]
 
 
 def test_no_gate_fires_into_a_sweep_that_holds_a_piece_for_another_lane():
     line = ScriptedLine()
-    line.feed(5, "left"), line.feed(17, None)
+    line.feed(5, "left", length_mm=6), line.feed(12, None)
     assert fates(line) == [(Outcome.RODE_ON, "crowded"), (Outcome.RODE_ON, None)]
     assert not line.commands
 
@@ -40,29 +40,29 @@ def test_close_pieces_for_one_lane_are_both_fired():
     assert line.status.counters["close-pieces"] == 1
 
 
-def test_piece_that_a_neighbours_stroke_may_have_taken_has_an_unknown_outcome():
+def test_piece_whose_gate_is_still_resting_rides_on_and_no_stroke_comes_near_it():
     slow = {"left": {"output": 1, "distance": "200 mm", "recovery": "50 ms"}}
     line = ScriptedLine(gates=slow)
     line.feed(5), line.feed(17), line.feed(60)
     assert fates(line) == [
         (Outcome.FIRED, None),
-        (Outcome.UNKNOWN, "gate-busy"),
+        (Outcome.RODE_ON, "gate-busy"),
         (Outcome.RODE_ON, "gate-busy"),
     ]
 
 
-def test_trigger_longer_than_the_piece_in_its_picture_rides_on():
+def test_shadow_longer_than_the_piece_in_its_picture_rides_on():
     line = ScriptedLine()
-    line.feed(length_mm=20)
+    line.shade(5, 20), line.lay(10)
     assert fates(line) == [(Outcome.RODE_ON, "too-long")]
 
 
-def test_lost_trigger_leaves_a_gap_and_belt_that_counts_as_occupied():
+def test_lost_pulse_leaves_a_gap_and_belt_that_counts_as_occupied():
     line = ScriptedLine()
     line.feed(5, reported=False), line.feed(45), line.feed(85)
-    fates(line)
+    assert fates(line) == [(Outcome.RODE_ON, "unwatched"), (Outcome.FIRED, None)]
     assert line.records[0] == Gap(1, "triggers-lost")
-    assert [each.piece for each in line.commands] == [3]
+    assert len(line.commands) == 1
 
 
 def test_command_that_a_new_epoch_dropped_is_recorded_as_riding_on():
@@ -79,7 +79,8 @@ def test_outcome_is_unknown_when_the_controller_restarts_under_a_command():
     line.run(100)
     line.boot += 1
     line.run(1)
-    assert [each.outcome for each in line.records] == [Outcome.UNKNOWN]
+    assert [each.outcome for each in line.records[:1]] == [Outcome.UNKNOWN]
+    assert line.records[1:] == [Gap(None, "controller-restarted")]
     assert "controller-restarted" in line.alarms
 
 

@@ -12,10 +12,10 @@ from sortd.line.events import FromVision
 from sortd.model.records import Gap, Outcome
 from sortd.model.states import Mode
 from sortd.model.windows import Window
-from sortd.protocol.blocks import REQUEST, SLOTS, Firing, Reply, Trigger
+from sortd.protocol.blocks import PULSE_SLOTS, REQUEST, Firing, Pulse, PulseFlag, Reply
 from sortd.protocol.wrapping import MASK_16, MASK_32
 from sortd.tracking.piece import Piece
-from tests.tracking.scripted_line import LINE, ScriptedLine, verdict
+from tests.tracking.scripted_line import LINE, ScriptedLine, judged_frame
 
 
 def outcomes(line):
@@ -24,7 +24,7 @@ def outcomes(line):
 
 
 def test_sorting_goes_on_as_the_sequence_numbers_wrap():
-    line = ScriptedLine(triggers=MASK_16 - 2, firings=MASK_16 - 1)
+    line = ScriptedLine(pulses=MASK_16 - 2, firings=MASK_16 - 1)
     for number in range(6):
         line.feed(5 + 40 * number)
     assert outcomes(line) == [Outcome.FIRED] * 6
@@ -35,20 +35,22 @@ def test_sorting_resumes_after_an_outage_that_lost_most_of_a_turn_of_sequence_nu
     line = ScriptedLine()
     line.feed(5), line.feed(45)
     line.run(59)
-    line.triggers += 40_000
+    line.pulses += 40_000
     assert outcomes(line) == [Outcome.RODE_ON, Outcome.FIRED]
     assert line.records[0] == Gap(40_000, "triggers-lost")
     assert line.pause_s > 0
 
 
 @pytest.mark.parametrize(("age_us", "age_counts"), [(40 * 60 * 10**6, 1000), (1000, 3 * 10**9)])
-def test_trigger_that_waited_long_in_the_controller_is_not_taken_for_one_to_come(
-    age_us, age_counts
-):
+def test_pulse_that_waited_long_in_the_controller_is_not_taken_for_one_to_come(age_us, age_counts):
     line = ScriptedLine()
     lead = -age_counts & MASK_32
-    line.triggers += 1
-    line.extras = {"triggers": (Trigger(1, MASK_16, lead, lead + 100, -age_us & MASK_32, 1),)}
+    line.pulses += 1
+    line.extras = {
+        "pulses": (
+            Pulse(1, MASK_16, lead, lead + 100, lead + 550, -age_us & MASK_32, PulseFlag.PULSED),
+        )
+    }
     line.run(1)
     line.extras = {}
     line.feed()
@@ -59,13 +61,13 @@ def test_pieces_that_pass_a_dead_encoder_do_not_pile_up_in_memory():
     line = ScriptedLine(inputs={"exit_fork": "400 mm"})
     line.inputs = 0
     for _ in range(500):
-        line.triggers += 1
-        stood = Trigger(line.triggers, 0, 1000, 1000, line.now_ms * 1000, 0)
-        line.extras = {"count": 1000, "reported_to": 1000, "triggers": (stood,)}
+        line.pulses += 1
+        stood = Pulse(line.pulses, 0, 1000, 1000, 1000, line.now_ms * 1000, 0)
+        line.extras = {"count": 1000, "reported_to": 1000, "pulses": (stood,)}
         line.run(1)
     assert len(line.records) == 500 and "encoder-dead" in line.alarms
     assert not [
-        each for each in gc.get_objects() if isinstance(each, Piece) and each.lead_mm == 100
+        each for each in gc.get_objects() if isinstance(each, Piece) and each.shadow.lead_mm == 100
     ]
 
 
@@ -79,11 +81,11 @@ def any_block(shape, **chosen):
 
 
 def any_slots(shape):
-    return st.lists(any_block(shape), max_size=SLOTS).map(tuple)
+    return st.lists(any_block(shape), max_size=PULSE_SLOTS).map(tuple)
 
 
 @settings(deadline=None, max_examples=50, phases=[Phase.generate])
-@given(st.lists(any_block(Reply, triggers=any_slots(Trigger), firings=any_slots(Firing))))
+@given(st.lists(any_block(Reply, pulses=any_slots(Pulse), firings=any_slots(Firing))))
 def test_line_sorts_again_after_senseless_replies_and_a_controller_restart(
     replies,
 ):
@@ -96,7 +98,7 @@ def test_line_sorts_again_after_senseless_replies_and_a_controller_restart(
         line.now_ms += 1
         now_s = line.now_ms / 1000
         REQUEST.encode(line.write())
-        line.handle(FromVision(verdict(Window(now_s, now_s))))
+        line.handle(FromVision(judged_frame(Window(now_s, now_s))))
         line.reply(reply)
     line.boot = 1 + max([1, *(reply.boot % MASK_16 for reply in replies[-1:])])
     line.run(200)

@@ -1,0 +1,91 @@
+"""A recipe that blows out the bad pieces, and keeps the end of the belt."""
+
+from sortd.ipc.messages import SetMode
+from sortd.line import events
+from sortd.model.records import Outcome
+from sortd.model.states import Mode
+from tests.tracking.scripted_line import ScriptedLine
+from tests.tracking.test_seeing_the_belt import BELT, LONG_STROKES
+
+GOOD = {"lane": None, "reason": None, "class_name": "good"}
+
+
+def ejecting_line(mode=Mode.SORT):
+    line = ScriptedLine(mode, rejects="left", belt=BELT, gates=LONG_STROKES)
+    line.run(300)
+    line.commands.clear()
+    return line
+
+
+def fates(line):
+    line.run(1000)
+    return [(each.outcome, each.lane, each.reason, each.escaped) for each in line.records]
+
+
+def test_doubt_is_ejected_and_good_pieces_ride_on():
+    line = ejecting_line()
+    line.feed(5, **GOOD), line.feed(45, None), line.feed(85, frame=False), line.feed(125, "left")
+    assert fates(line) == [
+        (Outcome.RODE_ON, None, None, False),
+        (Outcome.FIRED, "left", None, False),
+        (Outcome.FIRED, "left", "no-frame", False),
+        (Outcome.FIRED, "left", None, False),
+    ]
+    assert not line.alarms
+
+
+def test_piece_too_crowded_for_its_own_gate_is_ejected():
+    line = ejecting_line()
+    line.feed(5, "right", across_mm=-4), line.lay(6, length_mm=8, across_mm=4, **GOOD)
+    assert fates(line) == [
+        (Outcome.FIRED, "left", "crowded", False),
+        (Outcome.FIRED, "left", "swept", False),
+    ]
+
+
+def test_strokes_for_a_run_of_unwanted_pieces_are_joined():
+    line = ejecting_line()
+    for number in range(4):
+        line.feed(5 + 11 * number, frame=False)
+    assert fates(line) == [(Outcome.FIRED, "left", "no-frame", False)] * 4
+    for first, second in zip(line.commands, line.commands[1:], strict=False):
+        assert second.position / 10 < first.position / 10 + first.stroke_us / 1000
+
+
+def test_belt_that_nobody_watched_is_blown_out():
+    line = ScriptedLine(rejects="left", belt=BELT, gates=LONG_STROKES)
+    line.run(300)
+    assert sum(each.stroke_us for each in line.commands) > 140_000
+    assert max(each.stroke_us for each in line.commands) <= 100_000
+
+
+def test_ordinary_stop_lets_none_escape():
+    line = ejecting_line()
+    line.feed(5, None), line.feed(45, None)
+    line.run(10)
+    line.order(SetMode(Mode.STOP))
+    assert fates(line) == [(Outcome.FIRED, "left", None, False)] * 2
+    assert line.request.state.name == "STOPPED"
+
+
+def test_fault_says_how_many_pieces_passed_unchecked_and_holds_the_feeder():
+    line = ejecting_line()
+    line.feed(5, None), line.feed(45, **GOOD), line.feed(85, None)
+    line.extras = {"gates": 2, "inputs": 2 | 8 | 16}  # an emergency stop
+    assert [escaped for *_, escaped in fates(line)] == [True, False, True]
+    [alarm] = [each for each in line.status.alarms if each.name == "passed-unchecked"]
+    assert (alarm.active, alarm.detail) == (True, "2 pieces into the default lane's bin")
+
+
+def test_product_stays_guarded_while_vision_restarts():
+    line = ejecting_line()
+    line.handle(events.ChildExited(events.Role.VISION))
+    line.feed(5, frame=False)
+    assert [fate[:2] for fate in fates(line)] == [(Outcome.FIRED, "left")]
+
+
+def test_dry_run_ejects_nothing_and_raises_no_alarm():
+    line = ejecting_line(Mode.DRY_RUN)
+    line.feed(5, None)
+    assert fates(line) == [(Outcome.RODE_ON, None, None, False)]
+    assert not line.alarms

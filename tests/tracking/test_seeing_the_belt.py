@@ -1,0 +1,150 @@
+"""Pictures placed on the belt, against a fork and a camera that are scripted apart."""
+
+import pytest
+
+from sortd.model.reasons import Reason
+from sortd.model.records import Outcome
+from sortd.protocol.blocks import Input, PulseFlag
+from tests.tracking.scripted_line import LINE, ScriptedLine
+from tests.tracking.test_gates import fates
+
+FIRED = (Outcome.FIRED, None)
+BELT = LINE["belt"] | {"ramp_time": "0.3 s"}
+LONG_STROKES = {name: gate | {"max_stroke": "100 ms"} for name, gate in LINE["gates"].items()}
+
+
+def lanes(line):
+    line.run(1000)
+    return [each.lane if each.outcome is Outcome.FIRED else None for each in line.records]
+
+
+def touching_pair(line, after_mm=5):
+    line.shade(after_mm, 28), line.lay(after_mm, "left", 14), line.lay(after_mm + 14, "right", 14)
+
+
+@pytest.mark.parametrize(("travel", "sign"), [("right", 1), ("left", -1)])
+def test_pieces_that_touch_each_go_to_their_own_lane(travel, sign):
+    line = ScriptedLine(belt=BELT, camera=LINE["camera"] | {"travel": travel})
+    line.sign = sign
+    touching_pair(line)
+    assert lanes(line) == ["left", "right"]
+    assert [(each.sequence, each.offset_mm) for each in line.records] == [(1, 0), (1, 14)]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_line_file_that_names_only_the_axis_learns_the_direction_before_it_trusts_a_pair(sign):
+    line = ScriptedLine(belt=BELT, camera=LINE["camera"] | {"travel": "x"})
+    line.sign = sign
+    touching_pair(line)
+    for number in range(8):
+        line.feed(100 + 80 * number), line.feed(125 + 80 * number, "right")
+    touching_pair(line, 800)
+    line.run(500)
+    assert lanes(line) == [None, *["left", "right"] * 9]
+    assert (line.records[0].reason, line.records[0].pieces) == ("touching", 2)
+
+
+@pytest.mark.parametrize("tolerance_mm", [1, 6, 12])
+def test_no_tolerance_lets_a_second_piece_hide_in_a_shadow(tolerance_mm):
+    line = ScriptedLine(belt=BELT | {"tolerance": f"{tolerance_mm} mm"}, gates=LONG_STROKES)
+    line.shade(45, 14), line.lay(45, length_mm=10)
+    assert fates(line) == [(Outcome.RODE_ON, "too-long")]
+
+
+def test_pieces_abreast_ride_on_unless_they_share_a_lane():
+    line = ScriptedLine(belt=BELT, gates=LONG_STROKES)
+    line.feed(5, "left", across_mm=-4), line.lay(6, "right", 8, across_mm=4)
+    line.feed(95, "left", across_mm=-4), line.lay(96, "left", 8, across_mm=4)
+    assert fates(line) == [(Outcome.RODE_ON, "crowded")] * 2 + [FIRED] * 2
+    assert len(line.commands) == 1
+
+
+def test_piece_that_only_the_camera_saw_is_in_the_way_and_has_a_record():
+    line = ScriptedLine()
+    line.feed(25, length_mm=4), line.lay(30.5, "right", 5)
+    assert fates(line) == [(Outcome.RODE_ON, "crowded"), (Outcome.RODE_ON, "missed-by-fork")]
+
+
+def test_stroke_moves_off_centre_to_clear_a_neighbour():
+    alone, crowded = ScriptedLine(belt=BELT), ScriptedLine(belt=BELT)
+    alone.feed(25, length_mm=8)
+    crowded.feed(25, length_mm=8), crowded.feed(33.7, None)
+    assert (lanes(alone), lanes(crowded)) == (["left"], ["left", None])
+    assert 0 < alone.commands[0].position - crowded.commands[0].position < 20
+
+
+@pytest.mark.parametrize(("sensed", "second"), [((), None), ((1,), "right")])
+def test_neighbour_is_out_of_the_way_only_once_a_sensor_saw_it_taken(sensed, second):
+    left = LINE["gates"]["left"] | {"feedback": bool(sensed)}
+    line = ScriptedLine(belt=BELT, gates=LINE["gates"] | {"left": left}, sensed=sensed)
+    line.feed(25, "left", 20), line.feed(46, "right", 3)
+    assert lanes(line) == ["left", second]
+    assert [each.confirmed for each in line.records] == [bool(sensed), False]
+
+
+def test_chain_that_is_cut_into_two_pictures_gives_each_piece_one_record():
+    line = ScriptedLine(belt=BELT)
+    line.shade(5, 40, flags=PulseFlag.CUT_AT_TRAIL), line.shade(45, 14, flags=PulseFlag.CUT_AT_LEAD)
+    line.lay(5, "left", 16), line.lay(21, "right", 20), line.lay(41, "left", 18)
+    assert lanes(line) == ["left", "right", "left"]
+
+
+def test_beam_that_flickers_within_a_piece_still_gives_one_record():
+    line = ScriptedLine(belt=BELT, gates=LONG_STROKES)
+    line.shade(25, 4), line.shade(31, 10), line.lay(25, length_mm=16)
+    assert lanes(line) == ["left"]
+
+
+def test_outline_longer_than_any_piece_counts_as_two():
+    line = ScriptedLine()
+    line.feed(length_mm=36)
+    assert fates(line) == [(Outcome.RODE_ON, "too-long")]
+    assert line.records[0].pieces == 2
+
+
+def test_slab_that_outruns_the_view_is_aimed_at_by_the_fork():
+    line = ScriptedLine(belt=BELT | {"longest_piece": "100 mm"})
+    line.slabs = True
+    centre_mm = line.feed(length_mm=90)
+    assert lanes(line) == ["left"]
+    assert line.commands[0].position / 10 == pytest.approx(centre_mm + 200 - 2, abs=0.2)
+
+
+@pytest.mark.parametrize("off_mm", [-9, 9])
+def test_roughly_measured_camera_distance_costs_no_piece(off_mm):
+    line = ScriptedLine(belt=BELT)
+    line.camera_off_mm = off_mm
+    line.feed(5, "left"), line.feed(31, "right", 14), line.feed(58, "left", 8)
+    assert lanes(line) == ["left", "right", "left"]
+
+
+def test_pulses_too_close_to_tell_apart_by_time_are_told_apart_by_their_pictures():
+    line = ScriptedLine(belt=BELT, camera=LINE["camera"] | {"trigger_delay": "25 ms"})
+    line.feed(5, "left", 12), line.feed(22, "right", 12), line.feed(42, "left", 12)
+    assert lanes(line) == ["left", "right", "left"]
+
+
+def test_no_more_is_sent_than_the_controller_holds_and_the_loss_is_named():
+    line = ScriptedLine(belt=BELT)
+    line.extras = {"queue_size": 1}
+    for number in range(12):
+        line.feed(5 + 16 * number, "right", 4)
+    line.run(500)
+    assert line.most_queued == 1
+    assert {each.reason for each in line.records} == {None, Reason.QUEUE_FULL}
+    assert "queue-full" in line.alarms
+
+
+def test_output_that_the_controller_lacks_holds_the_line():
+    line = ScriptedLine()
+    line.extras = {"gates": 1}
+    line.run(2)
+    assert line.alarms == {"controller-too-small"}
+    assert line.request.state.name == "HELD"
+
+
+def test_air_that_failed_between_two_replies_leaves_the_outcome_unknown():
+    line = ScriptedLine(inputs={"air_pressure": True})
+    line.extras = {"seen_inputs": Input.LOW_AIR}
+    line.feed()
+    assert fates(line) == [(Outcome.UNKNOWN, None)]
