@@ -5,7 +5,7 @@ from functools import lru_cache
 from hw_sim.referee.claims import Outline
 from hw_sim.world.pieces import Exposure, TruePiece
 from hw_sim.world.world import World
-from sortd.model.reasons import Reason
+from sortd.model.reasons import REASONS, Reason
 from sortd.model.verdicts import Detection, JudgedFrame, Verdict
 from sortd.model.windows import Window
 
@@ -110,7 +110,7 @@ class ModelledVision:
         verdict = Verdict(
             blank.frame_id, blank.timestamp_ns, blank.taken, blank.arrived_s, 0.0, RECIPE_VERSION,
             outline.best, outline.best, 1.0, outline.lane,
-            Reason(outline.reason) if outline.reason else None,
+            REASONS.get(outline.reason or ""),
             None if open_start or open_end else end_mm - start_mm,
             geometry.pixel_of(centre_mm, (left_mm + right_mm) / 2),
         )  # fmt: skip
