@@ -20,8 +20,6 @@ STRETCHES_KEPT = 64  # between the fork and the camera
 WORKING_OUTPUTS = Output.FEEDER | Output.ARMED
 # Rounding must not move something that happens at a scan into the next one.
 SAME_SCAN = 1e-7  # of a scan
-# A program reads its inputs as the scan starts, and writes its outputs this far through it.
-OUTPUT_LAG = 0.5
 
 
 @dataclass(slots=True, eq=False)
@@ -179,7 +177,7 @@ class Controller(ABC):
 
     def _switch(self, output: Action, *arguments: Any) -> None:
         if self._scan_s:
-            self._timeline.after(OUTPUT_LAG * self._scan_s, output, *arguments)
+            self._timeline.after(self.world.geometry.output_delay_s, output, *arguments)
         else:
             output(*arguments)
 

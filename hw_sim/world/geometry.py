@@ -79,6 +79,11 @@ class Geometry:
         return self.max_speed_mm_per_s * self.scan_s if self.stamps == "scan" else 0.0
 
     @property
+    def output_delay_s(self) -> float:
+        """Such a program reads its inputs as the scan starts, and writes its outputs halfway."""
+        return self.scan_s / 2 if self.stamps == "scan" else 0.0
+
+    @property
     def feeder_mm(self) -> float:
         """A few pieces are still on their way to the fork when the feeder stops."""
         return -self.longest_piece_mm - min(3 * self.pitch_mm, 0.15 * self.speed_mm_per_s)

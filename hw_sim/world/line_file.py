@@ -24,6 +24,7 @@ def line_file(
             **(controller or {}),
             "scan": _ms(geometry.scan_s),
             "stamps": geometry.stamps,
+            **({"output_delay": _ms(geometry.output_delay_s)} if geometry.output_delay_s else {}),
             "queue": geometry.queue,
         },
         "belt": {
