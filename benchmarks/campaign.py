@@ -52,7 +52,13 @@ def main(
             f"{score.untouched_escaped:,} of {score.untouched_unwanted:,}",
         )
     Console(width=140).print(table)
-    raise typer.Exit(1 if failed else 0)
+    in_all = [
+        f"FAILED: {name}: {failure}"
+        for name, score in totals.items()
+        for failure in score.failures(scores_yield=False)
+    ]
+    print(*in_all, sep="\n")
+    raise typer.Exit(1 if failed or in_all else 0)
 
 
 if __name__ == "__main__":

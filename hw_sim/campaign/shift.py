@@ -86,7 +86,7 @@ def run_shift(shift: Shift, line: Line | None = None) -> ShiftReport:
     ):
         world.advance(world.now_s + 0.5)
     score = referee.settle()
-    failures = score.failures(shift.scores_yield)
+    failures = score.failures(shift.scores_yield, is_whole_run=False)
     if score.fed < shift.pieces:
         failures.append(f"the line did not recover, and took only {score.fed} pieces")
     return ShiftReport(

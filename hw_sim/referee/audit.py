@@ -29,7 +29,9 @@ class Audit:
             return None  # dirt casts shadows, and a belt that rolls back brings a piece twice
         if record.pieces > len(entry.near):
             return f"it counts {record.pieces} pieces where {len(entry.near)} lay"
-        is_a_fragment = not entry.pictured and any(piece.touched for piece in entry.near)
+        # A beam that flickers makes two shadows of one piece, which only a placed picture can join.
+        is_placed = entry.pictured and not self._plc_tracks
+        is_a_fragment = not is_placed and any(piece.touched for piece in entry.near)
         if not (entry.is_taken or is_a_fragment):
             return "its piece has another record" if entry.near else "no piece lay there"
         return None

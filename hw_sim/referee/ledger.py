@@ -11,6 +11,7 @@ from hw_sim.world.world import World
 
 STRETCHES_KEPT = 60_000  # fewer than there are sequence numbers
 GAPS_KEPT = 100
+RECORDING_S = 1.0  # for a record to reach the disk
 # How far a record's place may be out, beyond what a scan blurs: counts and pixels are finite.
 SLACK_MM = 1.0
 
@@ -113,9 +114,15 @@ class Ledger:
 
     def take_from_a_gap(self, piece: TruePiece) -> bool:
         """Whether a gap accounts for it. After a fault, sortd may not know how many went by."""
+        world = self._world
+        # Records come in order, so one can wait for a piece that rides the whole belt.
+        due_s = (piece.landed_s or 0) + world.geometry.end_mm / world.geometry.speed_mm_per_s
+        met_a_fault = piece.touched or any(
+            piece.fed_s <= at_s <= due_s + RECORDING_S for at_s in world.disturbed_at_s
+        )
         for gap in self._gaps:
-            if gap.at_s >= piece.fed_s and (piece.touched or gap.pieces > 0):
-                gap.pieces -= not piece.touched
+            if gap.at_s >= piece.fed_s and (met_a_fault or gap.pieces > 0):
+                gap.pieces -= not met_a_fault
                 return True
         return False
 
@@ -127,6 +134,8 @@ class Ledger:
         return 0 if self.plc_tracks else boot, sequence
 
     def _spans(self, entry: Entry, piece: TruePiece) -> bool:
+        if self.plc_tracks:  # its shadow may be any part of a piece
+            return entry.overlap_mm(piece) > 0
         return entry.from_mm - self._slack_mm <= piece.centre_mm <= entry.to_mm + self._slack_mm
 
     def _find_pictured(self, entry: Entry) -> None:

@@ -45,15 +45,19 @@ class Score:
             counts["good_per_bad"] = self.good_ejected / self.unwanted
         return counts
 
-    def failures(self, scores_yield: bool = True) -> list[str]:
-        """Empty if the run passed. Only a line that is known to lose pieces is spared the yield."""
+    def failures(self, scores_yield: bool = True, is_whole_run: bool = True) -> list[str]:
+        """Empty if the run passed.
+
+        Only a line that is known to lose pieces is spared the yield. Merged pairs are rare and come
+        by chance, so their share is judged on a whole run, and not on each of its parts.
+        """
         rules = (
             (self.misrouted, f"{self.misrouted} pieces were misrouted"),
             (self.false_records, f"{self.false_records} records are false"),
             (self.unrecorded, f"{self.unrecorded} pieces have neither a record nor a shown gap"),
             (
                 # One pair in a short run says nothing of the share.
-                self.merged > max(2, MOST_MERGED * self.fed),
+                is_whole_run and self.merged > max(2, MOST_MERGED * self.fed),
                 f"{self.merged} of {self.fed} pieces were merged, which is over {MOST_MERGED:.1%}",
             ),
             (

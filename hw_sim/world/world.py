@@ -1,6 +1,6 @@
 """The parts of the physical line, joined up."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Mapping
 from math import inf
 from random import Random
@@ -16,6 +16,7 @@ from hw_sim.world.timeline import Timeline
 
 # Long enough for the belt to regain its speed, and for sortd to hear that all is well.
 AFTERMATH_S = 1.0
+DISTURBANCES_KEPT = 100
 
 
 class World:
@@ -42,6 +43,7 @@ class World:
         self.bins: defaultdict[str | None, Counter[str | None]] = defaultdict(Counter)
         self._end_mm = geometry.end_mm
         self._shifts = self.random_for("shifts")
+        self.disturbed_at_s: deque[float] = deque(maxlen=DISTURBANCES_KEPT)  # when each began
         self._disturbances = 0
         self._calm_from_s = -inf
         self._touched_number = 0
@@ -113,6 +115,7 @@ class World:
     def disturb(self) -> None:
         """Marks as touched the pieces short of the last gate, and all fed until after `calm`."""
         self._disturbances += 1
+        self.disturbed_at_s.append(self.now_s)
         passed_mm = self.belt.travel.value - self.geometry.past_gates_mm
         for piece in self.belt.pieces_over(passed_mm, inf):
             piece.touched = True
