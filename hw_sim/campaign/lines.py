@@ -61,7 +61,7 @@ def shift_of(seed: int, pieces: int = SHIFT_PIECES) -> Shift:
         seed,
         pieces,
         VIRTUAL_FAULTS,
-        () if plc_aims else classes,
-        stated_travel,
+        classes=() if plc_aims else classes,
+        stated_travel=stated_travel,
         scores_yield=not (is_widened or plc_aims),
     )

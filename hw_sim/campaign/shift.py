@@ -14,7 +14,6 @@ from sortd.settings.line import Line
 
 # The other two need a disk and a time of day, and would only excuse pieces here.
 VIRTUAL_FAULTS = tuple(name for name in SURVIVABLE if name not in ("disk-full", "clock-step"))
-FAULT_EVERY_S = 5.0
 SMALL_FAULT_EVERY = 60  # pieces; these faults touch only three each
 STOP_EVERY_S = 40
 RECORDS_WITHIN_S = 8.0
@@ -27,6 +26,7 @@ class Shift:
     seed: int = 0
     pieces: int = 1000
     faults: tuple[str, ...] = ()  # drawn from at random; the operator then also presses Stop
+    fault_every_s: float = 5.0
     # Equally likely, and a name may be repeated. A gate's name belongs in that gate, GOOD in the
     # default lane, and UNWANTED in the first gate, which then takes all that is doubtful too.
     classes: tuple[str, ...] = ()  # else one for each gate
@@ -70,7 +70,7 @@ def run_shift(shift: Shift, line: Line | None = None) -> ShiftReport:
     world, referee = plant.world, plant.referee
     world.feeder.remaining = shift.pieces
     if shift.faults:
-        plant.faults.schedule(random_faults(shift.seed, FAULT_EVERY_S, shift.faults))
+        plant.faults.schedule(random_faults(shift.seed, shift.fault_every_s, shift.faults))
     if small := [name for name in shift.faults if not FAULTS[name].duration_s]:
         plant.faults.schedule(random_faults(~shift.seed, SMALL_FAULT_EVERY / rate_per_s, small))
     deadline_s = 60 + 10 * shift.pieces / rate_per_s

@@ -7,11 +7,9 @@ from hw_sim.plant import Plant
 from hw_sim.world.line_file import line_file
 from hw_sim.world.machines import fastest
 from sortd.line.alarm_board import AlarmBoard
-from sortd.model.states import LineState
 from sortd.model.windows import Window
 from sortd.settings.line import Line
 from sortd.tracking.monitors.slip_at_camera import SlipAtCamera
-from sortd.tracking.piece import Piece
 from tests.tracking.scripted_line import verdict
 
 
@@ -25,9 +23,7 @@ def fed_until_slip_stops_the_feeder(rate_per_s, seed):
     plant.faults.inject("belt-slip", 10)
     while world.feeder.running and world.now_s < 15:
         world.advance(world.now_s + 0.005)
-    assert "belt-slip" in {
-        each.name for each in daemon.logic.status(world.now_s).alarms if each.active
-    }
+    assert daemon.alarms["belt-slip"]
     return world.fed - fed_before
 
 
@@ -48,5 +44,5 @@ def test_uneven_lengths_and_touching_pieces_are_not_taken_for_slip(error):
     for _ in range(50_000):
         touching_mm = random.uniform(3, 15) if random.random() < 0.02 else 0
         length_mm = 1.1 * seen.length_mm * random.gauss(1, error) + touching_mm
-        stretch.add(Piece(1, 1, 0, LineState.RUNNING, trail_mm=length_mm, verdict=seen))
+        stretch.add(length_mm, seen)
     assert not alarms.listed()

@@ -1,0 +1,62 @@
+"""sortd's real line logic against the simulated world, in virtual time."""
+
+import pytest
+
+from hw_sim.campaign.lines import EJECTING, EJECTING_AND_SORTING, LINES, ROTA, shift_of
+from hw_sim.campaign.shift import VIRTUAL_FAULTS, Shift, run_shift
+from hw_sim.referee.score import Score
+
+MACHINES = ["workshop", "cell"]
+
+
+def passed(shift):
+    report = run_shift(shift)
+    assert not report.failures, "\n".join(report.findings)
+    return report
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_machine_sorts_most_of_what_is_sortable_and_raises_no_fault(machine):
+    report = passed(Shift(LINES[machine], pieces=800))
+    assert report.score.right_bin >= max(0.8 * report.score.fed, 0.9 * report.score.sortable)
+    assert set(report.alarms) <= {"crowding"}
+
+
+def test_line_built_for_the_rate_misses_nothing():
+    assert passed(Shift(LINES["fastest"], pieces=500)).score.right_bin == 500
+
+
+@pytest.mark.parametrize("classes", [EJECTING, EJECTING_AND_SORTING])
+@pytest.mark.parametrize("machine", MACHINES)
+def test_reject_gate_lets_nothing_escape_with_no_fault(machine, classes):
+    score = passed(Shift(LINES[machine], pieces=500, classes=classes)).score
+    assert score.unwanted_ejected == score.unwanted > 30
+    assert score.escaped == 0
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_each_line_passes_under_random_faults(line):
+    assert passed(shift_of(ROTA.index(line), pieces=800)).faults > 5
+
+
+def test_seed_repeats_its_shift():
+    assert run_shift(shift_of(1, pieces=200)) == run_shift(shift_of(1, pieces=200))
+
+
+def test_plc_that_is_fed_too_fast_to_ask_about_each_piece_misroutes_none():
+    score = passed(Shift(LINES["modbus-result"].fed_at(40), pieces=500, scores_yield=False)).score
+    assert score.right_bin > score.fed / 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", VIRTUAL_FAULTS)
+def test_each_fault_alone_is_survived(fault):
+    assert passed(Shift(LINES["cell"], seed=2, pieces=800, faults=(fault,))).faults > 0
+
+
+@pytest.mark.slow
+def test_longer_campaign_passes_and_leaves_most_pieces_untouched():
+    seeds = range(1000, 1000 + len(ROTA))
+    total = sum((passed(shift_of(seed, pieces=2000)).score for seed in seeds), Score())
+    assert not total.failures(scores_yield=False)
+    assert total.untouched >= total.fed / 2
