@@ -9,6 +9,8 @@ from hw_sim.world.machines import cell, fastest, workshop
 
 SHIFT_PIECES = 5000
 WIDEST_TOLERANCE_MM = 12.0
+# `controller.poll`; None is sortd's default. Idle exchanges are most of the campaign's cost.
+POLLS_S = (None, 0.005, 0.01, 0.01)
 EJECTING = (UNWANTED, *[GOOD] * 9)
 EJECTING_AND_SORTING = (UNWANTED, *[GOOD] * 4, *(f"lane_{number}" for number in range(2, 7)))
 
@@ -63,5 +65,6 @@ def shift_of(seed: int, pieces: int = SHIFT_PIECES) -> Shift:
         VIRTUAL_FAULTS,
         classes=() if plc_aims else classes,
         stated_travel=stated_travel,
+        poll_s=None if plc_aims or name == "fastest" else random.choice(POLLS_S),
         scores_yield=not (is_widened or plc_aims),
     )
