@@ -80,7 +80,7 @@ def belt(line_file: LineFile) -> None:
 
 @calibrate.command()
 def camera(line_file: LineFile) -> None:
-    """The distance from fork to camera, mm per pixel, and the picture's axis of travel."""
+    """The distance from fork to camera, mm per pixel, and which way pieces move in the picture."""
     from sortd.commissioning.bench import Bench
     from sortd.commissioning.calibration.distances import calibrate_camera
     from sortd.devices.camera.camera import Camera

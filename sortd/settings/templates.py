@@ -11,23 +11,24 @@ from sortd.settings.yaml.editing import as_yaml
 LINE_SCHEMA = "line.schema.json"
 RECIPE_SCHEMA = "recipe.schema.json"
 
+# No address is filled in, so that sortd never calls a device that the user has not named.
 _ETHERNET = """\
-  host: 127.0.0.1           # the PLC's address
-  port: 502
+  # host: 192.0.2.10        # the PLC's address: write it, and remove the first #
+  # port: 502
+"""
+_SERIAL_PORT = """\
+  device: /dev/serial/by-id/NAME   # list that folder to find its name
 """
 _PLC_PORT = """\
-  device: /dev/ttyUSB0      # better, its name under /dev/serial/by-id/
   baud: 115200
   parity: none
 """
-_BOARD_PORT = """\
-  device: /dev/ttyACM0      # better, its name under /dev/serial/by-id/
-"""
 _SCAN = """\
-  scan: 10 ms               # the PLC's longest scan
+  scan: {scan:<19} # the PLC's longest scan
 """
-_STAMPS = """\
-  stamps: scan              # latched, if a counter module makes and stamps the camera pulse
+_COMMANDED_PLC = """\
+  stamps: scan              # latched, if hardware watches the fork and switches the outputs
+  queue: 64                 # how many commands its program holds
 """
 
 _LINE = """\
@@ -45,6 +46,9 @@ belt:
   counts_per_mm: 10         # MEASURED. With no encoder, replace this with "encoder: false".
   speed: 500 mm/s           # MEASURED
   max_speed: 650 mm/s       # SET: the fastest that the drive can ever run it
+  ramp_time: 300 ms         # SET: the least that it takes between rest and that speed
+  backlash: 1.5 mm          # SET: more than a stopped belt rolls back
+  shortest_piece: {shortest_piece:<9} # SET
   longest_piece: {longest_piece:<10} # SET
 
 camera:
@@ -55,7 +59,7 @@ camera:
   transfer_time: {transfer_time:<10} # SET: one frame over the camera's cable
   distance: {camera_distance:<15} # MEASURED
   mm_per_pixel: 0.1         # MEASURED
-  travel: x                 # MEASURED
+  travel: x                 # MEASURED: right, left, down or up
 
 gates:                      # SET: one for each bin. Pieces that no gate takes ride to the end.
 {gates}
@@ -72,11 +76,14 @@ _AIR_JET = """\
   lane_{output}:
     output: {output}
     kind: air-jet
-    width: 4 mm             # SET: how much belt the jet touches
-    stroke: 2 ms            # SET
+    width: 5 mm             # SET: how much belt the jet touches
+    stroke: 10 ms           # SET: the shortest that moves a piece
+    max_stroke: 100 ms      # SET: the longest that the valve allows
+    recovery: 5 ms          # SET
+    jitter: 1 ms            # SET: how far either delay varies, each way
     distance: {distance:<13} # MEASURED
-    opening_delay: 1 ms     # MEASURED
-    closing_delay: 1 ms     # MEASURED
+    opening_delay: 5 ms     # MEASURED
+    closing_delay: 5 ms     # MEASURED
 """
 
 _PUSHER = """\
@@ -84,11 +91,13 @@ _PUSHER = """\
     output: {output}
     kind: pusher
     width: 100 mm           # SET: the length of its face
-    stroke: 100 ms          # SET
-    recovery: 50 ms         # SET
+    stroke: 200 ms          # SET: the shortest that moves a piece
+    max_stroke: 1 s         # SET: the longest that the valve allows
+    recovery: 100 ms        # SET
+    jitter: 20 ms           # SET: how far either delay varies, each way
     distance: {distance:<13} # MEASURED
-    opening_delay: 40 ms    # MEASURED
-    closing_delay: 40 ms    # MEASURED
+    opening_delay: 150 ms   # MEASURED
+    closing_delay: 300 ms   # MEASURED
 """
 
 _RECIPE = """\
@@ -108,11 +117,12 @@ max_error: {max_error}
 
 def new_line_text(product: str, link: str, gates: int) -> str:
     slabs = product == "slab"
-    gate, first_mm, step_mm = (_PUSHER, 1000, 500) if slabs else (_AIR_JET, 250, 60)
+    gate, first_mm, step_mm = (_PUSHER, 1500, 750) if slabs else (_AIR_JET, 250, 60)
     return _LINE.format(
         schema=LINE_SCHEMA,
-        controller=_controller_text(link),
-        longest_piece="500 mm" if slabs else "30 mm",
+        controller=_controller_text(link).format(scan="10 ms" if slabs else "2 ms"),
+        shortest_piece="200 mm" if slabs else "5 mm",
+        longest_piece="500 mm" if slabs else "15 mm",
         transfer_time="40 ms" if slabs else "3 ms",
         camera_distance="400 mm" if slabs else "60 mm",
         gates="".join(
@@ -125,9 +135,9 @@ def new_line_text(product: str, link: str, gates: int) -> str:
 def _controller_text(link: str) -> str:
     kind, text = LINKS[link], f"  link: {link}\n"
     if not kind.is_plc:
-        return text + _BOARD_PORT
-    text += (_ETHERNET if kind.wire == "ethernet" else _PLC_PORT) + _SCAN
-    return text + _STAMPS if kind.dialect == "gates" else text
+        return text + _SERIAL_PORT
+    text += (_ETHERNET if kind.wire == "ethernet" else _SERIAL_PORT + _PLC_PORT) + _SCAN
+    return text + _COMMANDED_PLC if kind.dialect == "gates" else text
 
 
 def new_recipe_text(

@@ -24,6 +24,7 @@ from sortd.vision.segment.cutout import Rejection, cut_out
 LEAST_SHIFT = 0.15  # of the picture: over less, one count or one pixel weighs too much
 MOST_SKEW = 0.2  # across the picture for each pixel along it
 ATTEMPTS = 5
+TRAVELS = (("left", "right"), ("up", "down"))  # by axis: towards lower pixel numbers, and higher
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +57,7 @@ def calibrate_camera(line: Line, bench: Bench, camera: Camera, guide: Guide) -> 
     return {
         ("camera", "distance"): _shown(centred_mm),
         ("camera", "mm_per_pixel"): f"{abs(moved_mm) / np.hypot(*shift_px):.4g}",
-        ("camera", "travel"): "xy"[axis],
+        ("camera", "travel"): TRAVELS[axis][int(shift_px[axis] * moved_mm > 0)],
     }
 
 

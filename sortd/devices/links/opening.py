@@ -8,6 +8,7 @@ from sortd.devices.links.serial_link import SerialLink
 from sortd.devices.links.serial_wire import SerialWire
 from sortd.devices.links.tcp_wire import TcpWire
 from sortd.devices.links.wire import Wire
+from sortd.model.errors import InputError
 from sortd.settings.line import ControllerSettings
 from sortd.tracking.dialects import Dialect, Read, Written
 
@@ -22,4 +23,9 @@ def open_link(settings: ControllerSettings, dialect: Dialect[Written, Read]) -> 
 def _wire(settings: ControllerSettings) -> Wire:
     if settings.kind.wire == "serial-port":
         return SerialWire(str(settings.device), settings.baud, settings.parity)
+    if not settings.model_fields_set & {"host", "port"}:
+        raise InputError(
+            "the line file does not say where the PLC is",
+            'Under "controller:", add "host:" with its address.',
+        )
     return TcpWire(settings.host, settings.port, settings.timeout_s)
