@@ -40,6 +40,10 @@ def check(
     write_passes: Annotated[
         bool, typer.Option("--write-passes", help="Where lanes outnumber gates, write passes.")
     ] = False,
+    rate: Annotated[
+        float | None,
+        typer.Option(help="Forecast a random feed of so many pieces a second. Else the best."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say whether the files are valid, what the line can do, and whether the recipes suit it."""
@@ -47,7 +51,8 @@ def check(
 
     from sortd.commissioning import recipe_check
     from sortd.commissioning.budget import budget_of
-    from sortd.commissioning.line_check import check_budget, check_line
+    from sortd.commissioning.feed_check import FeedCheck
+    from sortd.commissioning.line_check import check_budget, check_line, check_reject_gate
     from sortd.settings.files import load_line, load_recipe
 
     line = load_line(line_file)
@@ -57,17 +62,21 @@ def check(
     recipes = {path: load_recipe(path) for path in paths}
     recipe_check.check_numbers(recipes)
 
-    budget = budget_of(line)
-    reports = {line_file: list(check_line(line, budget))}
+    budget, feed = budget_of(line), FeedCheck(line, None, rate)
+    reports = {line_file: [*check_line(line, budget), *feed.findings()]}
+    figures = {"needed_s": budget.needed_s, "rate_per_s": budget.rate_per_s, **feed.figures()}
+    figures["recipes"] = {}
     for path, recipe in recipes.items():
-        with_recipe = check_budget(line, budget_of(line, recipe))
         reports[path] = list(recipe_check.check_recipe(line, recipe, path))
+        its_budget, its_feed = budget_of(line, recipe), FeedCheck(line, recipe, rate)
+        with_recipe = [*check_budget(line, its_budget), *its_feed.findings()]
         reports[path] += [each for each in with_recipe if each not in reports[line_file]]
+        reports[path] += check_reject_gate(line, recipe, its_budget)
+        figures["recipes"][str(path)] = its_feed.figures()
 
     findings = []
     for path, report in reports.items():
         if not as_json:
             print(path)
         findings += show(report, quietly=as_json)
-    figures = {"needed_s": budget.needed_s, "rate_per_s": budget.rate_per_s}
     conclude(findings, as_json, **asdict(budget), **figures)

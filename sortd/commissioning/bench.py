@@ -10,12 +10,10 @@ from typing import Self
 from sortd.devices.links.link import Exchange
 from sortd.devices.links.opening import open_link
 from sortd.model.errors import InputError, LinkError, SortdError
-from sortd.protocol.blocks import SLOTS, Command, Input, Output, Reply, Request, Result
-from sortd.protocol.wrapping import MASK_16, ahead_16
+from sortd.protocol.blocks import Input, Output, Reply, Request, Result
 from sortd.settings.line import Line
-from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.dialects import GATES, dialect_of
-from sortd.tracking.gates.tracker import controller_settings
+from sortd.tracking.gates.client import ControllerClient
 
 LINK_PATIENCE_S = 3.0  # an Arduino restarts when its port is opened
 REPORT_PATIENCE_S = 2.0
@@ -47,16 +45,16 @@ class Bench:
                 "Measure and test them from the PLC, and type the figures into the line file.",
                 line.source.place("controller", "link"),
             )
-        self.belt = BeltMotion(line, Counter())
-        self.settings = controller_settings(line)
+        self.client = ControllerClient(line, Counter())
+        # A shadow is never cut, since a strip is measured by it and the file's lengths are guesses.
+        self.client.settings["pulse_counts"] = 0
+        self.belt = self.client.belt
         self.passings: deque[Passing] = deque()
-        self.results: dict[int, Result] = {}  # by the number that `send` returned
+        self.results: dict[int, Result | None] = {}  # by the id that `client.command` gave
         self.clock_contradictions = 0
         self._runner = asyncio.Runner()
         self._link = open_link(line.controller, GATES)
-        self._commands: dict[int, Command] = {}
         self._outputs = 0
-        self._heartbeat = self._trigger_ack = self._firing_ack = self._number = 0
 
     def __enter__(self) -> Self:
         try:
@@ -82,7 +80,6 @@ class Bench:
 
     def arm(self, armed: bool) -> None:
         self._outputs = Output.ARMED | Output.AMBER if armed else 0
-        self._commands.clear()
         self.exchange()
 
     def release_stop(self) -> None:
@@ -91,22 +88,9 @@ class Bench:
             raise SortdError("the emergency stop is pressed", "Make the line safe, and release it.")
         self.exchange(Output.RESET_STOP)
 
-    def send(self, gate: int, position_mm: float | None, stroke_s: float) -> int:
-        """Orders a stroke where the belt reaches a position, or at once for None."""
-        self._number = (self._number + 1) & MASK_16
-        self._commands[self._number] = Command(
-            self.belt.epoch,
-            self._number,
-            gate,
-            self.belt.to_count(position_mm or 0),
-            round(stroke_s * 1e6),
-            at_once=position_mm is None,
-        )
-        return self._number
-
-    def result(self, number: int, patience_s: float = REPORT_PATIENCE_S) -> Result | None:
-        self.run_until(lambda: number in self.results, patience_s)
-        return self.results.get(number)
+    def result(self, command_id: int, patience_s: float = REPORT_PATIENCE_S) -> Result | None:
+        self.run_until(lambda: command_id in self.results, patience_s)
+        return self.results.get(command_id)
 
     def run_until(self, done: Callable[[], object], patience_s: float) -> bool:
         deadline_s = time.monotonic() + patience_s
@@ -118,34 +102,23 @@ class Bench:
     def catch_up(self) -> Reply:
         """Collects whatever happened while nobody was asking."""
         deadline_s = time.monotonic() + REPORT_PATIENCE_S
-        while (reply := self.exchange().block).triggers or reply.firings:
+        while (reply := self.exchange().block).pulses or reply.firings:
             if time.monotonic() > deadline_s:
                 break
         return reply
 
     def exchange(self, extra_outputs: int = 0) -> Exchange[Reply]:
-        self._heartbeat = (self._heartbeat + 1) & MASK_16
-        request = Request(
-            heartbeat=self._heartbeat,
-            boot=self.belt.boot,
-            outputs=self._outputs | extra_outputs,
-            trigger_ack=self._trigger_ack,
-            firing_ack=self._firing_ack,
-            commands=tuple(self._commands.values())[:SLOTS],
-            **self.settings,
-        )
-        exchange = self._retry(request)
-        reply = exchange.block
-        if self.belt.boot and reply.boot != self.belt.boot:
+        exchange = self._retry(self.client.request(outputs=self._outputs | extra_outputs))
+        boot = self.belt.boot
+        if boot and exchange.block.boot != boot:
             raise LinkError("the controller restarted", "Check its power supply, and begin again.")
-        if not self.belt.boot:
-            # Clear of the numbers of a daemon's last commands, which it would take for repeats.
-            self._number = reply.newest_trigger + 0x4000
-            self._trigger_ack = reply.newest_trigger
-        was_known = bool(self.belt.boot)
-        if not self.belt.follow(reply, exchange.made) and was_known:
+        news = self.client.on_reply(exchange.block, exchange.made)
+        if boot and news.restarted:
             self.clock_contradictions += 1
-        self._take(reply)
+        for shadow in news.shadows:
+            trail_mm = shadow.lead_mm + shadow.span.length_mm
+            self.passings.append(Passing(shadow.epoch, shadow.lead_mm, trail_mm))
+        self.results |= {report.command.id: report.result for report in news.reports}
         return exchange
 
     def _retry(self, request: Request) -> Exchange[Reply]:
@@ -157,14 +130,3 @@ class Bench:
                 if time.monotonic() > deadline_s:
                     raise
                 time.sleep(0.05)
-
-    def _take(self, reply: Reply) -> None:
-        for trigger in reply.triggers:
-            if ahead_16(trigger.sequence, self._trigger_ack) > 0:
-                self._trigger_ack = trigger.sequence
-                lead_mm, trail_mm = self.belt.to_mm(trigger.lead), self.belt.to_mm(trigger.trail)
-                self.passings.append(Passing(trigger.epoch, lead_mm, trail_mm))
-        for firing in reply.firings:
-            self._firing_ack = firing.sequence
-            if self._commands.pop(firing.piece, None):
-                self.results[firing.piece] = Result(firing.result)

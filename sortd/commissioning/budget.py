@@ -1,12 +1,15 @@
 """What a line can do, worked out from its file: time to decide, blur, spacing and rate."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sortd.settings.line import ControllerSettings, Line
+from sortd.settings.line import ControllerSettings, Gate, Line
 from sortd.settings.recipe import Recipe
+from sortd.tracking.belt_motion import SPEED_BASE_S, SPEED_ERROR
 from sortd.tracking.dialects import dialect_of
-from sortd.tracking.gates.sweeps import aim, closest_pitch_mm
+from sortd.tracking.gates import sweeps
+from sortd.tracking.gates.aiming import EXCHANGES_TO_COMMAND, SPARE_S
+from sortd.tracking.gates.schedule import GateSchedule, Stroke
+from sortd.tracking.spans import Span
 
 # Allowances for what no file states. `sortd doctor` measures the real figures.
 VISION_S = 5e-3
@@ -24,12 +27,13 @@ _COBS_FRAMING_BYTES = 6
 class Budget:
     first_gate: str
     available_s: float  # from the camera pulse to energising that gate, at top speed
+    gates_available_s: dict[str, float]  # the same for each gate
     steps_s: dict[str, float]
     blur_mm: float | None  # None if the exposure is left to the camera
     pairing_window_s: float
     pitch_mm: float  # the least from centre to centre, for the longest pieces
     gap_mm: float  # the least clear belt between two of them
-    rates_per_s: dict[str, float]  # what each part of the line could keep up with
+    rates_per_s: dict[str, float]  # of evenly spaced pieces, that each part could keep up with
 
     @property
     def needed_s(self) -> float:
@@ -66,18 +70,16 @@ def budget_of(line: Line, recipe: Recipe | None = None) -> Budget:
     }
     if not dialect_of(controller).commands_gates:  # the PLC asks about one piece at a time
         intervals_s["link"] = sum(steps_s.values())
-    gates_mm = max(
-        closest_pitch_mm(line, gate, strokes_s[name], belt.longest_piece_mm)
-        for name, gate in line.gates.items()
-    )
+    gates_mm = max(_closest_pitch_mm(line, name, strokes_s[name]) for name in line.gates)
     gates_mm = max(gates_mm, belt.longest_piece_mm + line.fork.debounce_mm)
     pitch_mm = max(gates_mm, belt.speed_mm_per_s * max(intervals_s.values()))
     intervals_s["gates"] = gates_mm / belt.speed_mm_per_s
-    available_s = _available_s(line, strokes_s)
+    available_s = {name: _available_s(line, name, strokes_s[name]) for name in line.gates}
     first_gate = min(available_s, key=available_s.__getitem__)
     return Budget(
         first_gate=first_gate,
         available_s=available_s[first_gate],
+        gates_available_s=available_s,
         steps_s=steps_s,
         blur_mm=exposure_s and exposure_s * belt.max_speed_mm_per_s,
         pairing_window_s=window_s,
@@ -111,15 +113,43 @@ def pulse_mm(line: Line) -> float:
     return max(line.camera.distance_mm, line.belt.longest_piece_mm / 2 + line.fork.debounce_mm)
 
 
-def _available_s(line: Line, strokes_s: Mapping[str, float]) -> dict[str, float]:
-    top_speed = line.belt.max_speed_mm_per_s
-    available_s = {}
-    for name, gate in line.gates.items():
-        target = aim(line, gate, strokes_s[name], 0, top_speed)
-        # No command is sent before the whole sweep has passed the fork.
-        known_mm = max(pulse_mm(line), target.sweep_end_mm)
-        available_s[name] = (target.position_mm - known_mm) / top_speed
-    return available_s
+def last_call_s(line: Line) -> float:
+    """How long before its count the planner stops putting a command off."""
+    return SPARE_S + EXCHANGES_TO_COMMAND * (exchange_s(line.controller) + line.controller.poll_s)
+
+
+def ballistics_at_last_call(line: Line, gate: Gate) -> sweeps.Ballistics:
+    """At the usual speed. The drive then has the least room to change it, so sweeps are least."""
+    speed = line.belt.speed_mm_per_s
+    doubt = SPEED_ERROR * speed + sweeps.acceleration_mm_per_s2(line) * SPEED_BASE_S
+    ahead_s = last_call_s(line) + gate.opening_delay_s + gate.stroke_s + gate.closing_delay_s
+    now = sweeps.Speeds(max(0.0, speed - doubt), speed + doubt)
+    possible = sweeps.possible_speeds(line, now, speed * ahead_s + gate.width_mm)
+    return sweeps.Ballistics(line, gate, speed, possible)
+
+
+def _centred_stroke(line: Line, name: str, stroke_s: float, at: sweeps.Ballistics) -> Stroke:
+    """For a lone piece whose centre is at place 0."""
+    schedule = GateSchedule(name, line.gates[name])
+    schedule.shortest_s = stroke_s
+    stroke = schedule.fit(at, Span(0.0, 0.0))
+    assert stroke is not None
+    return stroke
+
+
+def _closest_pitch_mm(line: Line, name: str, stroke_s: float) -> float:
+    """The least from centre to centre at which this gate can take any of the longest pieces."""
+    stroke = _centred_stroke(line, name, stroke_s, ballistics_at_last_call(line, line.gates[name]))
+    clearance_mm = max(stroke.sweep.end_mm, -stroke.sweep.start_mm)
+    return max(line.belt.longest_piece_mm / 2 + clearance_mm, stroke.ready_at_mm - stroke.place_mm)
+
+
+def _available_s(line: Line, name: str, stroke_s: float) -> float:
+    top = line.belt.max_speed_mm_per_s
+    at_top_speed = sweeps.Ballistics(line, line.gates[name], top, sweeps.Speeds(0.0, top))
+    stroke = _centred_stroke(line, name, stroke_s, at_top_speed)
+    # No command is sent before the whole sweep has passed the fork.
+    return (stroke.position_mm - max(pulse_mm(line), stroke.sweep.end_mm)) / top
 
 
 def _pairing_window_s(line: Line) -> float:

@@ -27,7 +27,7 @@ def fire(line: Line, typed: str) -> str:
             return f"The daemon was told to fire {name}."
         with Bench(line) as bench:
             bench.release_stop()
-            number = bench.send(gate.output, None, gate.stroke_s)
+            number = bench.client.command(gate.output, None, gate.stroke_s)
             seen_open = 0
             deadline_s = time.monotonic() + gate.stroke_s + gate.closing_delay_s + 0.2
             # The heartbeat must go on, or the watchdog would cut a long stroke short.

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from sortd.commissioning.budget import Budget, exchange_s, pulse_mm
+from sortd.commissioning.budget import Budget, ballistics_at_last_call, exchange_s, pulse_mm
 from sortd.commissioning.findings import Finding, fault, ms, ok, warning
 from sortd.settings.line import Line
+from sortd.settings.recipe import Recipe
 from sortd.tracking.dialects import dialect_of
+from sortd.tracking.gates.sweeps import switching_delay_s
 
 NOTICEABLE_BLUR_PX = 2
 RUINOUS_BLUR = 0.1  # of the longest piece
-SMALL_PIECE = 0.5  # of the longest
 COMFORTABLE_MARGIN = 1.5
 
 
@@ -17,6 +18,7 @@ def check_line(line: Line, budget: Budget) -> Iterator[Finding]:
     yield from check_budget(line, budget)
     yield from _link(line)
     yield from _view(line)
+    yield from check_scan(line)
     if dialect_of(line.controller).commands_gates:
         yield from _encoder(line)
         yield from _strokes(line)
@@ -39,7 +41,8 @@ def check_budget(line: Line, budget: Budget) -> Iterator[Finding]:
         f"or {budget.pitch_mm:.1f} mm from centre to centre",
     )
     rates = ", ".join(f"{part} {_rate(rate)}" for part, rate in budget.rates_per_s.items())
-    yield ok("rate", f"at most {_rate(budget.rate_per_s)} of them a second ({rates})")
+    text = f"at most {_rate(budget.rate_per_s)} of them a second, if evenly spaced ({rates})"
+    yield ok("rate", text)
 
 
 def _rate(rate_per_s: float) -> str:
@@ -48,10 +51,14 @@ def _rate(rate_per_s: float) -> str:
 
 def _timing(line: Line, budget: Budget) -> Finding:
     steps = ", ".join(f"{step} {ms(time_s)}" for step, time_s in budget.steps_s.items() if time_s)
-    text = (
-        f"{ms(max(0, budget.available_s))} from camera to {budget.first_gate} at top speed; "
-        f"a verdict needs {ms(budget.needed_s)} ({steps})"
-    )
+    if budget.available_s > 0:
+        text = f"{ms(budget.available_s)} from camera to {budget.first_gate} at top speed"
+    else:
+        text = (
+            f"{budget.first_gate} is too near: at top speed its valve must be energised "
+            f"{ms(-budget.available_s)} before its piece has been seen"
+        )
+    text += f"; a verdict needs {ms(budget.needed_s)} ({steps})"
     short_s = COMFORTABLE_MARGIN * budget.needed_s - budget.available_s
     if short_s <= 0:
         return ok("timing", text)
@@ -120,7 +127,7 @@ def _encoder(line: Line) -> Iterator[Finding]:
         yield fault(
             "encoder",
             f"one count is {count_mm:.2f} mm, which is more than the tolerance",
-            "fit a finer encoder, or raise belt.tolerance",
+            "fit a finer encoder",
             place("belt", "tolerance"),
         )
     count_s = count_mm / belt.speed_mm_per_s
@@ -142,18 +149,57 @@ def _encoder(line: Line) -> Iterator[Finding]:
         )
 
 
+def check_scan(line: Line) -> Iterator[Finding]:
+    """A piece that slips between two scans has no record, and lands with its neighbour."""
+    belt, scan_s = line.belt, switching_delay_s(line)
+    scan_mm = belt.max_speed_mm_per_s * scan_s
+    if scan_mm <= belt.shortest_piece_mm / 2 or not dialect_of(line.controller).commands_gates:
+        return
+    text = (
+        f"the belt can run {scan_mm:.1f} mm in one scan, "
+        f"and belt.shortest_piece is {belt.shortest_piece_mm:.1f} mm"
+    )
+    remedy = (
+        f"shorten the scan to {ms(belt.shortest_piece_mm / 2 / belt.max_speed_mm_per_s)}, "
+        f"limit the belt to {belt.shortest_piece_mm / 2 / scan_s:.0f} mm/s, or latch the fork"
+    )
+    where = line.source.place("controller", "scan")
+    if scan_mm > belt.shortest_piece_mm:
+        yield fault("scan", f"{text}, so the fork would miss pieces", remedy, where)
+    else:
+        yield warning("scan", f"{text}, so the fork barely sees it", remedy, where)
+
+
 def _strokes(line: Line) -> Iterator[Finding]:
-    belt = line.belt
-    astray_mm = belt.max_speed_mm_per_s * line.controller.scan_s / 2 + belt.tolerance_mm
     for name, gate in line.gates.items():
         where = line.source.place("gates", name, "stroke")
-        open_s = gate.stroke_s + gate.closing_delay_s - gate.opening_delay_s
-        covered_mm = SMALL_PIECE * belt.longest_piece_mm + gate.width_mm
-        short_s = (2 * astray_mm - covered_mm) / belt.speed_mm_per_s - open_s
-        if open_s <= 0:
+        sure_s = ballistics_at_last_call(line, gate).stroke_to_cover_s(0)
+        if gate.stroke_s + gate.closing_delay_s <= gate.opening_delay_s:
             remedy = f"make its stroke longer than its opening delay, {ms(gate.opening_delay_s)}"
             yield fault("gates", f"{name} is released before it can act", remedy, where)
-        elif short_s > 0:
-            text = f"{name} can be {astray_mm:.1f} mm off its aim, and so miss a small piece"
-            remedy = f"lengthen its stroke to {ms(gate.stroke_s + short_s)}, or shorten the scan"
-            yield warning("gates", text, remedy, where)
+        elif sure_s > gate.longest_stroke_s:
+            text = f"the scan, its jitter and the tolerance can make {name} miss a piece's centre"
+            yield warning("gates", text, f"allow it a max_stroke of {ms(1.5 * sure_s)}", where)
+
+
+def check_reject_gate(line: Line, recipe: Recipe, budget: Budget) -> Iterator[Finding]:
+    """Whatever it cannot cover reaches the product."""
+    name = recipe.reject_gate
+    if name is None or not dialect_of(line.controller).commands_gates:
+        return
+    gate, belt, place = line.gates[name], line.belt, line.source.place
+    pair_s = ballistics_at_last_call(line, gate).stroke_to_cover_s(2 * belt.longest_piece_mm)
+    if pair_s > gate.longest_stroke_s:
+        text = f"no stroke of {name} covers two touching pieces, so one could reach the product"
+        remedy = f"allow it a max_stroke of {ms(2 * pair_s)} or more"
+        yield warning("rejects", text, remedy, place("gates", name, "max_stroke"))
+    shut_s = gate.recovery_s + gate.opening_delay_s - gate.closing_delay_s + 2 * gate.jitter_s
+    passing_mm = belt.max_speed_mm_per_s * (shut_s + switching_delay_s(line)) - gate.width_mm
+    if passing_mm > 0:
+        text = f"{passing_mm:.1f} mm of doubtful belt can pass {name} each time that it rests"
+        remedy = "use a wider gate or a quicker valve, or slow the belt"
+        yield warning("rejects", text, remedy, place("gates", name, "recovery"))
+    # Half the way to the gate is kept for blowing out what has no verdict by then.
+    if budget.gates_available_s[name] < 2 * budget.needed_s:
+        text = f"{name} is so near the camera that good pieces would be blown out unjudged"
+        yield warning("rejects", text, "move it further on", place("gates", name, "distance"))

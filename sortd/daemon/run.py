@@ -7,6 +7,8 @@ from pathlib import Path
 
 from filelock import Timeout
 
+from sortd.commissioning.findings import Level
+from sortd.commissioning.line_check import check_scan
 from sortd.daemon.configure import Configure
 from sortd.daemon.control.loop import ControlLoop
 from sortd.daemon.logs import start_logging
@@ -16,6 +18,7 @@ from sortd.model.errors import InputError, SortdError
 from sortd.model.states import Mode
 from sortd.records.lock import state_lock
 from sortd.settings.files import load_line
+from sortd.settings.line import Line
 from sortd.tracking.dialects import dialect_of
 
 IN_MEMORY = "/dev/shm"
@@ -23,6 +26,7 @@ IN_MEMORY = "/dev/shm"
 
 def run_line(line_path: Path, mode: Mode, wait_for_devices: bool) -> None:
     line = load_line(line_path)
+    _refuse_a_blind_fork(line)
     lock = state_lock(line)
     try:
         lock.acquire()
@@ -45,6 +49,12 @@ def run_line(line_path: Path, mode: Mode, wait_for_devices: bool) -> None:
     with lock, tempfile.TemporaryDirectory(prefix="sortd-", dir=parent) as private:
         configure = Configure(line, line_path.resolve(), Path(private, "pictures"))
         asyncio.run(_control(configure, LineLogic(line, mode, wait_for_devices)))
+
+
+def _refuse_a_blind_fork(line: Line) -> None:
+    for finding in check_scan(line):
+        if finding.level is Level.FAULT:
+            raise InputError(finding.text, finding.remedy, finding.where)
 
 
 async def _control(configure: Configure, logic: LineLogic) -> None:

@@ -52,7 +52,9 @@ class ControllerSettings(Section):
     link: LinkName = setting(
         "How sortd talks to it. With modbus-result, the PLC tracks pieces itself.", "modbus-tcp"
     )
-    host: Name = setting("The PLC's address. Nothing is called until it or the port is given.", "127.0.0.1")
+    host: Name = setting(
+        "The PLC's address. Nothing is called until it or the port is given.", "127.0.0.1"
+    )
     port: Word = setting("Its TCP port.", 502)
     device: FilePath | None = setting("The serial port, best under /dev/serial/by-id/.", None)
     baud: PositiveCount = setting(

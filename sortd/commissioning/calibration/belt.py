@@ -13,7 +13,7 @@ from sortd.settings.yaml.editing import Changes
 
 SHORTEST_STRIP_MM = 100
 TECHNICIAN_PATIENCE_S = 300.0
-SPEED_BASE_S = 0.5
+SPEED_BASE_S = 2.5  # long enough to even out a drive's ripple
 SPEED_HEADROOM = 1.1
 
 

@@ -7,6 +7,7 @@ delay lies, and the next round divides that step again.
 
 from dataclasses import dataclass
 from enum import Enum
+from statistics import fmean
 
 from sortd.commissioning.bench import Bench, Passing
 from sortd.commissioning.budget import exchange_s
@@ -23,6 +24,7 @@ from sortd.protocol.blocks import Result
 from sortd.settings.line import Line
 from sortd.settings.units import TIME
 from sortd.settings.yaml.editing import Changes
+from sortd.tracking.gates.sweeps import output_delays_s, switching_delay_s
 
 PIECES_A_ROUND = 8
 LONGEST_DELAYS_S = {"air-jet": 0.03, "pusher": 0.25, "flap": 0.25}
@@ -100,7 +102,7 @@ class _Ladder:
 
     def _round(self, edge: Edge, trials_s: list[float], stroke_s: float) -> int:
         """How many pieces the gate caught."""
-        self.bench.settings |= {"camera_counts": 0, "max_on_ms": round(stroke_s * 1e3) + 1}
+        self.bench.client.settings.update(camera_counts=0, max_on_ms=round(stroke_s * 1e3) + 1)
         # Far enough apart that no stroke can reach a neighbour, whatever the delays turn out to be.
         busy_s = stroke_s + 2 * self.longest_s + self.gate.recovery_s
         gap_mm = self.gate.width_mm + busy_s * self.speed_mm_per_s
@@ -132,7 +134,7 @@ class _Ladder:
             if last and piece.lead_mm - last.trail_mm < gap_mm:
                 return crowded
             position_mm = self._position_mm(edge, piece, trial_s, stroke_s)
-            numbers.append(bench.send(self.gate.output, position_mm, stroke_s))
+            numbers.append(bench.client.command(self.gate.output, position_mm, stroke_s))
             last = piece
         assert last is not None
         past_mm = last.trail_mm + self.gate.distance_mm + gap_mm
@@ -146,6 +148,8 @@ class _Ladder:
     def _position_mm(self, edge: Edge, piece: Passing, trial_s: float, stroke_s: float) -> float:
         """Where to energise the valve so that a gate with this delay just touches the piece."""
         gate, speed_mm_per_s = self.gate, self.bench.belt.speed_mm_per_s or self.speed_mm_per_s
+        # A scan sees the fork late and switches the valve late. The planner allows for that itself.
+        trial_s += switching_delay_s(self.line) + fmean(output_delays_s(self.line))
         if edge is Edge.OPENING:
             leaves_mm = piece.trail_mm + gate.distance_mm + gate.width_mm / 2
             return leaves_mm - trial_s * speed_mm_per_s

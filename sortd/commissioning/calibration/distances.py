@@ -84,7 +84,7 @@ class _Marker:
                 line.source.place("belt", "encoder"),
             )
         self._bench, self._guide = bench, guide
-        bench.settings["camera_counts"] = 0  # so that the piece is reported as it clears the fork
+        bench.client.settings["camera_counts"] = 0  # report the piece as it clears the fork
         guide.wait("Stop the belt and clear it. Put one small dark piece just before the fork.")
         bench.catch_up()
         bench.passings.clear()

@@ -38,6 +38,22 @@ def exchanges_with_result_plc(line: Line) -> list[Exchange[Question]]:
     return asyncio.run(exchange())
 
 
+def examine_capacity(line: Line, bench: Bench) -> Iterator[Finding]:
+    outputs, queue_size, place = bench.client.gates, bench.client.queue_size, line.source.place
+    for name, gate in line.gates.items():
+        if gate.output > outputs:
+            text = f"has {outputs} gate outputs, and {name} is on output {gate.output}"
+            remedy = "Correct the line file, or give its program more outputs."
+            yield fault("controller", text, remedy, place("gates", name, "output"))
+    text = f"has {outputs} gate outputs, and holds {queue_size} commands"
+    if queue_size < line.controller.queue:
+        text += f", where `sortd check` counts on {line.controller.queue}"
+        remedy = f"Set controller.queue to {queue_size}."
+        yield warning("controller", text, remedy, place("controller", "queue"))
+    else:
+        yield ok("controller", text)
+
+
 def examine_clock(line: Line, bench: Bench) -> Iterator[Finding]:
     if bench.clock_contradictions:
         yield fault(
@@ -56,7 +72,7 @@ def examine_refusal(line: Line, bench: Bench) -> Finding:
         return warning("controller", text, "Start and stop the line once, and test again.")
     bench.arm(True)
     output = next(iter(line.gates.values())).output
-    result = bench.result(bench.send(output, bench.belt.position_mm - BEHIND_MM, 0))
+    result = bench.result(bench.client.command(output, bench.belt.position_mm - BEHIND_MM, 0))
     bench.arm(False)
     if result is Result.LATE:
         return ok("controller", "refuses a command whose position has passed")

@@ -109,6 +109,7 @@ class DeviceExam:
         bench = self._open.enter_context(Bench(line))
         exchanges = controller.exchanges_with(bench)
         yield controller.speaks_the_map(line)
+        yield from controller.examine_capacity(line, bench)
         yield controller.examine_refusal(line, bench)
         yield from self._judge_timing(median(each.round_trip_s for each in exchanges))
         window_s = bench.belt.when(bench.exchange().block.now_us).width_s + self._camera_clock_s

@@ -1,0 +1,94 @@
+"""What `check` says of a random feed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sortd.commissioning.findings import Finding, fault, ok, warning
+from sortd.commissioning.forecast import LIMIT_WORDS, Yield, YieldForecast
+from sortd.commissioning.sample_feed import Limit
+from sortd.model.errors import InputError
+from sortd.settings.line import Line
+from sortd.settings.recipe import Recipe
+from sortd.settings.units import LENGTH
+
+USUAL_TOLERANCE_MM = 1.0
+NOTICEABLE_LOSS = 0.05
+WORTH_NAMING = 0.005
+OVERFED = 0.9  # of what the best feed sorts
+TRICKLE = 0.02  # of a full belt
+USELESS_SHARE = 0.5
+
+
+class FeedCheck:
+    def __init__(self, line: Line, recipe: Recipe | None, feed_per_s: float | None) -> None:
+        self._line, self._recipe = line, recipe
+        self._forecast = forecast = YieldForecast(line, recipe)
+        if feed_per_s is not None and not 0 < feed_per_s <= forecast.full_belt_per_s:
+            raise InputError(
+                f"--rate: this belt cannot carry {feed_per_s:g} pieces a second in single file",
+                f"Give a rate above 0, and up to {forecast.full_belt_per_s:.3g}.",
+            )
+        self._best = forecast.best()
+        self._asked = forecast.at(feed_per_s) if feed_per_s else self._best
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            **_figures(self._asked),
+            "losses": self._asked.losses,
+            **{f"best_{name}": value for name, value in _figures(self._best).items()},
+            "limit": self._best.limit,
+        }
+
+    def findings(self) -> Iterator[Finding]:
+        best, asked = self._best, self._asked
+        yield ok("best feed", f"{_in_words(best)}, limited by {LIMIT_WORDS[best.limit]}")
+        if asked is not best:
+            lost = [(limit, share) for limit, share in asked.losses.items() if share > WORTH_NAMING]
+            text = _in_words(asked)
+            text += "".join(f"; {share:.0%} lost to {LIMIT_WORDS[limit]}" for limit, share in lost)
+            is_faster = asked.feed_per_s > best.feed_per_s
+            if is_faster and asked.sorted_per_s < OVERFED * best.sorted_per_s:
+                yield warning("feed", text, f"feed {best.feed_per_s:g} a second, and sort more")
+            else:
+                yield ok("feed", text)
+        yield from self._judge_margins()
+
+    def _judge_margins(self) -> Iterator[Finding]:
+        line, asked = self._line, self._asked
+        where = line.source.place("belt", "tolerance")
+        trickle = self._forecast.at(TRICKLE * self._forecast.full_belt_per_s)
+        if trickle.sorted_share < USELESS_SHARE and trickle.limit in (Limit.AIM, Limit.SWEEP):
+            text = f"even of a trickle, only {trickle.sorted_share:.0%} would be sorted"
+            remedy = "lower belt.tolerance, allow a longer max_stroke, or slow the belt"
+            yield fault(
+                "margins", f"{text}, because of {LIMIT_WORDS[trickle.limit]}", remedy, where
+            )
+        elif line.belt.tolerance_mm > USUAL_TOLERANCE_MM:
+            belt = line.belt.model_copy(update={"tolerance_mm": USUAL_TOLERANCE_MM})
+            tight = YieldForecast(line.model_copy(update={"belt": belt}), self._recipe)
+            share = tight.at(asked.feed_per_s).sorted_share
+            text = (
+                f"at {LENGTH.show(line.belt.tolerance_mm)} it sorts {asked.sorted_share:.0%} of "
+                f"{asked.feed_per_s:g} a second, and at {LENGTH.show(USUAL_TOLERANCE_MM)} it would "
+                f"sort {share:.0%}"
+            )
+            if share - asked.sorted_share > NOTICEABLE_LOSS:
+                yield warning("tolerance", text, "keep pieces from sliding, and lower it", where)
+            else:
+                yield ok("tolerance", text)
+
+
+def _figures(forecast: Yield) -> dict[str, float]:
+    return {
+        "feed_per_s": forecast.feed_per_s,
+        "sorted_share": forecast.sorted_share,
+        "sorted_per_hour": round(3600 * forecast.sorted_per_s),
+    }
+
+
+def _in_words(forecast: Yield) -> str:
+    an_hour = float(f"{3600 * forecast.sorted_per_s:.3g}")
+    return (
+        f"of {forecast.feed_per_s:g} a second at random, {forecast.sorted_share:.0%} are sorted: "
+        f"{an_hour:,.0f} an hour"
+    )

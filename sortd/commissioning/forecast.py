@@ -1,0 +1,104 @@
+"""What a line sorts of a random feed, and how fast that is best fed. Pure."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sortd.commissioning.budget import budget_of, exchange_s, last_call_s
+from sortd.commissioning.sample_feed import Limit, Routing, losses_at, mean_length_mm
+from sortd.settings.line import Line
+from sortd.settings.recipe import Recipe
+from sortd.tracking.dialects import dialect_of
+
+FULLEST_BELT = 0.85  # the share of it that pieces can cover
+LINK_HEADROOM = 0.7  # a random feed comes in bursts
+RATE_STEP = 0.85
+MOST_STEPS = 30
+NEARLY_THE_MOST = 0.98
+WELL_PAST_THE_PEAK = 0.9
+
+LIMIT_WORDS = {
+    Limit.SWEEP: "the gates' sweep",
+    Limit.VALVE_REST: "the valves' rest",
+    Limit.AIM: "strokes too short to be sure",
+    Limit.TOUCHING: "pieces that cannot be parted",
+    Limit.CAMERA: "the camera's frame rate",
+    Limit.PAIRING: "pairing pictures with pulses",
+    Limit.TIMING: "a gate too near the camera",
+    Limit.LINK: "the link",
+    Limit.QUEUE: "the controller's queue",
+    Limit.ONE_AT_A_TIME: "the PLC asking about one piece at a time",
+    Limit.BELT: "a full belt",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Yield:
+    feed_per_s: float
+    losses: dict[Limit, float]  # as shares of the feed, the greatest first
+    limit: Limit  # why a faster feed would not sort as much more
+
+    @property
+    def sorted_share(self) -> float:
+        return max(0.0, 1 - sum(self.losses.values()))
+
+    @property
+    def sorted_per_s(self) -> float:
+        return self.feed_per_s * self.sorted_share
+
+
+class YieldForecast:
+    """Vision is taken to be right, and the PC to keep up."""
+
+    def __init__(self, line: Line, recipe: Recipe | None = None) -> None:
+        self._line = line
+        self._budget = budget_of(line, recipe)
+        self._routing = routing_of(line, recipe)
+        self.full_belt_per_s = line.belt.speed_mm_per_s / mean_length_mm(line)
+        commands_gates = dialect_of(line.controller).commands_gates
+        self._link_per_s = self._budget.rates_per_s["link"] if commands_gates else float("inf")
+        # A command that waits for room is sent at twice the last call, and leaves with its report.
+        held_s = 2 * last_call_s(line) + exchange_s(line.controller)
+        self._queue_per_s = line.controller.queue / held_s if commands_gates else float("inf")
+
+    def at(self, feed_per_s: float) -> Yield:
+        if feed_per_s > self._link_per_s:
+            # The controller's reports fall ever further behind, so no belt is known in time.
+            return Yield(feed_per_s, {Limit.LINK: 1.0}, Limit.LINK)
+        sample = losses_at(self._line, self._budget, self._routing, feed_per_s)
+        losses = {limit: count / len(sample) for limit, count in Counter(sample).items() if limit}
+        lanes, kept = self._routing.lanes, 1 - sum(losses.values())
+        commanded = kept - lanes.count(None) / len(lanes)
+        if (refused := commanded - self._queue_per_s / feed_per_s) > 0:
+            losses[Limit.QUEUE] = refused
+        losses = dict(sorted(losses.items(), key=lambda each: -each[1]))
+        return Yield(feed_per_s, losses, next(iter(losses), Limit.BELT))
+
+    def best(self) -> Yield:
+        """At the slowest feed that sorts nearly as many pieces a second as any."""
+        ceilings_per_s = {
+            Limit.BELT: FULLEST_BELT * self.full_belt_per_s,
+            Limit.LINK: LINK_HEADROOM * self._link_per_s,
+        }
+        ceiling = min(ceilings_per_s, key=ceilings_per_s.__getitem__)
+        tried: list[Yield] = []
+        most_per_s = 0.0
+        for step in range(MOST_STEPS):
+            tried.append(self.at(float(f"{ceilings_per_s[ceiling] * RATE_STEP**step:.2g}")))
+            most_per_s = max(most_per_s, tried[-1].sorted_per_s)
+            if tried[-1].sorted_per_s < WELL_PAST_THE_PEAK * most_per_s:
+                break
+            if tried[-1].limit is Limit.TIMING and not most_per_s:
+                break  # no feed is slow enough for that
+        best = [each for each in tried if each.sorted_per_s >= NEARLY_THE_MOST * most_per_s][-1]
+        if best is tried[0] and (ceiling is Limit.LINK or best.sorted_share > WELL_PAST_THE_PEAK):
+            return Yield(best.feed_per_s, best.losses, ceiling)
+        return best
+
+
+def routing_of(line: Line, recipe: Recipe | None) -> Routing:
+    """Each class that the recipe lists is equally likely. With none listed, each gate is."""
+    if recipe is None:
+        return Routing(list(line.gates), {})
+    routes = (recipe.lanes or next(iter(recipe.passes.values()), {})).values()
+    lanes = [band.gate for route in routes for band in route]
+    return Routing(lanes or list(line.gates), recipe.strokes_s, recipe.reject_gate)
