@@ -185,7 +185,12 @@ def _strokes(line: Line) -> Iterator[Finding]:
 def check_reject_gate(line: Line, recipe: Recipe, budget: Budget) -> Iterator[Finding]:
     """Whatever it cannot cover reaches the product."""
     name = recipe.reject_gate
-    if name is None or not dialect_of(line.controller).commands_gates:
+    if name is None:
+        return
+    if not dialect_of(line.controller).commands_gates:
+        text = "a piece that the PLC does not ask about, or will not fire at, reaches the product"
+        remedy = f"have its program fire {name} at every piece that it has no answer for"
+        yield warning("rejects", text, remedy, recipe.source.place("rejects"))
         return
     gate, belt, place = line.gates[name], line.belt, line.source.place
     pair_s = ballistics_at_last_call(line, gate).stroke_to_cover_s(2 * belt.longest_piece_mm)

@@ -69,12 +69,14 @@ def losses_at(
     pieces = _lay(line, routing.lanes, feed_per_s)
     _picture(line, budget, pieces)
     gates = _Gates(line, routing, pieces)
+    # To a PLC that guards its own gates, the reject gate is one like any other.
+    ejector = routing.reject_gate if dialect_of(line.controller).commands_gates else None
     for name in sorted(line.gates, key=lambda each: line.gates[each].distance_mm):
-        if name != routing.reject_gate:
+        if name != ejector:
             gates.sort(name, is_in_time=budget.gates_available_s[name] >= budget.needed_s)
-    if routing.reject_gate:
-        gates.eject(routing.reject_gate)
-    return [piece.loss for piece in pieces]
+    if ejector:
+        gates.eject(ejector)
+    return [piece.loss if piece.lane or ejector else None for piece in pieces]
 
 
 def _lay(line: Line, lanes: Sequence[str | None], feed_per_s: float) -> list[SampledPiece]:
