@@ -63,13 +63,13 @@ def check(
     recipe_check.check_numbers(recipes)
 
     budget, feed = budget_of(line), FeedCheck(line, None, rate)
-    reports = {line_file: [*check_line(line, budget), *feed.findings()]}
+    reports = {line_file: [*check_line(line, budget), *feed.findings]}
     figures = {"needed_s": budget.needed_s, "rate_per_s": budget.rate_per_s, **feed.figures()}
     figures["recipes"] = {}
     for path, recipe in recipes.items():
         reports[path] = list(recipe_check.check_recipe(line, recipe, path))
-        its_budget, its_feed = budget_of(line, recipe), FeedCheck(line, recipe, rate)
-        with_recipe = [*check_budget(line, its_budget), *its_feed.findings()]
+        its_budget, its_feed = budget_of(line, recipe), feed.with_recipe(recipe)
+        with_recipe = [*check_budget(line, its_budget), *its_feed.findings]
         reports[path] += [each for each in with_recipe if each not in reports[line_file]]
         reports[path] += check_reject_gate(line, recipe, its_budget)
         figures["recipes"][str(path)] = its_feed.figures()

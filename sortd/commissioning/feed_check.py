@@ -1,6 +1,7 @@
 """What `check` says of a random feed."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from sortd.commissioning.findings import Finding, fault, ok, warning
@@ -21,7 +22,7 @@ USELESS_SHARE = 0.5
 
 class FeedCheck:
     def __init__(self, line: Line, recipe: Recipe | None, feed_per_s: float | None) -> None:
-        self._line, self._recipe = line, recipe
+        self._line, self._recipe, self._feed_per_s = line, recipe, feed_per_s
         self._forecast = forecast = YieldForecast(line, recipe)
         if feed_per_s is not None and not 0 < feed_per_s <= forecast.full_belt_per_s:
             raise InputError(
@@ -31,6 +32,11 @@ class FeedCheck:
         self._best = forecast.best()
         self._asked = forecast.at(feed_per_s) if feed_per_s else self._best
 
+    def with_recipe(self, recipe: Recipe) -> "FeedCheck":
+        if YieldForecast(self._line, recipe).is_like(self._forecast):
+            return self
+        return FeedCheck(self._line, recipe, self._feed_per_s)
+
     def figures(self) -> dict[str, Any]:
         return {
             **_figures(self._asked),
@@ -39,7 +45,11 @@ class FeedCheck:
             "limit": self._best.limit,
         }
 
-    def findings(self) -> Iterator[Finding]:
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [*self._judge_feed(), *self._judge_margins()]
+
+    def _judge_feed(self) -> Iterator[Finding]:
         best, asked = self._best, self._asked
         yield ok("best feed", f"{_in_words(best)}, limited by {LIMIT_WORDS[best.limit]}")
         if asked is not best:
@@ -51,7 +61,6 @@ class FeedCheck:
                 yield warning("feed", text, f"feed {best.feed_per_s:g} a second, and sort more")
             else:
                 yield ok("feed", text)
-        yield from self._judge_margins()
 
     def _judge_margins(self) -> Iterator[Finding]:
         line, asked = self._line, self._asked

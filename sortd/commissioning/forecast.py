@@ -1,7 +1,7 @@
 """What a line sorts of a random feed, and how fast that is best fed. Pure."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sortd.commissioning.budget import budget_of, exchange_s, last_call_s
 from sortd.commissioning.sample_feed import Limit, Routing, losses_at, mean_length_mm
@@ -60,6 +60,9 @@ class YieldForecast:
         held_s = 2 * last_call_s(line) + exchange_s(line.controller)
         self._queue_per_s = line.controller.queue / held_s if commands_gates else float("inf")
 
+    def is_like(self, other: "YieldForecast") -> bool:
+        return (self._budget, self._routing) == (other._budget, other._routing)
+
     def at(self, feed_per_s: float) -> Yield:
         if feed_per_s > self._link_per_s:
             # The controller's reports fall ever further behind, so no belt is known in time.
@@ -90,9 +93,20 @@ class YieldForecast:
             if tried[-1].limit is Limit.TIMING and not most_per_s:
                 break  # no feed is slow enough for that
         best = [each for each in tried if each.sorted_per_s >= NEARLY_THE_MOST * most_per_s][-1]
-        if best is tried[0] and (ceiling is Limit.LINK or best.sorted_share > WELL_PAST_THE_PEAK):
-            return Yield(best.feed_per_s, best.losses, ceiling)
-        return best
+        if best is not tried[0]:
+            return replace(best, limit=_growing_loss(best, tried[max(0, tried.index(best) - 2)]))
+        loses_little = best.sorted_share > WELL_PAST_THE_PEAK
+        return replace(best, limit=ceiling) if ceiling is Limit.LINK or loses_little else best
+
+
+def _growing_loss(slower: Yield, faster: Yield) -> Limit:
+    """The cause that takes most of what a faster feed adds."""
+
+    def more_lost_per_s(limit: Limit) -> float:
+        lost_per_s = faster.feed_per_s * faster.losses[limit]
+        return lost_per_s - slower.feed_per_s * slower.losses.get(limit, 0.0)
+
+    return max(faster.losses, key=more_lost_per_s)
 
 
 def routing_of(line: Line, recipe: Recipe | None) -> Routing:

@@ -199,7 +199,7 @@ def check_reject_gate(line: Line, recipe: Recipe, budget: Budget) -> Iterator[Fi
         remedy = f"allow it a max_stroke of {ms(2 * pair_s)} or more"
         yield warning("rejects", text, remedy, place("gates", name, "max_stroke"))
     shut_s = gate.recovery_s + gate.opening_delay_s - gate.closing_delay_s + 2 * gate.jitter_s
-    passing_mm = belt.max_speed_mm_per_s * (shut_s + switching_delay_s(line)) - gate.width_mm
+    passing_mm = belt.speed_mm_per_s * (shut_s + switching_delay_s(line)) - gate.width_mm
     if passing_mm > 0:
         text = f"{passing_mm:.1f} mm of doubtful belt can pass {name} each time that it rests"
         remedy = "use a wider gate or a quicker valve, or slow the belt"

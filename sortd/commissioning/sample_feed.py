@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from itertools import pairwise
 from random import Random
 
@@ -79,17 +80,18 @@ def losses_at(
     return [piece.loss if piece.lane or ejector else None for piece in pieces]
 
 
+@cache
+def _draws() -> list[tuple[float, ...]]:
+    """Four numbers a piece, each spread evenly from 0 to 1. They serve every rate alike."""
+    random, shares = Random(0), [(index + 0.5) / PIECES for index in range(PIECES)]
+    return list(zip(*(random.sample(shares, PIECES) for _ in range(4)), strict=True))
+
+
 def _lay(line: Line, lanes: Sequence[str | None], feed_per_s: float) -> list[SampledPiece]:
-    """The same draws at every rate, so that rates compare smoothly."""
-    belt, random = line.belt, Random(0)
-
-    def evenly_spread() -> list[float]:
-        return random.sample([(index + 0.5) / PIECES for index in range(PIECES)], PIECES)
-
+    belt, apart = line.belt, 1 - TOUCHING_SHARE
     mean_gap_mm = max(0.0, belt.speed_mm_per_s / feed_per_s - mean_length_mm(line))
-    apart = 1 - TOUCHING_SHARE
     pieces, end_mm = [], 0.0
-    for gap, size, lane, luck in zip(*(evenly_spread() for _ in range(4)), strict=True):
+    for gap, size, lane, luck in _draws():
         start_mm = end_mm + max(0.0, -math.log(gap / apart)) * mean_gap_mm / apart
         end_mm = start_mm + size * belt.longest_piece_mm + (1 - size) * belt.shortest_piece_mm
         pieces.append(SampledPiece(Span(start_mm, end_mm), lanes[int(lane * len(lanes))], luck))

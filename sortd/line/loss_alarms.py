@@ -11,7 +11,7 @@ from sortd.model.states import LineState
 RECENT_PIECES = 50
 # Alarm, the reasons that it stands for, and how many recent pieces it takes.
 PATTERNS: tuple[tuple[Alarm, frozenset[Reason], int], ...] = (
-    (Alarm.CROWDING, CROWDING, 10),
+    (Alarm.CROWDING, CROWDING, 18),  # a well fed line loses a tenth, and often two together
     (Alarm.LATE_VERDICTS, frozenset({Reason.LATE}), 3),
     (Alarm.QUEUE_FULL, frozenset({Reason.QUEUE_FULL}), 3),
     (Alarm.FRAMES_MISSING, frozenset({Reason.NO_FRAME}), 3),

@@ -14,7 +14,12 @@ from sortd.commissioning.bench import Bench
 from sortd.commissioning.calibration import belt
 from sortd.commissioning.calibration.delays import calibrate_delays
 from sortd.commissioning.calibration.distances import calibrate_gates
-from sortd.commissioning.doctor.controller import examine_clock, examine_refusal, exchanges_with
+from sortd.commissioning.doctor.controller import (
+    examine_capacity,
+    examine_clock,
+    examine_refusal,
+    exchanges_with,
+)
 from sortd.commissioning.findings import Level
 from sortd.devices.links.link import Exchange
 from sortd.model.errors import SortdError
@@ -30,10 +35,10 @@ class Rig:
     def __init__(self, geometry):
         self.plant = Plant(geometry)
         self.world = self.plant.world
-        self.line = Line.model_validate(line_file(geometry))
         self.tamper = lambda reply: reply
         self.gaps = []  # for the first rounds, as shares of the gap asked for
         self.on_wait = lambda instruction: None
+        self.in_round = []
         self._nonce = 0
 
     def monotonic(self):
@@ -54,7 +59,9 @@ class Rig:
 
     def lay(self, length_mm=None):
         look = self.world.feeder.catalogue.good[0]
-        return self.world.feeder.lay_by_hand(replace(look, length_mm=length_mm or look.length_mm))
+        look = replace(look, length_mm=length_mm or look.length_mm)
+        self.in_round.append(self.world.feeder.lay_by_hand(look))
+        return self.in_round[-1]
 
     def tell(self, text):
         if "Lay the strip" in text:
@@ -69,10 +76,10 @@ class Rig:
     def wait(self, instruction):
         self.on_wait(instruction)
         self.sleep(10)
-        self.world.bins.clear()
+        self.in_round.clear()
 
     def ask_count(self, question, most):
-        return self.world.bins["lane_1"].total()
+        return sum("lane_1" in (each.lane, each.grazed_by) for each in self.in_round)
 
     def ask_length_mm(self, question):
         return 400
@@ -84,9 +91,8 @@ def rig_for(monkeypatch, tmp_path):
 
     def rig_for(true_gate=None, **options):
         geometry = fastest(**{"rate_per_s": 10, "speed_variation": 0, "gates": 1} | options)
-        told = Rig(geometry).line
         rig = Rig(replace(geometry, gates=(replace(geometry.gates[0], **true_gate or {}),)))
-        rig.line = told
+        rig.line = Line.model_validate(line_file(geometry))
         monkeypatch.setattr(bench_module, "open_link", lambda *_: rig)
         for module in (bench_module, belt, firing):
             monkeypatch.setattr(module, "time", rig)
@@ -109,6 +115,12 @@ def test_slow_pusher_has_its_delays_found(rig_for):
     precision_s = rig.line.belt.tolerance_mm / 2 / rig.line.belt.speed_mm_per_s
     assert opening_s == pytest.approx(0.083, abs=precision_s)
     assert 0.141 <= closing_s + 1e-3 <= 0.142 + precision_s
+
+
+def test_delays_found_through_a_scanning_plc_are_the_valves_own(rig_for):
+    true = {"opening_delay_s": 0.006, "closing_delay_s": 0.008}
+    rig = rig_for(true, scan_s=0.002, stamps="scan")
+    assert delays_s(rig) == pytest.approx([0.006, 0.009], abs=0.002)
 
 
 def test_round_fed_too_closely_is_taken_again(rig_for):
@@ -164,9 +176,9 @@ def inch_to_the_gate(rig, pieces):
 
 
 def test_gate_and_exit_fork_are_measured_by_one_piece(rig_for):
-    rig = rig_for({"distance_mm": 321.0})
+    rig = rig_for({"distance_mm": 91.0})
     found_mm = [LENGTH.read(each) for each in inch_to_the_gate(rig, 1).values()]
-    assert found_mm == pytest.approx([321, rig.world.geometry.exit_fork_mm], abs=0.2)
+    assert found_mm == pytest.approx([91, rig.world.geometry.exit_fork_mm], abs=0.2)
 
 
 @pytest.mark.parametrize(("pieces", "expected"), [(0, "saw no piece"), (2, "broken 2 times")])
@@ -201,6 +213,17 @@ def test_doctor_catches_a_plc_that_fires_a_late_command(rig_for):
         )
         assert examine_refusal(rig.line, bench).level is Level.FAULT
     assert rig.world.gates.each[0].firings == 0 and not rig.world.feeder.running
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [({}, ["ok"]), ({"gates": 0}, ["fault", "ok"]), ({"queue_size": 8}, ["warning"])],
+)
+def test_doctor_holds_the_controllers_size_against_the_line_file(stated, expected, rig_for):
+    rig = rig_for()
+    rig.tamper = lambda reply: replace(reply, **stated)
+    with Bench(rig.line) as bench:
+        assert [each.level for each in examine_capacity(rig.line, bench)] == expected
 
 
 @pytest.mark.parametrize(("ticks_per_us", "faults"), [(1, 0), (0.001, 1)])

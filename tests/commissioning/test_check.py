@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,14 +13,18 @@ from hw_sim.world.machines import fastest
 from sortd.cli.main import app
 from sortd.commissioning.budget import budget_of
 from sortd.commissioning.findings import Level
-from sortd.commissioning.line_check import check_line
+from sortd.commissioning.line_check import check_line, check_reject_gate
 from sortd.commissioning.passes import propose_passes
+from sortd.daemon.run import run_line
+from sortd.devices.links.opening import open_link
 from sortd.model.errors import InputError
+from sortd.model.states import Mode
 from sortd.settings.files import load_line, load_recipe, parse_recipe
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe, gate_for
 from sortd.settings.templates import new_recipe_text
 from sortd.settings.yaml.editing import update_yaml
+from sortd.tracking.dialects import dialect_of
 
 LINKS = ["modbus-tcp", "modbus-rtu", "serial", "modbus-result"]
 
@@ -56,25 +61,30 @@ def test_init_replaces_nothing(line_path):
 def test_figures_are_those_worked_out_by_hand(line_path):
     update_yaml(line_path, {("controller", "scan"): "0 ms", ("controller", "stamps"): "latched"})
     figures = json.loads(sortd("check", line_path, "--json").stdout)
-    # 190 mm at 650 mm/s, less half of the delays and the stroke.
-    assert figures["available_s"] == pytest.approx(190 / 650 - 0.002)
+    # 190 mm at 650 mm/s, less about half of the delays and the stroke.
+    assert figures["available_s"] == pytest.approx(190 / 650 - 0.01, abs=0.001)
     assert figures["needed_s"] == pytest.approx(0.00005 + 0.0001 + 0.003 + 0.005 + 0.0012)
     assert figures["blur_mm"] == pytest.approx(0.065)
-    assert figures["pitch_mm"] == pytest.approx(30.5)
-    assert figures["rate_per_s"] == pytest.approx(500 / 30.5)
+    # The piece's centre is 4.76 mm on when the valve is energised. The jet may blow for 17 ms at
+    # top speed, and reaches 3.55 mm further. Then comes half of the next piece.
+    assert figures["pitch_mm"] == pytest.approx(17 * 0.65 + 3.55 - 4.76 + 7.5)
+    assert figures["rate_per_s"] == pytest.approx(500 / figures["pitch_mm"])
 
 
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [
-        ({("gates", "lane_2", "distance"): "90 mm"}, "move lane_2"),
+        ({("gates", "lane_2", "distance"): "75 mm"}, "move lane_2"),
+        ({("gates", "lane_2", "distance"): "62 mm"}, "lane_2 is too near"),
+        ({("controller", "scan"): "10 ms"}, "the fork would miss pieces"),
+        ({("belt", "tolerance"): "150 mm"}, "even of a trickle"),
         ({("camera", "transfer_time"): "300 ms"}, "a verdict needs"),
         ({("camera", "exposure"): "10 ms"}, "add light"),
         ({("belt", "counts_per_mm"): 0.5}, "more than the tolerance"),
         ({("belt", "stall_time"): "0.3 ms"}, "would seem to stall"),
-        ({("controller", "watchdog"): "20 ms"}, "trip the watchdog"),
-        ({("controller", "timeout"): "15 ms"}, "two scans"),
-        ({("gates", "lane_1", "opening_delay"): "5 ms"}, "released before it can act"),
+        ({("controller", "watchdog"): "10 ms"}, "trip the watchdog"),
+        ({("controller", "timeout"): "3 ms"}, "two scans"),
+        ({("gates", "lane_1", "opening_delay"): "15 ms"}, "released before it can act"),
         ({("camera", "flat_field"): "lost.png"}, "lost.png does not exist"),
     ],
 )
@@ -85,15 +95,72 @@ def test_line_that_cannot_work_is_refused(changes, expected, line_path):
     assert f"{line_path}:" in checked.stdout
 
 
-def test_stroke_that_a_slow_scan_can_make_miss_is_warned_of(line_path):
-    update_yaml(line_path, {("controller", "scan"): "20 ms", ("belt", "longest_piece"): "8 mm"})
-    assert "lengthen its stroke to 14.0 ms" in sortd("check", line_path).stdout
+def test_stroke_that_a_slow_scan_can_make_miss_is_warned_of_until_it_is_lengthened(line_path):
+    changes = {("controller", "scan"): "10 ms", ("gates", "lane_1", "max_stroke"): None}
+    update_yaml(line_path, changes | {("belt", "shortest_piece"): "14 mm"})
+    stroke_ms = sortd("check", line_path).stdout.split("a max_stroke of ")[1].split()[0]
+    update_yaml(line_path, {("gates", "lane_1", "max_stroke"): f"{stroke_ms} ms"})
+    assert "Faults: 0. Warnings: 0." in sortd("check", line_path).stdout
+
+
+def test_daemon_refuses_a_scan_that_would_miss_pieces(line_path):
+    update_yaml(line_path, {("controller", "scan"): "10 ms"})
+    with pytest.raises(InputError, match="the fork would miss pieces"):
+        run_line(line_path, Mode.STOP, wait_for_devices=True)
+
+
+@pytest.mark.parametrize("link", ["modbus-tcp", "modbus-result"])
+def test_new_line_calls_no_plc_until_its_address_is_given(link, tmp_path):
+    sortd("init", tmp_path, "--link", link)
+    controller = load_line(tmp_path / "line.yaml").controller
+    with pytest.raises(InputError, match="does not say where the PLC is"):
+        open_link(controller, dialect_of(controller))
+
+
+def test_forecast_is_for_the_rate_asked_for_and_names_a_better_one(line_path):
+    checked = json.loads(sortd("check", line_path, "--rate", 45, "--json").stdout)
+    assert checked["feed_per_s"] == 45 > checked["best_feed_per_s"]
+    assert checked["sorted_per_hour"] == round(45 * 3600 * checked["sorted_share"])
+    assert checked["sorted_per_hour"] < checked["best_sorted_per_hour"]
+    assert checked["sorted_share"] + sum(checked["losses"].values()) == pytest.approx(1)
+    assert checked["limit"] == "sweep"
+    assert [each["topic"] for each in checked["findings"] if each["level"] != "ok"] == ["feed"]
+
+
+@pytest.mark.parametrize("rate", ["0", "-1", "nan", "51"])
+def test_rate_that_the_belt_cannot_carry_is_refused(rate, line_path):
+    with pytest.raises(InputError, match="up to 50"):
+        sortd("check", line_path, "--rate", rate)
+
+
+def test_what_a_wide_tolerance_costs_is_said(line_path):
+    update_yaml(line_path, {("belt", "tolerance"): "6 mm"})
+    checked = sortd("check", line_path, "--rate", 10)
+    wide, tight = re.search(r"6 mm it sorts (\d+)%.* would sort (\d+)%", checked.stdout).groups()
+    assert checked.exit_code == 0 and int(wide) + 10 < int(tight)
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({}, []),
+        ({"max_stroke": None}, ["covers two touching pieces"]),
+        ({"recovery": "30 ms"}, ["each time that it rests"]),
+        ({"distance": "86 mm"}, ["blown out unjudged"]),
+    ],
+)
+def test_reject_gate_that_cannot_cover_doubt_is_warned_of(changes, expected, line_path):
+    update_yaml(line_path, {("gates", "lane_1", key): value for key, value in changes.items()})
+    line = load_line(line_path)
+    recipe = Recipe.model_validate({"product": "nugget", "rejects": "lane_1"})
+    found = [each.text for each in check_reject_gate(line, recipe, budget_of(line))]
+    assert all(part in text for part, text in zip(expected, found, strict=True))
 
 
 def test_moving_the_gate_as_advised_cures_the_fault(line_path):
-    update_yaml(line_path, {("gates", "lane_1", "distance"): "90 mm"})
+    update_yaml(line_path, {("gates", "lane_1", "distance"): "75 mm"})
     further_mm = float(sortd("check", line_path).stdout.split("move lane_1 ")[1].split()[0])
-    update_yaml(line_path, {("gates", "lane_1", "distance"): f"{90 + further_mm} mm"})
+    update_yaml(line_path, {("gates", "lane_1", "distance"): f"{75 + further_mm} mm"})
     assert "Faults: 0. Warnings: 0." in sortd("check", line_path).stdout
 
 

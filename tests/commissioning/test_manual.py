@@ -46,6 +46,7 @@ def fill_in_what_is_marked_set(path, told):
         ("controller", "stamps"): "latched",
         ("belt", "max_speed"): "800 mm/s",
         ("belt", "longest_piece"): "13 mm",
+        ("belt", "ramp_time"): told["belt"]["ramp_time"],
         ("camera", "producer"): told["camera"]["producer"],
         ("camera", "serial"): told["camera"]["serial"],
         ("http", "port"): told["http"]["port"],

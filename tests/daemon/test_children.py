@@ -28,7 +28,7 @@ def started(monkeypatch):
     def start(command, pass_fds, **options):
         ends.append(Channel(socket.socket(fileno=os.dup(pass_fds[0]))))
         ends[-1].send(Alive())
-        return Mock()
+        return Mock(**{"wait.return_value": 0})
 
     monkeypatch.setattr(subprocess, "Popen", start)
     yield ends

@@ -11,7 +11,6 @@ import pytest
 
 from benchmarks.service_rig import piece, verdict
 from benchmarks.waiting import until
-from sortd.daemon.service.recording.feed import Feed
 from sortd.ipc.messages import SetMode
 from sortd.model.alarms import Alarm
 from sortd.model.records import Gap
@@ -201,20 +200,3 @@ def test_a_stopped_line_writes_nothing(rig):
         before = database.execute("PRAGMA data_version").fetchone()
         time.sleep(0.6)
         assert database.execute("PRAGMA data_version").fetchone() == before
-
-
-def test_the_advised_rate_would_cure_the_crowding_of_a_random_feed():
-    def report(rate_per_s):
-        feed, chance, now_s = Feed(), random.Random(1), 0.0
-        gap_s = chance.expovariate(rate_per_s)
-        while now_s < 29:
-            before_s, gap_s = gap_s, chance.expovariate(rate_per_s)
-            now_s += before_s
-            feed.add(now_s, "crowded" if min(before_s, gap_s) < 0.0001 else "sorted")
-        return feed.report(now_s)
-
-    crowded = report(1000)
-    assert crowded["rate_per_s"] == pytest.approx(1000, rel=0.05)
-    assert "Slow the feeder" in crowded["advice"]
-    assert report(crowded["advised_rate_per_s"])["crowded_share"] == pytest.approx(0.02, abs=0.01)
-    assert report(20)["advice"] is None

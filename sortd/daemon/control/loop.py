@@ -61,7 +61,12 @@ class ControlLoop:
         finally:
             self._systemd.notify("STOPPING=1")
             await self._close_gates(exchanging)
-            await self._stop_children()
+            are_records_kept = await self._stop_children()
+        if not are_records_kept:
+            raise SortdError(
+                "the line has stopped, but its last records could not be written",
+                "Read the log for the cause, and check the disk. The records will show a gap.",
+            )
 
     def _handle(self, event: events.LineEvent) -> None:
         for output in self._logic.handle(event, time.monotonic()):
@@ -176,12 +181,14 @@ class ControlLoop:
         await self._link.close()
         self._handle(events.LinkClosed())
 
-    async def _stop_children(self) -> None:
+    async def _stop_children(self) -> bool:
+        """Says whether the service wrote every record."""
         children, deadline_s = self._children, time.monotonic() + STOP_PATIENCE_S
         while children.has_records and children.service.is_ready and time.monotonic() < deadline_s:
             await asyncio.sleep(0 if children.send_records() else RECORDS_EVERY_S)
         self._handle(events.StatusDue(children.backlog_share))
         if not children.has_records:  # else the next start shows a gap
             children.service.send(ShutDown())
-        await asyncio.gather(children.vision.stop(), children.service.stop())
+        _, ended_well = await asyncio.gather(children.vision.stop(), children.service.stop())
         log.info("stopped")
+        return ended_well and not children.has_records

@@ -70,7 +70,8 @@ class Child:
         """Control itself was held up, so the child's silence proves nothing."""
         self._deadline_s += lost_s
 
-    async def stop(self) -> None:
+    async def stop(self) -> bool:
+        """Returns False if the child ended by saying that it had failed."""
         deadline_s = time.monotonic() + STOP_PATIENCE_S
         if self._channel is not None:
             while self._channel and not self._channel.flush() and time.monotonic() < deadline_s:
@@ -81,7 +82,8 @@ class Child:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 await asyncio.to_thread(self._process.wait, patience_s)
             self._process.kill()
-            self._process.wait()
+            return self._process.wait() <= 0 or not self.is_ready
+        return True
 
     def _start(self, now_s: float) -> None:
         self._channel, theirs = Channel.pair()

@@ -100,7 +100,9 @@ class Service:
             "can_go_back": changeover.previous is not None,
             "batch": {"id": records.batch, "name": records.recall("batch")},
             "totals": self.recorder.totals(),
-            "feed": self.recorder.feed.report(time.monotonic()),
+            "feed": self.recorder.feed.report(
+                time.monotonic(), current.recipe if current else None
+            ),
             "pictures_bytes": self.pictures.kept.used_bytes,
             "teaching": self.teaching.progress(),
         }

@@ -44,7 +44,7 @@ class Recorder:
         self._alarms: dict[Alarm, AlarmStatus] = {}
         self._wall_offset_s = time.time() - time.monotonic()
         self._committing = asyncio.Lock()
-        self.feed = Feed()
+        self.feed = Feed(line)
         self.on_piece: list[Callable[[PieceRecord], None]] = []
 
     def wall_time(self, monotonic_s: float) -> float:
@@ -58,7 +58,7 @@ class Recorder:
         self.records.add_piece(self.wall_time(record.seen_s), _measurements(record), kind)
         self._counts[kind.for_totals()] += 1
         if kind.reason != Reason.TEACHING:
-            self.feed.add(record.seen_s, fate(kind))
+            self.feed.add(record.seen_s, fate(kind), record.pieces)
         for listener in self.on_piece:
             listener(record)
 
