@@ -25,12 +25,12 @@ class Audit:
         record = entry.record
         if entry.points_at_a_piece and not entry.pictured:
             return "its verdict is of a piece that lies elsewhere"
-        if entry.stretch.disturbed:
-            return None  # dirt casts shadows, and a belt that rolls back brings a piece twice
-        if record.pieces > len(entry.near):
-            return f"it counts {record.pieces} pieces where {len(entry.near)} lay"
-        # A beam that flickers makes two shadows of one piece, which only a placed picture can join.
+        # Only a placed picture can tell dirt, or a beam that flickers, from one more piece.
         is_placed = entry.pictured and not self._plc_tracks
+        if entry.stretch.miscounted or (entry.stretch.disturbed and not is_placed):
+            return None
+        if record.pieces > len(entry.near) and not entry.stretch.disturbed:
+            return f"it counts {record.pieces} pieces where {len(entry.near)} lay"
         is_a_fragment = not is_placed and any(piece.touched for piece in entry.near)
         if not (entry.is_taken or is_a_fragment):
             return "its piece has another record" if entry.near else "no piece lay there"

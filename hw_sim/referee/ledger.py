@@ -23,7 +23,8 @@ class TrueStretch:
     lead_mm: float
     trail_mm: float
     at_s: float
-    disturbed: bool
+    disturbed: bool  # by any lasting fault
+    miscounted: bool  # the count stood or ran back within it, so a record's place means little
 
 
 @dataclass(slots=True, eq=False)
@@ -70,7 +71,10 @@ class Ledger:
         key, world = self._key(boot, sequence), self._world
         if key not in self._stretches:
             self._stretch_keys.append(key)
-        self._stretches[key] = TrueStretch(lead_mm, trail_mm, world.now_s, world.disturbed)
+        miscounted = min(lead_mm, trail_mm) <= world.belt.misled_to_mm + SLACK_MM
+        self._stretches[key] = TrueStretch(
+            lead_mm, trail_mm, world.now_s, world.disturbed, miscounted
+        )
         if len(self._stretch_keys) > STRETCHES_KEPT:
             del self._stretches[self._stretch_keys.popleft()]
         if self.plc_tracks:
@@ -89,8 +93,7 @@ class Ledger:
             from_mm += record.offset_mm
             to_mm = from_mm + record.length_mm
         entry = Entry(record, stretch, from_mm, to_mm)
-        if stretch.disturbed:
-            # The count may have stood still, or run back, so the record's place means little.
+        if stretch.miscounted:
             from_mm = min(from_mm, stretch.lead_mm, stretch.trail_mm)
             to_mm = max(to_mm, stretch.lead_mm, stretch.trail_mm)
         entry.near = self._pieces.over(from_mm - self._slack_mm, to_mm + self._slack_mm)
@@ -105,7 +108,7 @@ class Ledger:
         near = self._entries.get(piece, [])
         if pictured := [entry for entry in near if entry.pictured is piece]:
             return pictured
-        fitting = [entry for entry in near if self._spans(entry, piece) or entry.stretch.disturbed]
+        fitting = [entry for entry in near if self._spans(entry, piece)]
         return sorted(fitting, key=lambda entry: -entry.overlap_mm(piece))
 
     def is_owed_a_record(self, piece: TruePiece) -> bool:
@@ -134,6 +137,8 @@ class Ledger:
         return 0 if self.plc_tracks else boot, sequence
 
     def _spans(self, entry: Entry, piece: TruePiece) -> bool:
+        if entry.stretch.miscounted:
+            return piece in entry.near
         if self.plc_tracks:  # its shadow may be any part of a piece
             return entry.overlap_mm(piece) > 0
         return entry.from_mm - self._slack_mm <= piece.centre_mm <= entry.to_mm + self._slack_mm

@@ -147,8 +147,8 @@ class Referee:
     def _check_record(self, piece: TruePiece, earning: Earning) -> None:
         ledger = self._ledger
         if entries := ledger.entries_of(piece):
-            # A fault can bring one piece past the fork twice, and then either record will do.
-            rivals = entries if any(entry.stretch.disturbed for entry in entries) else entries[:1]
+            # A belt that runs back brings a piece past the fork twice: either record will do.
+            rivals = entries if any(each.stretch.miscounted for each in entries) else entries[:1]
             falsehoods = [self._audit.against_piece(entry, piece, earning) for entry in rivals]
             entries[0].is_taken = True
             if (lanes := self._audit.fair_verdicts(entries[0], piece, earning)) is not None:

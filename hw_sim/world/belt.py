@@ -59,7 +59,15 @@ class Belt:
         self._tremble_counts = self._miscounts = 0
         self._next_step_s = math.inf
         self._speed_mm_per_s = 0.0
+        self._is_misleading, self._misled_to_mm = False, -math.inf
         self.update()
+
+    @property
+    def misled_to_mm(self) -> float:
+        """The furthest travel at which the belt slipped, ran back, or ran past a dead encoder."""
+        if self._is_misleading:
+            return max(self._misled_to_mm, self.travel.value)
+        return self._misled_to_mm
 
     def set_speed(self, speed_mm_per_s: float) -> None:
         self.set_speed_mm_per_s = speed_mm_per_s
@@ -114,6 +122,10 @@ class Belt:
 
     def _set_rates(self) -> None:
         self.before_speed_change()
+        is_misleading = self._speed_mm_per_s < 0 or self.grip != 1 or not self.encoder_alive
+        if is_misleading or self._is_misleading:
+            self._misled_to_mm = max(self._misled_to_mm, self.travel.value)
+        self._is_misleading = is_misleading
         if self.count_time_s:
             counts_per_s = (self._speed_mm_per_s > 0) / self.count_time_s
         else:
