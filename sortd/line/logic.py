@@ -33,6 +33,7 @@ ABSENT_DEVICE_PATIENCE_S = 5.0
 LONGEST_EMPTYING_PASSES = 4
 BACKLOG_THAT_HOLDS = 0.5
 NOT_WIRED = "The line file says that none is wired. If so, bridge that input of the controller."
+FIRST_RECIPE_PATIENCE_S = 30.0
 NEVER = -float("inf")
 
 
@@ -51,6 +52,7 @@ class LineLogic:
         self._recipe = RecipeChange()
         self._duty = DUTY_TRANSITIONS[Duty.STOP, mode]
         self._orders = Orders()
+        self._first_reply_s = float("inf")
         self._last_recipe: RecipeCopy | None = None
         self._outputs: list[LineOutput] = []
         self._first_status_s: float | None = None
@@ -136,7 +138,8 @@ class LineLogic:
             if self._line.camera.trigger == "software" and self._health.are_children_ready:
                 self._outputs.append(ToVision(messages.TakePicture(snapshot=False)))
         self._watch_inputs(now_s)
-        self._collect_records()
+        if not self._awaits_first_recipe(now_s):
+            self._collect_records()
         self._outputs.append(ExchangeWithin(self._pause_s(now_s)))
 
     def _on_link_error(self, error: LinkError, now_s: float) -> None:
@@ -156,6 +159,13 @@ class LineLogic:
         self._alarms.set(Alarm.EMERGENCY_STOP, self._latch.is_tripped, detail)
         if self._latch.halts_line:
             self._move(Halt.EMERGENCY_STOP)
+
+    def _awaits_first_recipe(self, now_s: float) -> bool:
+        """Only the recipe can say whether the pieces that passed while sortd was down escaped."""
+        self._first_reply_s = min(self._first_reply_s, now_s)
+        has_none = self._health.are_children_ready and self._recipe.is_idle
+        is_over = has_none or self._last_recipe or self._duty is Duty.SHUT_DOWN
+        return not is_over and now_s - self._first_reply_s < FIRST_RECIPE_PATIENCE_S
 
     def _collect_records(self) -> None:
         for record in self._tracker.records():

@@ -74,6 +74,7 @@ class BeltMap:
         self, shadow: Shadow, frame: JudgedFrame, sign: int, at: Placement
     ) -> list[Piece]:
         """Returns the pieces that are new, each with its verdict."""
+        shadow.awaits_frame = False
         own: list[tuple[Detection, Span]] = []
         for detection in frame.detections:
             span = along_belt(detection, sign).moved(at.centre_mm)
@@ -95,13 +96,35 @@ class BeltMap:
     def give_up(
         self, shadow: Shadow, doubt: Reason | None, verdict: Verdict | None = None, count: int = 1
     ) -> list[Piece]:
+        """Its frame explains nothing. Part of a longer shadow waits for the other parts."""
+        shadow.awaits_frame = False
+        if shadow.is_whole:
+            return self.close(shadow, doubt, verdict, count)
+        shadow.doubt = doubt or (verdict.reason if verdict else None)
+        return []
+
+    def close(
+        self, shadow: Shadow, doubt: Reason | None, verdict: Verdict | None = None, count: int = 1
+    ) -> list[Piece]:
         """Nothing more will be learnt of the shadow. Returns what was left unexplained of it."""
         shadow.awaits_frame = False
         left = [piece for piece in shadow.pieces if piece.stage is Stage.SEEN]
         for piece in left:
+            if shadow.cut_at_trail:
+                self._absorb_next(piece)
             length_mm = piece.place.length_mm - 2 * shadow.edge_doubt_mm
             piece.judge(verdict, doubt, max(count, fewest_pieces(length_mm, self._belt)))
         return left
+
+    def _absorb_next(self, piece: Piece) -> None:
+        cut_mm = piece.place.end_mm
+        for other in self.pieces_on(Span(cut_mm, cut_mm).widened(RIM_MM)):
+            is_next = other.shadow.cut_at_lead and abs(other.place.start_mm - cut_mm) < RIM_MM
+            if is_next and other.stage is Stage.SEEN and other.shadow is not piece.shadow:
+                other.shadow.awaits_frame = False
+                self._remove(other)
+                piece.absorb(other)
+                self._widest_mm = max(self._widest_mm, piece.extent.length_mm)
 
     def missed_by_fork(self, reported_to_mm: float, watched_from_mm: float) -> Iterator[Shadow]:
         """Each outline that the fork has now passed over, as a shadow of its own to record."""
@@ -139,8 +162,8 @@ class BeltMap:
 
     def _judge(self, piece: Piece, verdict: Verdict) -> None:
         touching = verdict.reason is Reason.TOUCHING
-        length_mm = piece.place.length_mm - 2 * piece.shadow.edge_doubt_mm
-        by_length = fewest_pieces(length_mm, self._belt)
+        by_fork_mm = piece.place.length_mm - 2 * piece.shadow.edge_doubt_mm
+        by_length = fewest_pieces(verdict.length_mm or by_fork_mm, self._belt)
         piece.judge(
             verdict, Reason.TOO_LONG if by_length > 1 else None, max(1 + touching, by_length)
         )
@@ -154,7 +177,9 @@ class BeltMap:
             slack_mm = (
                 unseen_mm(shadow) if shadow is explained else RIM_MM + 2 * shadow.edge_doubt_mm
             )
-            outlined = [each for each in self.pieces_on(piece.place) if each.across]
+            # A scanned fork can report the last of a long shadow as a stretch with nothing in it.
+            near = piece.place if shadow.is_whole else piece.extent.widened(RIM_MM)
+            outlined = [each for each in self.pieces_on(near) if each.across]
             if shadow is not explained and shadow.is_whole:
                 # A neighbour's margin explains nothing: only a beam that flickered within it does.
                 outlined = [each for each in outlined if each.place.mostly_meets(piece.place)]

@@ -14,7 +14,7 @@ from sortd.tracking.gates import sweeps
 SPEED_BASE_S = 0.02
 SPEED_BASE_COUNTS = 50
 SPEED_BASE_LIMIT_S = 0.5
-SPEED_ERROR = 0.03
+COUNT_ERROR = 3  # in the difference of two counts: their rounding, and a tremble
 SPEED_CHANGE = 0.2  # more than any ripple
 # A report may have waited in the controller for days, so what it says is taken as past. Only this
 # little can be ahead of the reply: a stamp made while it was, or a count before a reversal.
@@ -38,6 +38,7 @@ class BeltMotion:
         self.count = 0
         self.position_mm = 0.0
         self.speed_mm_per_s = 0.0
+        self.speed_error_mm_per_s = 0.0
         self.silence_s = 0.0  # between the last two replies
         self.travelled_mm = 0.0  # forwards only, across restarts
         # Every piece between these two places is known.
@@ -74,6 +75,7 @@ class BeltMotion:
         enough = elapsed_s >= SPEED_BASE_S and counts >= SPEED_BASE_COUNTS
         if enough or elapsed_s >= SPEED_BASE_LIMIT_S:
             self.speed_mm_per_s = max(0.0, counts / self._counts_per_mm / elapsed_s)
+            self.speed_error_mm_per_s = COUNT_ERROR / self._counts_per_mm / elapsed_s
             self._measured_us = (base_us + self._now_us) // 2
             self._speed_base = (self._now_us, self.count)
             steady = self._steady_mm_per_s
@@ -89,7 +91,7 @@ class BeltMotion:
     def possible_speeds(self, within_mm: float) -> sweeps.Speeds:
         """Every speed that the belt can have before it has run that much further."""
         age_s = max(1, self._now_us - self._measured_us) / 1e6
-        doubt = SPEED_ERROR * self.speed_mm_per_s
+        doubt = self.speed_error_mm_per_s
         doubt += sweeps.acceleration_mm_per_s2(self._line) * age_s
         now = sweeps.Speeds(max(0.0, self.speed_mm_per_s - doubt), self.speed_mm_per_s + doubt)
         return sweeps.possible_speeds(self._line, now, within_mm)

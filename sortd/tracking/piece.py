@@ -31,6 +31,7 @@ class Shadow:
     lost_before: int = 0  # reports that the controller had no room for
     state: LineState = LineState.STARTING
     awaits_frame: bool = True
+    doubt: Reason | None = None  # why its own frame explained none of it
     pieces: list["Piece"] = field(default_factory=list)
 
     @property
@@ -105,6 +106,11 @@ class Piece:
 
     def take_in(self, sliver: Span) -> None:
         self.extent = self.extent.joined(sliver)
+
+    def absorb(self, following: "Piece") -> None:
+        """Two stand-ins that meet at a cut become one, since a piece may lie across it."""
+        self.place = self.place.joined(following.place)
+        self.aim = self.extent = self.extent.joined(following.extent)
 
     def command(self, lane: str, now_s: float) -> None:
         if self.belongs_at_the_end:

@@ -20,11 +20,18 @@ CALIBRATION_MM = 2.0
 CALIBRATION_SHARE_OF_VIEW = 0.03
 ROUGH_SHARE_OF_VIEW = 0.25
 SAME_PLACE_MM = 1.5
+# The fork sees an edge between outlines that lie apart, and may between any that do not overlap.
+APART_MM = 0.2
+OVERLAPPING_MM = -0.5
 
 
 class Placement(NamedTuple):
     centre_mm: float  # the place under the frame's centre
     doubt_mm: float  # either way
+
+    @property
+    def span(self) -> Span:
+        return Span(self.centre_mm - self.doubt_mm, self.centre_mm + self.doubt_mm)
 
 
 def unseen_mm(shadow: Shadow) -> float:
@@ -42,29 +49,36 @@ def along_belt(detection: Detection, sign: int) -> Span:
 class Placing:
     """The places at which one frame would explain one shadow."""
 
-    def __init__(self, frame: JudgedFrame, shadow: Shadow, sign: int, pulsed_at: Placement) -> None:
+    def __init__(
+        self, frame: JudgedFrame, shadow: Shadow, sign: int, pulsed_at: Placement, is_measured: bool
+    ) -> None:
+        """`is_measured` says that earlier frames have shown where the camera really is."""
         self._shadow = shadow
         self._view_mm = frame.view_mm
         self._outlines = [along_belt(each, sign) for each in frame.detections]
-        self._pulsed_at = pulsed_at
+        self._centre_mm = pulsed_at.centre_mm
+        self._rough_mm = 0.0 if is_measured else ROUGH_SHARE_OF_VIEW * frame.view_mm
         calibration_mm = max(CALIBRATION_MM, CALIBRATION_SHARE_OF_VIEW * frame.view_mm)
         self.doubt_mm = pulsed_at.doubt_mm + calibration_mm
 
     @property
     def view(self) -> Span:
         """All the belt that the frame may show."""
-        centre_mm = self._pulsed_at.centre_mm
-        return Span(centre_mm, centre_mm).widened(self._view_mm / 2 + self.doubt_mm)
+        return Placement(self._centre_mm, self._view_mm / 2 + self.doubt_mm).span
 
-    def fits(self, roughly: bool = False) -> list[Placement]:
-        centre_mm = self._pulsed_at.centre_mm
-        reach_mm = self.doubt_mm + (ROUGH_SHARE_OF_VIEW * self._view_mm if roughly else 0)
-        by_edges = [
-            fit
-            for fit in self._by_edges()
-            if abs(fit.centre_mm - centre_mm) <= reach_mm and self._covers(self._shadow, fit)
-        ]
-        return by_edges or list(self._by_cover(Span(centre_mm, centre_mm).widened(reach_mm)))
+    def fits(self) -> list[Placement]:
+        """Within what the count allows, by the best evidence that gives any."""
+        within = Placement(self._centre_mm, self.doubt_mm).span
+        return (
+            self._by_edges(within, APART_MM)
+            or self._by_edges(within, OVERLAPPING_MM)
+            or list(self._by_cover(within))
+        )
+
+    def rough_fits(self) -> list[Placement]:
+        """For a `camera.distance` that was only roughly measured."""
+        within = Placement(self._centre_mm, self.doubt_mm + self._rough_mm).span
+        return self._by_edges(within, APART_MM) if self._shadow.is_whole else []
 
     def among(self, fits: list[Placement], shadows: Sequence[Shadow]) -> list[Placement]:
         """Those that also explain the neighbours' shadows, with the fewest outlines left over."""
@@ -83,11 +97,16 @@ class Placing:
         highest_mm = max(fit.centre_mm + fit.doubt_mm for fit in fits)
         return Placement((lowest_mm + highest_mm) / 2, (highest_mm - lowest_mm) / 2)
 
-    def _by_edges(self) -> Iterator[Placement]:
+    def _by_edges(self, within: Span, gap_mm: float) -> list[Placement]:
+        return [
+            fit
+            for fit in self._edge_fits(runs(self._outlines, gap_mm))
+            if within.start_mm <= fit.centre_mm <= within.end_mm and self._covers(self._shadow, fit)
+        ]
+
+    def _edge_fits(self, groups: list[Span]) -> Iterator[Placement]:
         """Lays the ends of outlines on those of the shadow's edges that are a piece's own."""
         shadow = self._shadow
-        # Outlines that overlap along the belt are one shadow to the fork.
-        groups = runs(self._outlines, -RIM_MM / 2)
         by_lead = [shadow.span.start_mm - each.start_mm for each in groups]
         by_trail = [shadow.span.end_mm - each.end_mm for each in groups]
         if shadow.is_whole:

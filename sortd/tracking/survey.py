@@ -3,21 +3,32 @@
 import math
 from collections import Counter, deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from sortd.model.reasons import Reason
 from sortd.model.verdicts import Detection, JudgedFrame
 from sortd.settings.line import Line
 from sortd.tracking.belt_map import BeltMap
 from sortd.tracking.belt_motion import BeltMotion
-from sortd.tracking.direction import Direction
+from sortd.tracking.gates.sweeps import output_delays_s
+from sortd.tracking.mounting import Direction, Offset
 from sortd.tracking.pairing import Match
 from sortd.tracking.piece import Piece, Shadow
 from sortd.tracking.placing import Placement, Placing, along_belt, unseen_mm
+
+MISSES_TO_DOUBT_OFFSET = 10  # in a row: someone may have knocked the camera
 
 
 def central(frame: JudgedFrame) -> Detection | None:
     """The outline nearest to the frame's centre, along the belt."""
     return min(frame.detections, key=lambda each: max(each.start_mm, -each.end_mm), default=None)
+
+
+class Reading(NamedTuple):
+    """A frame taken one way round."""
+
+    sign: int
+    at: Placement | None  # None if it fits in several places
 
 
 class Survey:
@@ -29,7 +40,13 @@ class Survey:
         self._map = belt_map
         self._counters = counters
         self._direction = Direction(line.camera.direction)
+        self._offset = Offset()
+        self._misses = 0
         self._matches: deque[Match] = deque()
+        soonest_s, latest_s = output_delays_s(line)
+        latest_s += line.camera.trigger_delay_s
+        # From a pulse's count to its frame.
+        self._delay_s, self._delay_doubt_s = (soonest_s + latest_s) / 2, (latest_s - soonest_s) / 2
 
     def add(self, match: Match) -> None:
         self._matches.append(match)
@@ -40,45 +57,92 @@ class Survey:
             match = self._matches[0]
             # Any of these pulses bounds where the frame lies, so the oldest in need of one will do.
             shadow = next((each for each in match.shadows if each.awaits_frame), None)
-            pieces = self._explain(shadow, match) if shadow else []
-            if pieces is None:
+            readings = self._readings(shadow, match) if shadow else []
+            if readings is None:
                 return
             self._matches.popleft()
-            yield from pieces
+            if shadow:
+                yield from self._explain(shadow, match, readings)
 
-    def _explain(self, shadow: Shadow, match: Match) -> list[Piece] | None:
-        """None if it is too early to say."""
-        sign = self._direction.sign
-        placing = Placing(match.frame, shadow, sign or 1, self._pulsed_at(shadow, match))
-        fits = placing.fits()
-        at = placing.agreed(fits)
-        could_be_a_neighbour = placing.doubt_mm > self._line.belt.shortest_piece_mm
-        if match.frame.detections and (at is None or could_be_a_neighbour):
-            if self._belt.reported_to_mm < placing.view.end_mm:
-                return None
-            neighbours = self._map.shadows_on(placing.view)
-            fits = fits or placing.fits(roughly=True)
-            if sign or len(neighbours) == 1:
-                at = placing.agreed(placing.among(fits, neighbours))
-            else:
-                at = placing.agreed(fits) if match.is_sure else None
-        if at is None:
-            return self._without_a_place(shadow, match, is_ambiguous=bool(fits))
-        self._learn_direction(shadow, match.frame, sign or 1, at)
-        if sign is None:
-            return self._without_direction(shadow, match.frame, at)
-        shadow.awaits_frame = False
-        return self._map.add_frame(shadow, match.frame, sign, at)
+    def _by_count_mm(self, shadow: Shadow) -> float:
+        run_mm = shadow.pulse_mm + self._belt.speed_mm_per_s * self._delay_s
+        return run_mm - self._line.camera.distance_mm
 
-    def _pulsed_at(self, shadow: Shadow, match: Match) -> Placement:
-        """Noise can trigger a camera too, so the frame may be anywhere that its time allows."""
-        centre_mm = shadow.pulse_mm - self._line.camera.distance_mm
-        return Placement(centre_mm, self._belt.likely_speeds.highest * match.doubt_s)
+    def _readings(self, shadow: Shadow, match: Match) -> list[Reading] | None:
+        """One for each way round that the frame fits. None if it is too early to say."""
+        frame, direction, offset = match.frame, self._direction, self._offset
+        # Noise can trigger a camera too, so the frame may be anywhere that its time allows.
+        centre_mm = self._by_count_mm(shadow) + (offset.mean_mm if offset.is_known else 0)
+        pulsed_at = Placement(centre_mm, self._belt.likely_speeds.highest * match.doubt_s)
+        tries_both = not direction.is_proven and len(frame.detections) > 1
+        signs = (1, -1) if tries_both else (direction.sign or 1,)
+        readings = []
+        for sign in signs:
+            placing = Placing(frame, shadow, sign, pulsed_at, offset.is_known)
+            fits = placing.fits()
+            could_be_a_neighbour = placing.doubt_mm > self._line.belt.shortest_piece_mm
+            if frame.detections and (
+                tries_both or could_be_a_neighbour or not placing.agreed(fits)
+            ):
+                if self._belt.reported_to_mm < placing.view.end_mm:
+                    return None
+                fits = placing.among(
+                    fits or placing.rough_fits(), self._map.shadows_on(placing.view)
+                )
+            if fits:
+                readings.append(Reading(sign, placing.agreed(fits)))
+        if tries_both and len(readings) == 1:
+            self._vote(readings[0].sign)
+        sure = [each for each in readings if each.sign == direction.sign]
+        return sure if direction.sign else readings
+
+    def _vote(self, sign: int) -> None:
+        before = self._direction.sign
+        self._direction.vote(sign)
+        if self._direction.sign != before:
+            self._offset = Offset()
+
+    def _explain(self, shadow: Shadow, match: Match, readings: list[Reading]) -> list[Piece]:
+        frame = match.frame
+        placed = [(sign, at) for sign, at in readings if at]
+        if not readings or len(placed) < len(readings):
+            return self._without_a_place(shadow, match, is_ambiguous=bool(readings))
+        sign, at = placed[0]
+        self._misses = 0
+        if self._direction.sign:
+            at = self._sharpened(shadow, match, at)
+        else:
+            # The frame could be mirrored, which matters unless one outline makes the whole shadow.
+            owns = {_own_outlines(shadow, frame, *each) for each in placed}
+            own = min(owns, key=len)
+            if len(owns) > 1 or len(own) != 1 or not _is_all_of(shadow, own[0]):
+                return self._map.give_up(shadow, Reason.TOUCHING, count=max(1, len(own)))
+            frame = JudgedFrame(frame.blank, frame.view_mm, own)
+        return self._map.add_frame(shadow, frame, sign, at)
+
+    def _sharpened(self, shadow: Shadow, match: Match, by_edges: Placement) -> Placement:
+        """The count places a frame better than a scanned fork, so long as the two agree."""
+        offset, by_count_mm = self._offset, self._by_count_mm(shadow)
+        at = by_edges
+        if offset.is_known:
+            doubt_mm = offset.doubt_mm + self._belt.speed_mm_per_s * self._delay_doubt_s
+            doubt_mm += 0.5 / self._line.belt.counts_per_mm
+            # The frame may be that of any pulse near it.
+            for each in match.shadows:
+                by_count = Placement(self._by_count_mm(each) + offset.mean_mm, doubt_mm)
+                if by_count.span.meets(by_edges.span) and doubt_mm < by_edges.doubt_mm:
+                    at = by_count
+        if match.is_sure and shadow.is_whole and by_edges.doubt_mm <= unseen_mm(shadow) / 2:
+            offset.add(by_edges.centre_mm - by_count_mm)
+        return at
 
     def _without_a_place(self, shadow: Shadow, match: Match, is_ambiguous: bool) -> list[Piece]:
         frame = match.frame
         if not frame.detections and (match.is_sure or frame.blank.reason is not Reason.NO_PIECE):
             return self._map.give_up(shadow, None, frame.blank)
+        self._misses += 1
+        if self._misses == MISSES_TO_DOUBT_OFFSET:
+            self._offset = Offset()
         if is_ambiguous or not match.is_sure:
             self._counters["frames-ambiguous"] += 1
             return self._map.give_up(shadow, Reason.CROWDED)
@@ -87,28 +151,15 @@ class Survey:
         verdict = nearest.verdict if nearest and is_its_own else None
         return self._map.give_up(shadow, Reason.TOO_LONG, verdict)
 
-    def _without_direction(self, shadow: Shadow, frame: JudgedFrame, at: Placement) -> list[Piece]:
-        """The frame could be mirrored, which matters unless one outline makes the whole shadow."""
-        seen = shadow.span.moved(-at.centre_mm)
-        own = tuple(each for each in frame.detections if along_belt(each, 1).mostly_meets(seen))
-        if len(own) != 1 or not shadow.is_whole:
-            count = len(own) if shadow.is_whole else 1
-            return self._map.give_up(shadow, Reason.TOUCHING, count=count)
-        if seen.length_mm + unseen_mm(shadow) < along_belt(own[0], 1).length_mm < math.inf:
-            return self._map.give_up(shadow, Reason.TOO_LONG)
-        shadow.awaits_frame = False
-        return self._map.add_frame(shadow, JudgedFrame(frame.blank, frame.view_mm, own), 1, at)
 
-    def _learn_direction(
-        self, shadow: Shadow, frame: JudgedFrame, sign: int, at: Placement
-    ) -> None:
-        seen = shadow.span
-        before = self._map.shadows_on(seen.moved(-frame.view_mm / 2).joined(seen))
-        before = [each for each in before if each.span.end_mm < seen.start_mm]
-        if before and shadow.is_whole:
-            self._direction.observe(
-                frame,
-                own_mm=sign * (at.centre_mm - seen.centre_mm),
-                ahead_mm=seen.centre_mm - before[-1].span.end_mm,
-                doubt_mm=shadow.edge_doubt_mm + at.doubt_mm,
-            )
+def _own_outlines(
+    shadow: Shadow, frame: JudgedFrame, sign: int, at: Placement
+) -> tuple[Detection, ...]:
+    seen = shadow.span.moved(-at.centre_mm)
+    return tuple(each for each in frame.detections if along_belt(each, sign).mostly_meets(seen))
+
+
+def _is_all_of(shadow: Shadow, outline: Detection) -> bool:
+    """And no more: the outline is no longer than the shadow, unless it runs out of view."""
+    longest_mm = shadow.span.length_mm + unseen_mm(shadow)
+    return shadow.is_whole and not longest_mm < along_belt(outline, 1).length_mm < math.inf

@@ -98,7 +98,7 @@ class Tracker(ABC, Generic[Written, Read]):
 
     def set_orders(self, orders: Orders) -> None:
         self.orders = orders
-        self._escapes.set_orders(orders.state, orders.reject_gate is not None)
+        self._escapes.is_guarding = orders.reject_gate is not None
 
     def on_frame(self, frame: JudgedFrame, now_s: float) -> None:
         self._pairing.add_frame(frame)
@@ -109,6 +109,10 @@ class Tracker(ABC, Generic[Written, Read]):
         while self._unrecorded:
             first = self._unrecorded[0]
             if isinstance(first, Gap):
+                self._escapes.add(
+                    first.pieces or 0,
+                    unseen_belt=first.pieces is None and self.orders.state is not LineState.STOPPED,
+                )
                 yield first
             elif first.awaits_frame or any(p.stage is not Stage.SETTLED for p in first.pieces):
                 return
@@ -132,12 +136,10 @@ class Tracker(ABC, Generic[Written, Read]):
         """Pieces may have passed while it was off, and nothing counted them."""
         self._alarms.flash(Alarm.CONTROLLER_RESTARTED)
         self._unrecorded.append(Gap(None, "controller-restarted"))
-        self._escapes.add(0, unseen_belt=self.orders.state is not LineState.STOPPED)
 
     def _add_gap(self, pieces: int, until_s: float) -> None:
         self._unrecorded.append(Gap(pieces, "triggers-lost"))
         self._counters["triggers-lost"] += pieces
-        self._escapes.add(pieces)
         self._pairing.add_unknown_pulses(until_s + self._line.camera.trigger_delay_s)
 
 

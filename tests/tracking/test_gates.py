@@ -28,7 +28,7 @@ def test_piece_with_lost_frame_rides_on_and_its_neighbours_keep_their_own_lanes(
 
 def test_no_gate_fires_into_a_sweep_that_holds_a_piece_for_another_lane():
     line = ScriptedLine()
-    line.feed(5, "left", length_mm=6), line.feed(12, None)
+    line.feed(5, "left", length_mm=4), line.feed(10, None)
     assert fates(line) == [(Outcome.RODE_ON, "crowded"), (Outcome.RODE_ON, None)]
     assert not line.commands
 

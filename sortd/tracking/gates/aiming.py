@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from sortd.settings.line import Line
 from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.gates.schedule import GateSchedule
-from sortd.tracking.gates.sweeps import Ballistics
+from sortd.tracking.gates.sweeps import Ballistics, Speeds
 from sortd.tracking.spans import Span
 
-# A command is to be on its way this long before its count, beside the link's own time.
+# A command that must not be late is on its way this long before its count, beside the link's time.
 SPARE_S = 0.02
 EXCHANGES_TO_COMMAND = 3
 SLOWEST_EXCHANGE_S = 0.05  # a longer silence is a fault, and not the link's pace
@@ -35,9 +35,14 @@ class Aiming:
         self._exchange_s += SMOOTHING * (silence_s - self._exchange_s)
 
     @property
+    def notice_mm(self) -> float:
+        """A command sent this far ahead of its count is all but sure to be in time."""
+        return self.last_call_mm + self._belt.speed_mm_per_s * SPARE_S
+
+    @property
     def last_call_mm(self) -> float:
-        """Planning should not be put off once a command's count is this near."""
-        return self._belt.speed_mm_per_s * (SPARE_S + EXCHANGES_TO_COMMAND * self._exchange_s)
+        """One sent any later is likely to be late."""
+        return self._belt.speed_mm_per_s * EXCHANGES_TO_COMMAND * self._exchange_s
 
     def earliest_place_mm(self, lane: str) -> float:
         """A stroke short of this place would be late."""
@@ -56,5 +61,10 @@ class Aiming:
         # No stroke at this aim is still open once the piece is its gate's width past the gate.
         until_mm = aim.end_mm + gate.distance_mm + gate.width_mm + self._line.belt.tolerance_mm
         until_mm += belt.speed_mm_per_s * (self.schedules[lane].shortest_s + gate.closing_delay_s)
-        possible = belt.possible_speeds(until_mm - belt.position_mm)
-        return Ballistics(self._line, gate, belt.speed_mm_per_s, possible)
+        lead_mm = until_mm - belt.position_mm
+        # The belt's slowness matters only until the gate has opened.
+        opened_mm = aim.start_mm + gate.distance_mm + gate.width_mm / 2 - belt.position_mm
+        lowest = belt.possible_speeds(opened_mm).lowest
+        possible = Speeds(lowest, belt.possible_speeds(lead_mm).highest)
+        lead_s = opened_mm / belt.speed_mm_per_s
+        return Ballistics(self._line, gate, belt.speed_mm_per_s, possible, lead_s)

@@ -36,18 +36,22 @@ RESULTS = {result.value: result for result in Result}
 
 def stretch_mm(line: Line) -> float:
     """A shadow longer than this gets a pulse for each such length."""
-    scans_mm = 2 * line.belt.max_speed_mm_per_s * sweeps.switching_delay_s(line)
-    return STRETCH_IN_PIECES * line.belt.longest_piece_mm + scans_mm + line.fork.debounce_mm
+    scan_mm = line.belt.max_speed_mm_per_s * sweeps.switching_delay_s(line)
+    longest_mm = line.belt.longest_piece_mm
+    return max(STRETCH_IN_PIECES * longest_mm, longest_mm + scan_mm) + line.fork.debounce_mm
 
 
 def controller_settings(line: Line) -> dict[str, int]:
     """The fields of a `Request` that come from the line file alone."""
     belt = line.belt
     longest_stroke_s = max(gate.longest_stroke_s for gate in line.gates.values())
+    # A scan sees the piece half a scan late, and its pulse's count another half.
+    late_s = sweeps.switching_delay_s(line) + sum(sweeps.output_delays_s(line)) / 2
+    camera_mm = max(0.0, line.camera.distance_mm - belt.speed_mm_per_s * late_s)
     return {
         "pulse_mode": PulseMode.SHADOWS,
         "pulse_counts": round(stretch_mm(line) * belt.counts_per_mm),
-        "camera_counts": round(line.camera.distance_mm * belt.counts_per_mm),
+        "camera_counts": round(camera_mm * belt.counts_per_mm),
         "debounce_counts": min(MASK_16, round(line.fork.debounce_mm * belt.counts_per_mm)),
         "backlash_counts": min(MASK_16, math.ceil(belt.backlash_mm * belt.counts_per_mm)),
         "max_on_ms": math.ceil(longest_stroke_s * 1e3),
@@ -206,6 +210,7 @@ class ControllerClient:
         pulsed = belt.when(pulse.at_us)
         # A scan finds each edge up to one scan late.
         half_scan_mm = self._scan_mm() / 2
+        late_mm = self._late_s * belt.speed_mm_per_s / 2 or half_scan_mm
         return Shadow(
             boot=belt.boot,
             sequence=pulse.sequence,
@@ -213,7 +218,7 @@ class ControllerClient:
             pulsed=pulsed if pulse.flags & PulseFlag.PULSED else None,
             epoch=pulse.epoch,
             lead_mm=lead_mm,
-            span=Span(lead_mm, max(lead_mm, trail_mm)).moved(-half_scan_mm),
+            span=Span(lead_mm, max(lead_mm, trail_mm)).moved(-late_mm),
             edge_doubt_mm=half_scan_mm,
             pulse_mm=belt.to_mm(pulse.count),
             cut_at_lead=bool(pulse.flags & PulseFlag.CUT_AT_LEAD),

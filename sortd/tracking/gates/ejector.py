@@ -9,6 +9,7 @@ from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.gates.aiming import Aiming
 from sortd.tracking.gates.firings import Firings
 from sortd.tracking.gates.schedule import ANYWHERE, Stroke
+from sortd.tracking.gates.sweeps import Ballistics
 from sortd.tracking.piece import Piece, Stage
 from sortd.tracking.spans import Span
 
@@ -27,6 +28,7 @@ class Ejector:
         self,
         lane: str,
         decide_within_mm: float,
+        longest_piece_mm: float,
         belt: BeltMotion,
         belt_map: BeltMap,
         aiming: Aiming,
@@ -34,6 +36,7 @@ class Ejector:
     ) -> None:
         self.lane = lane
         self.decide_within_mm = decide_within_mm  # of the fork
+        self._longest_piece_mm = longest_piece_mm
         self._belt = belt
         self._map = belt_map
         self._aiming = aiming
@@ -101,7 +104,7 @@ class Ejector:
         decided_to_mm = self._belt.position_mm - self.decide_within_mm
         if piece.aim.start_mm <= decided_to_mm:
             return True
-        ahead = Span(decided_to_mm, piece.extent.end_mm + piece.extent.length_mm)
+        ahead = Span(decided_to_mm, piece.extent.end_mm + self._longest_piece_mm)
         undecided = (Stage.SEEN, Stage.WAITING)
         return ahead.end_mm < self._belt.reported_to_mm and not any(
             other.stage in undecided for other in self._map.pieces_on(ahead)
@@ -122,7 +125,7 @@ class Ejector:
         stroke = schedule.fit(ballistics, aim, self._spared(piece), after_mm)
         stroke = stroke or schedule.fit(ballistics, aim, ANYWHERE, after_mm)
         if stroke and (stroke.covers.holds(aim) or piece.count == 1):
-            self._fire(stroke, [piece], now_s)
+            self._fire(self._with_followers(stroke, aim, ballistics, after_mm), [piece], now_s)
             return
         # The valve must rest first, or the piece is longer than a stroke: it does what it can.
         place_mm = max(after_mm, aim.start_mm - ballistics.reach(0).covers.start_mm)
@@ -135,6 +138,20 @@ class Ejector:
             stroke = schedule.next_from(ballistics, place_mm, aim.end_mm)
         if self._firings.has_room(is_urgent=True):
             self._fire(stroke, [], now_s)
+
+    def _with_followers(
+        self, stroke: Stroke, aim: Span, ballistics: Ballistics, after_mm: float
+    ) -> Stroke:
+        """A longer stroke, if the next unwanted piece would find the valve still resting."""
+        for following in self._unwanted:
+            if following.aim.start_mm - ballistics.reach(0).covers.start_mm >= stroke.ready_at_mm:
+                break
+            aim = aim.joined(following.aim)
+            longer = self._schedule.fit(ballistics, aim, ANYWHERE, after_mm)
+            if longer is None or not longer.covers.holds(aim):
+                break
+            stroke = longer
+        return stroke
 
     def _spared(self, piece: Piece) -> Span:
         """The belt between the nearest pieces that have earned another lane."""
@@ -153,10 +170,10 @@ class Ejector:
         until_mm = self._belt.watched_from_mm
         if self._blown_to_mm >= until_mm or not self._firings.has_room(is_urgent=True):
             return
-        place_mm = self._aiming.earliest_place_mm(self.lane) + self._aiming.last_call_mm / 2
+        place_mm = self._aiming.earliest_place_mm(self.lane) + self._aiming.notice_mm / 2
         if place_mm >= until_mm:
             self._blown_to_mm = until_mm
-        elif self._blown_to_mm < place_mm + self._aiming.last_call_mm:
+        elif self._blown_to_mm < place_mm + self._aiming.notice_mm:
             ballistics = self._aiming.ballistics(self.lane, Span(place_mm, until_mm))
             stroke = self._schedule.next_from(ballistics, place_mm, until_mm)
             self._fire(stroke, [], now_s)

@@ -1,5 +1,6 @@
 """Follows each stroke from being planned until the fate of its pieces is known."""
 
+import math
 from dataclasses import dataclass
 
 from sortd.model.reasons import Reason
@@ -7,23 +8,26 @@ from sortd.protocol.blocks import Input, Reply, Result
 from sortd.settings.line import Line
 from sortd.tracking.gates.client import ControllerClient, News
 from sortd.tracking.gates.schedule import Stroke
+from sortd.tracking.gates.sweeps import Speeds
 from sortd.tracking.monitors.gate_feedback import GateFeedback
 from sortd.tracking.piece import Piece
 from sortd.tracking.spans import Span
 
 # Long enough for a sensor to answer, and for the speed during the stroke to have been measured.
-AFTERMATH_S = 0.03
+AFTERMATH_S = 0.02
 # In a longer silence the belt could have changed its speed, and changed it back.
 LONGEST_SILENCE_S = 0.25
-REFUSALS = {Result.LATE: Reason.LATE, Result.QUEUE_FULL: Reason.QUEUE_FULL}
+NO_SPEEDS = Speeds(math.inf, 0.0)
 
 
 @dataclass(slots=True, eq=False)
 class PendingFiring:
     stroke: Stroke
     pieces: list[Piece]
+    if_late: Reason  # why it was left to the last moment
     is_disturbed: bool = False  # it may have been cut short, or have missed
     ends_s: float = 0.0
+    speeds: Speeds = NO_SPEEDS  # that were measured from its report until it had ended
     was_open: bool = False  # the gate's sensor was on while it could have been for this stroke
     was_open_alone: bool = False  # and for no other
 
@@ -44,10 +48,12 @@ class Firings:
         """Half of the controller's queue is kept for commands that cannot wait."""
         return self._client.room > (0 if is_urgent else self._client.queue_size // 2)
 
-    def add(self, stroke: Stroke, pieces: list[Piece], now_s: float) -> None:
+    def add(
+        self, stroke: Stroke, pieces: list[Piece], now_s: float, if_late: Reason = Reason.LATE
+    ) -> None:
         output = self._line.gates[stroke.lane].output
-        command_id = self._client.command(output, stroke.position_mm, stroke.stroke_s)
-        self._queued[command_id] = PendingFiring(stroke, pieces)
+        command_id = self._client.command(output, stroke.position_mm, stroke.order_s)
+        self._queued[command_id] = PendingFiring(stroke, pieces, if_late)
         for piece in pieces:
             piece.command(stroke.lane, now_s)
 
@@ -112,8 +118,9 @@ class Firings:
                 piece.lose_sight()
             return []
         others = [each.stroke for each in (*self._queued.values(), *self._stroking)]
+        reasons = {Result.LATE: firing.if_late, Result.QUEUE_FULL: Reason.QUEUE_FULL}
         for piece in firing.pieces:
-            piece.leave(REFUSALS.get(result, Reason.REFUSED))
+            piece.leave(reasons.get(result, Reason.REFUSED))
             # Other strokes of this gate were planned with no care for it.
             if any(each.lane == stroke.lane and each.sweep.meets(piece.extent) for each in others):
                 piece.graze()
@@ -134,15 +141,19 @@ class Firings:
 
     def _finish_strokes(self, now_s: float) -> None:
         speed_mm_per_s = self._client.belt.speed_mm_per_s
+        error = self._client.belt.speed_error_mm_per_s
         for firing in self._stroking:
-            likely = firing.stroke.likely
-            firing.is_disturbed |= not likely.lowest <= speed_mm_per_s <= 1.03 * likely.highest
+            # A measurement's own error is no sign that the belt changed its speed.
+            firing.speeds = Speeds(
+                min(firing.speeds.lowest, speed_mm_per_s + error),
+                max(firing.speeds.highest, speed_mm_per_s - error),
+            )
         for firing in [each for each in self._stroking if each.ends_s <= now_s]:
             self._stroking.remove(firing)
             stroke = firing.stroke
             worked = not firing.is_disturbed and self._feedback.judge(stroke.lane, firing.was_open)
             for piece in firing.pieces:
-                if worked:
+                if worked and stroke.suits(piece.aim, firing.speeds):
                     piece.fire(confirmed=firing.was_open_alone and stroke.covers.holds(piece.aim))
                 else:
                     piece.lose_sight()

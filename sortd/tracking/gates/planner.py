@@ -15,6 +15,7 @@ from sortd.tracking.spans import Span
 
 # Commands go out this early, to ride out a pause of the PC. Earlier ones would only fill the queue.
 EARLIEST_S = 0.3
+RETRY_MM = 8.0
 LARGEST_GROUP = 4
 
 
@@ -74,20 +75,23 @@ class Planner:
             self._put_off(piece, 0.0, reason)
             return None
         early_mm = lead_mm - EARLIEST_S * belt.speed_mm_per_s
-        if self._aiming.last_call_mm < early_mm < decided_in_mm:
+        if self._aiming.notice_mm < early_mm < decided_in_mm:
             self._put_off(piece, early_mm, reason)
             return None
-        if not self._firings.has_room(is_urgent=spare_mm <= self._aiming.last_call_mm):
+        if not self._firings.has_room(is_urgent=spare_mm <= 2 * self._aiming.notice_mm):
             stroke, group, hindrance = None, [piece], Reason.QUEUE_FULL
         else:
             stroke, group, hindrance = self._search(piece, lane)
         if stroke and self._is_watched(stroke.sweep):
-            self._fire(stroke, group, now_s)
+            self._aiming.schedules[lane].strokes.append(stroke)
+            self._firings.add(stroke, group, now_s, if_late=reason)
         elif (decided_in_mm if stroke else spare_mm) <= 0:
-            return hindrance
+            return reason if hindrance is Reason.LATE else hindrance
         else:
             # The fork's next report can come at any moment. Anything else takes a while to change.
-            self._put_off(piece, 0.0 if stroke else max(spare_mm / 2, min(spare_mm, 5)), hindrance)
+            self._put_off(
+                piece, 0.0 if stroke else max(spare_mm / 2, min(spare_mm, RETRY_MM)), hindrance
+            )
         return None
 
     def _search(self, piece: Piece, lane: str) -> tuple[Stroke | None, list[Piece], Reason]:
@@ -129,10 +133,6 @@ class Planner:
 
     def _is_watched(self, sweep: Span) -> bool:
         return sweep.end_mm < self._belt.reported_to_mm and not self._map.is_glimpsed(sweep)
-
-    def _fire(self, stroke: Stroke, group: list[Piece], now_s: float) -> None:
-        self._aiming.schedules[stroke.lane].strokes.append(stroke)
-        self._firings.add(stroke, group, now_s)
 
 
 def _is_in_the_way(piece: Piece, lane: str) -> bool:

@@ -17,12 +17,18 @@ class Stroke(NamedTuple):
     place_mm: float  # under the gate's centre when the valve is to be energised
     position_mm: float  # how far the belt has then run
     stroke_s: float
-    likely: Speeds
+    order_s: float  # the stroke as it is commanded
+    ballistics: Ballistics
     covers: Span
     sweep: Span
     shut_at_mm: float  # as a position
     ready_at_mm: float  # as a place
     on_from_mm: float  # the place of the first stroke that this one is joined to, or its own
+
+    def suits(self, aim: Span, speeds: Speeds) -> bool:
+        """Whether it does for that aim what it was planned to, if the belt had those speeds."""
+        fit = self.ballistics.speeds_that_cover(aim.moved(-self.place_mm), self.stroke_s)
+        return fit.lowest <= speeds.lowest and speeds.highest <= fit.highest
 
 
 class GateSchedule:
@@ -39,7 +45,7 @@ class GateSchedule:
 
         A valve whose longest stroke cannot be sure of so much is given that stroke, centred.
         """
-        stroke_s = self._within_limits_s(ballistics.stroke_to_cover_s(aim.length_mm))
+        stroke_s = self._within_limits_s(ballistics, ballistics.stroke_to_cover_s(aim.length_mm))
         reach = ballistics.reach(stroke_s)
         first_mm, last_mm = aim.end_mm - reach.covers.end_mm, aim.start_mm - reach.covers.start_mm
         best_mm = (first_mm + last_mm) / 2
@@ -63,10 +69,12 @@ class GateSchedule:
         place_mm = max([place_mm, *(stroke.ready_at_mm for stroke in self.strokes)])
         covers_from_mm = place_mm + ballistics.reach(0).covers.start_mm
         stroke_s = ballistics.stroke_to_cover_s(until_mm - covers_from_mm)
-        return self._stroke(ballistics, place_mm, self._within_limits_s(stroke_s))
+        return self._stroke(ballistics, place_mm, self._within_limits_s(ballistics, stroke_s))
 
-    def _within_limits_s(self, stroke_s: float) -> float:
-        return max(self.shortest_s, min(stroke_s, self.gate.longest_stroke_s))
+    def _within_limits_s(self, ballistics: Ballistics, stroke_s: float) -> float:
+        longest_s = self.gate.longest_stroke_s
+        stroke_s = max(self.shortest_s, min(stroke_s, longest_s))
+        return ballistics.in_whole_scans_s(stroke_s, longest_s)
 
     def _around(self, place_mm: float) -> tuple[Stroke | None, Stroke | None]:
         """Commands are planned nearly in the order of their places, so the search is short."""
@@ -86,7 +94,8 @@ class GateSchedule:
         """A stroke that begins while the one before is still on, so that no rest is needed."""
         place_mm = min(latest_mm, before.place_mm + ballistics.joinable_mm(before.stroke_s))
         covers_from_mm = place_mm + ballistics.reach(0).covers.start_mm
-        stroke_s = max(self.shortest_s, ballistics.stroke_to_cover_s(until_mm - covers_from_mm))
+        needed_s = ballistics.stroke_to_cover_s(until_mm - covers_from_mm)
+        stroke_s = self._within_limits_s(ballistics, needed_s)
         on_s = (place_mm - before.on_from_mm) / ballistics.likely.lowest + stroke_s
         if place_mm <= before.place_mm or on_s > self.gate.longest_stroke_s:
             return None
@@ -102,7 +111,8 @@ class GateSchedule:
             place_mm=place_mm,
             position_mm=position_mm,
             stroke_s=stroke_s,
-            likely=ballistics.likely,
+            order_s=ballistics.order_s(stroke_s),
+            ballistics=ballistics,
             covers=reach.covers.moved(place_mm).widened(1e-6),
             sweep=reach.sweep.moved(place_mm),
             shut_at_mm=position_mm + reach.open_mm,

@@ -9,12 +9,14 @@ from typing import NamedTuple
 from sortd.settings.line import Gate, Line
 from sortd.tracking.spans import Span
 
-LIKELY_CHANGE = 0.12  # of the speed, between aiming and firing: ripple, and error of measurement
+# How far the speed is likely to be from its last measurement: at once, and for each second more.
+LIKELY_ERROR = 0.03
+LIKELY_CHANGE_PER_S = 0.15
 # A moving belt that misses this many counts has a failed encoder. A trembling one misses two.
 STALL_COUNTS = 5
 SHORTEST_STALL_S = 100e-6
-# A scan weighs many counts at once, so it can tell a far smaller shortfall.
-SCANNED_STALL_COUNTS = 1.4
+# A scan weighs many counts at once, and may fall short by this share of them as well.
+SCANNED_SHORTFALL = 0.04
 
 
 class Speeds(NamedTuple):
@@ -42,10 +44,11 @@ def output_delays_s(line: Line) -> tuple[float, float]:
     return (stated_s, stated_s) if scan_s and stated_s is not None else (0.0, scan_s)
 
 
-def likely_speeds(line: Line, speed_mm_per_s: float) -> Speeds:
-    """What a stroke is aimed for. If the belt leaves these, the piece's fate is unknown."""
-    highest = min(line.belt.max_speed_mm_per_s, speed_mm_per_s * (1 + LIKELY_CHANGE))
-    return Speeds(speed_mm_per_s * (1 - LIKELY_CHANGE), max(highest, speed_mm_per_s))
+def likely_speeds(line: Line, speed_mm_per_s: float, within_s: float = 0.0) -> Speeds:
+    """What a stroke is aimed for."""
+    change = LIKELY_ERROR + LIKELY_CHANGE_PER_S * min(max(within_s, 0.0), 1.0)
+    highest = min(line.belt.max_speed_mm_per_s, speed_mm_per_s * (1 + change))
+    return Speeds(speed_mm_per_s * (1 - change), max(highest, speed_mm_per_s))
 
 
 def acceleration_mm_per_s2(line: Line) -> float:
@@ -68,26 +71,42 @@ def stall_s(line: Line, speed_mm_per_s: float) -> float:
     if speed_mm_per_s <= 0:
         return belt.stall_time_s
     count_s = 1 / (speed_mm_per_s * belt.counts_per_mm)
-    if switching_delay_s(line) > STALL_COUNTS * count_s:
-        return min(belt.stall_time_s, SCANNED_STALL_COUNTS * count_s)
+    scan_s = switching_delay_s(line)
+    # The controller adds one to the counts that it has gained.
+    least_counts = scan_s / count_s * (1 - SCANNED_SHORTFALL) - STALL_COUNTS + 2
+    if least_counts > 1:
+        return min(belt.stall_time_s, scan_s / least_counts)
     return min(belt.stall_time_s, max(SHORTEST_STALL_S, STALL_COUNTS * count_s))
 
 
 def hidden_mm(line: Line, speed_mm_per_s: float, highest_mm_per_s: float) -> float:
     """How far the belt can run past a failed encoder without the controller noticing."""
+    scan_s, count_s = switching_delay_s(line), stall_s(line, speed_mm_per_s)
+    if not scan_s:
+        return highest_mm_per_s * count_s
     # A failure that straddles two scans can take from each what the stall rule forgives.
-    forgiven = 2 * (1 - 1 / SCANNED_STALL_COUNTS)
-    return highest_mm_per_s * (stall_s(line, speed_mm_per_s) + forgiven * switching_delay_s(line))
+    least_mm = (scan_s / count_s - 1) / line.belt.counts_per_mm
+    return (
+        2 * (speed_mm_per_s * scan_s - least_mm)
+        if least_mm > 0
+        else highest_mm_per_s * (2 * scan_s + count_s)
+    )
 
 
 class Ballistics:
     """One gate's strokes, at the speeds that the belt may have when it fires."""
 
-    def __init__(self, line: Line, gate: Gate, speed_mm_per_s: float, possible: Speeds) -> None:
+    def __init__(
+        self, line: Line, gate: Gate, speed_mm_per_s: float, possible: Speeds, lead_s: float = 0.0
+    ) -> None:
+        """`lead_s` is how long before the firing it is being aimed."""
         self.gate = gate
-        self.likely = likely = likely_speeds(line, speed_mm_per_s)
+        self.likely = likely = likely_speeds(line, speed_mm_per_s, lead_s)
         self._highest = highest = max(possible.highest, speed_mm_per_s)
-        self._scan_s = scan_s = switching_delay_s(line)
+        scan_s = switching_delay_s(line)
+        # On a fixed cycle a stroke lasts a whole number of scans. On any other it can run one over.
+        self._cycle_s = scan_s if line.controller.output_delay_s is not None else 0.0
+        self._overrun_s = scan_s - self._cycle_s
         soonest_s, latest_s = output_delays_s(line)
         self._spread_s = scan_s + latest_s - soonest_s  # of the moment at which a valve switches
         error_mm = line.belt.tolerance_mm + 0.5 / line.belt.counts_per_mm
@@ -102,12 +121,14 @@ class Ballistics:
             acceleration_mm_per_s2(line) * max(shutting_s, 1e-6) ** 2 / 2,
         )
         forwards_mm = possible.lowest * max(0.0, opening_s - jitter_s)
-        # These are for a stroke of no length. A scan can delay its start, and then its end again.
+        # These are for a stroke of no length.
+        self._sure_mm = sure_mm
+        self._open_from_s, self._open_until_s = late_s + opening_s + jitter_s, closing_s - jitter_s
         self._covers = Span(
-            likely.highest * (late_s + opening_s + jitter_s) - sure_mm,
-            likely.lowest * (closing_s - jitter_s) + sure_mm,
+            likely.highest * self._open_from_s - sure_mm,
+            likely.lowest * self._open_until_s + sure_mm,
         )
-        self._open_mm = highest * (scan_s + shutting_s)
+        self._open_mm = highest * (self._overrun_s + shutting_s)
         self._sweep = Span(
             (forwards_mm or -backwards_mm) - touched_mm,
             self._open_mm + hidden_mm(line, speed_mm_per_s, highest) + touched_mm,
@@ -120,13 +141,32 @@ class Ballistics:
             sweep=Span(sweep.start_mm, sweep.end_mm + run_mm),
             open_mm=self._open_mm + run_mm,
             busy_mm=run_mm
-            + self._highest * (self._spread_s + self._scan_s + self.gate.recovery_s)
+            + self._highest * (self._spread_s + self._overrun_s + self.gate.recovery_s)
             + 0.1,
         )
 
     def stroke_to_cover_s(self, length_mm: float) -> float:
         """The stroke whose `covers` is that long. It can be below zero, or beyond the valve."""
         return (length_mm - self._covers.length_mm) / self.likely.lowest
+
+    def speeds_that_cover(self, aim: Span, stroke_s: float) -> Speeds:
+        """The likely speeds, and any others at which the stroke would still be sure of `aim`."""
+        lowest = (aim.end_mm - self._sure_mm) / max(self._open_until_s + stroke_s, 1e-9)
+        highest = (aim.start_mm + self._sure_mm) / max(self._open_from_s, 1e-9)
+        return Speeds(min(lowest, self.likely.lowest), max(highest, self.likely.highest))
+
+    def in_whole_scans_s(self, stroke_s: float, longest_s: float) -> float:
+        """How long the valve is really on, if it is to be on for that long."""
+        if not self._cycle_s:
+            return stroke_s
+        scans = min(
+            math.ceil(stroke_s / self._cycle_s - 1e-9), int(longest_s / self._cycle_s + 1e-9)
+        )
+        return max(1, scans) * self._cycle_s
+
+    def order_s(self, stroke_s: float) -> float:
+        """What to command, so that no jitter of the cycle can add a scan."""
+        return stroke_s - self._cycle_s / 2
 
     def joinable_mm(self, stroke_s: float) -> float:
         """A command this soon after another's count finds the valve still energised."""

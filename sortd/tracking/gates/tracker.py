@@ -128,13 +128,13 @@ class GateTracker(Tracker[Request, Reply]):
             # Vision and the planner have the first half of the way, and the link the second.
             within_mm = (self._line.camera.distance_mm + self._line.gates[lane].distance_mm) / 2
             parts = self._belt, self._map, self._aiming, self._firings
-            self._ejector = Ejector(lane, within_mm, *parts)
+            self._ejector = Ejector(lane, within_mm, self._line.belt.longest_piece_mm, *parts)
             self._planner.decide_within_mm = within_mm
 
     def _start_epoch(self, reason: Reason) -> None:
         """No piece's place can be trusted any longer."""
         while self._unexplained:
-            self._route(self._map.give_up(self._unexplained.popleft(), reason))
+            self._route(self._map.close(self._unexplained.popleft(), reason))
         self._leave(self._planner.give_up(reason))
         if self._ejector:
             self._ejector.start_epoch()
@@ -160,7 +160,7 @@ class GateTracker(Tracker[Request, Reply]):
         reach_mm = shadow.span.end_mm + shadow.edge_doubt_mm
         belt.watched_from_mm = max(belt.watched_from_mm, min(reach_mm, belt.position_mm))
         shadow.pieces.append(piece := stand_in(shadow))
-        self._map.give_up(shadow, Reason.NEW_EPOCH)
+        self._map.close(shadow, Reason.NEW_EPOCH)
         if self._ejector:
             piece.graze()  # it is blown out with the unwatched belt, if the gate can still reach it
         piece.ride_on()
@@ -191,8 +191,8 @@ class GateTracker(Tracker[Request, Reply]):
                 in_time = now_s - shadow.seen_s < FRAME_PATIENCE_S
                 if in_time and shadow.span.centre_mm > decided_to_mm:
                     return
-                doubt = why_no_frame(shadow) if shadow.awaits_frame else Reason.CUT_BY_FRAME
-                self._route(self._map.give_up(shadow, doubt))
+                doubt = why_no_frame(shadow) if shadow.awaits_frame else shadow.doubt
+                self._route(self._map.close(shadow, doubt or Reason.CUT_BY_FRAME))
             self._unexplained.popleft()
 
     def _route(self, judged: Iterable[Piece]) -> None:

@@ -13,7 +13,7 @@ from sortd.protocol.wrapping import MASK_16
 from sortd.settings.line import Line
 from sortd.tracking.belt_map import fewest_pieces, stand_in
 from sortd.tracking.piece import Piece, Shadow, Stage
-from sortd.tracking.placing import RIM_MM
+from sortd.tracking.placing import APART_MM, RIM_MM
 from sortd.tracking.spans import Span, runs
 from sortd.tracking.survey import central
 from sortd.tracking.tracker import Tracker, why_no_frame
@@ -140,8 +140,10 @@ class ResultTracker(Tracker[Answer, Question]):
         outlines = [Span(each.start_mm, each.end_mm) for each in frame.detections]
         own_span = Span(own.start_mm, own.end_mm)
         shadow = next(run for run in runs(outlines, self._one_shadow_mm) if run.holds(own_span))
-        if (together := sum(map(shadow.holds, outlines))) > 1:
-            return Judged(None, Reason.TOUCHING, together)
+        if sum(map(shadow.holds, outlines)) > 1:
+            # The PLC may yet ask about each of those that lie apart.
+            touching = next(run for run in runs(outlines, APART_MM) if run.holds(own_span))
+            return Judged(None, Reason.TOUCHING, sum(map(touching.holds, outlines)))
         by_length = fewest_pieces(own.verdict.length_mm or 0, self._line.belt)
         pieces = max(by_length, 1 + (own.verdict.reason is Reason.TOUCHING))
         return Judged(own.verdict, Reason.TOO_LONG if by_length > 1 else None, pieces)
