@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sortd.settings.line import ControllerSettings, Gate, Line
 from sortd.settings.recipe import Recipe
-from sortd.tracking.belt_motion import SPEED_BASE_S, SPEED_ERROR
+from sortd.tracking.belt_motion import COUNT_ERROR, SPEED_BASE_S
 from sortd.tracking.dialects import dialect_of
 from sortd.tracking.gates import sweeps
 from sortd.tracking.gates.aiming import EXCHANGES_TO_COMMAND, SPARE_S
@@ -121,7 +121,8 @@ def last_call_s(line: Line) -> float:
 def ballistics_at_last_call(line: Line, gate: Gate) -> sweeps.Ballistics:
     """At the usual speed. The drive then has the least room to change it, so sweeps are least."""
     speed = line.belt.speed_mm_per_s
-    doubt = SPEED_ERROR * speed + sweeps.acceleration_mm_per_s2(line) * SPEED_BASE_S
+    doubt = COUNT_ERROR / line.belt.counts_per_mm / SPEED_BASE_S
+    doubt += sweeps.acceleration_mm_per_s2(line) * SPEED_BASE_S
     ahead_s = last_call_s(line) + gate.opening_delay_s + gate.stroke_s + gate.closing_delay_s
     now = sweeps.Speeds(max(0.0, speed - doubt), speed + doubt)
     possible = sweeps.possible_speeds(line, now, speed * ahead_s + gate.width_mm)

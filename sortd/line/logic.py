@@ -51,6 +51,8 @@ class LineLogic:
         self._latch = StopLatch()
         self._recipe = RecipeChange()
         self._duty = DUTY_TRANSITIONS[Duty.STOP, mode]
+        # Else everything rides on by design, as does what is still coming after the stop.
+        self._makes_product = mode not in (Mode.DRY_RUN, Mode.TEACH)
         self._orders = Orders()
         self._first_reply_s = float("inf")
         self._last_recipe: RecipeCopy | None = None
@@ -163,7 +165,8 @@ class LineLogic:
     def _awaits_first_recipe(self, now_s: float) -> bool:
         """Only the recipe can say whether the pieces that passed while sortd was down escaped."""
         self._first_reply_s = min(self._first_reply_s, now_s)
-        has_none = self._health.are_children_ready and self._recipe.is_idle
+        is_settled = self._health.are_children_ready and self._recipe.is_idle
+        has_none = is_settled and not self._recipe.in_use
         is_over = has_none or self._last_recipe or self._duty is Duty.SHUT_DOWN
         return not is_over and now_s - self._first_reply_s < FIRST_RECIPE_PATIENCE_S
 
@@ -259,6 +262,8 @@ class LineLogic:
 
     def _move(self, cause: Mode | Halt) -> None:
         self._duty = DUTY_TRANSITIONS.get((self._duty, cause), self._duty)
+        if self._duty in (Duty.SORT, Duty.DRY_RUN, Duty.TEACH):
+            self._makes_product = self._duty is Duty.SORT
 
     def _settle(self, now_s: float) -> None:
         """Makes every move that is due, and gives the tracker its orders."""
@@ -282,7 +287,7 @@ class LineLogic:
         self._orders = Orders(state, outputs)
         if recipe:
             number = recipe.number if self._recipe.in_use else 0
-            reject_gate = None if self._duty in (Duty.DRY_RUN, Duty.TEACH) else recipe.reject_gate
+            reject_gate = recipe.reject_gate if self._makes_product else None
             self._orders = Orders(state, outputs, number, recipe.strokes_s, reject_gate)
         self._tracker.set_orders(self._orders)
 

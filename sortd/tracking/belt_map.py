@@ -152,13 +152,17 @@ class BeltMap:
         del self._pieces[self._pieces.index(piece, first)]
 
     def _is_known(self, piece: Piece) -> bool:
-        """Whether an earlier frame showed the same piece."""
+        """Whether an earlier frame showed the same piece, or its shadow was given up."""
         assert piece.across is not None
-        return any(
-            other.place.mostly_meets(piece.place) and other.across.mostly_meets(piece.across)
-            for other in self.pieces_on(piece.place)
-            if other.across
-        )
+        for other in self.pieces_on(piece.place):
+            if other.stage is Stage.SEEN or not other.place.mostly_meets(piece.place):
+                continue
+            if other.across is None and other.place.start_mm <= piece.place.start_mm:
+                other.absorb(piece)
+                self._widest_mm = max(self._widest_mm, other.extent.length_mm)
+            if other.across is None or other.across.mostly_meets(piece.across):
+                return True
+        return False
 
     def _judge(self, piece: Piece, verdict: Verdict) -> None:
         touching = verdict.reason is Reason.TOUCHING
@@ -175,11 +179,11 @@ class BeltMap:
                 continue
             shadow = piece.shadow
             slack_mm = (
-                unseen_mm(shadow) if shadow is explained else RIM_MM + 2 * shadow.edge_doubt_mm
+                unseen_mm(shadow) if shadow is explained else 2 * (RIM_MM + shadow.edge_doubt_mm)
             )
             # A scanned fork can report the last of a long shadow as a stretch with nothing in it.
             near = piece.place if shadow.is_whole else piece.extent.widened(RIM_MM)
-            outlined = [each for each in self.pieces_on(near) if each.across]
+            outlined = [each for each in self.pieces_on(near) if each.stage is not Stage.SEEN]
             if shadow is not explained and shadow.is_whole:
                 # A neighbour's margin explains nothing: only a beam that flickered within it does.
                 outlined = [each for each in outlined if each.place.mostly_meets(piece.place)]

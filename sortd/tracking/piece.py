@@ -108,7 +108,7 @@ class Piece:
         self.extent = self.extent.joined(sliver)
 
     def absorb(self, following: "Piece") -> None:
-        """Two stand-ins that meet at a cut become one, since a piece may lie across it."""
+        """A stand-in takes in what lies across its end, so that no piece has two records."""
         self.place = self.place.joined(following.place)
         self.aim = self.extent = self.extent.joined(following.extent)
 

@@ -50,16 +50,26 @@ class Placing:
     """The places at which one frame would explain one shadow."""
 
     def __init__(
-        self, frame: JudgedFrame, shadow: Shadow, sign: int, pulsed_at: Placement, is_measured: bool
+        self,
+        frame: JudgedFrame,
+        shadow: Shadow,
+        sign: int,
+        pulsed_at: Placement,
+        stray_mm: float,
+        is_measured: bool,
     ) -> None:
-        """`is_measured` says that earlier frames have shown where the camera really is."""
+        """A frame that is not this pulse's own, or that noise triggered, may be `stray_mm` off.
+
+        `is_measured` says that earlier frames have shown where the camera really is.
+        """
         self._shadow = shadow
         self._view_mm = frame.view_mm
         self._outlines = [along_belt(each, sign) for each in frame.detections]
         self._centre_mm = pulsed_at.centre_mm
         self._rough_mm = 0.0 if is_measured else ROUGH_SHARE_OF_VIEW * frame.view_mm
         calibration_mm = max(CALIBRATION_MM, CALIBRATION_SHARE_OF_VIEW * frame.view_mm)
-        self.doubt_mm = pulsed_at.doubt_mm + calibration_mm
+        self._by_count = Placement(pulsed_at.centre_mm, pulsed_at.doubt_mm + calibration_mm).span
+        self.doubt_mm = max(pulsed_at.doubt_mm, stray_mm) + calibration_mm
 
     @property
     def view(self) -> Span:
@@ -67,12 +77,16 @@ class Placing:
         return Placement(self._centre_mm, self._view_mm / 2 + self.doubt_mm).span
 
     def fits(self) -> list[Placement]:
-        """Within what the count allows, by the best evidence that gives any."""
-        within = Placement(self._centre_mm, self.doubt_mm).span
+        """By the best evidence that gives any. Only two edges can outweigh the count."""
+        within = (
+            Placement(self._centre_mm, self.doubt_mm).span
+            if self._shadow.is_whole
+            else self._by_count
+        )
         return (
             self._by_edges(within, APART_MM)
             or self._by_edges(within, OVERLAPPING_MM)
-            or list(self._by_cover(within))
+            or list(self._by_cover(self._by_count))
         )
 
     def rough_fits(self) -> list[Placement]:

@@ -71,14 +71,15 @@ class Survey:
     def _readings(self, shadow: Shadow, match: Match) -> list[Reading] | None:
         """One for each way round that the frame fits. None if it is too early to say."""
         frame, direction, offset = match.frame, self._direction, self._offset
-        # Noise can trigger a camera too, so the frame may be anywhere that its time allows.
         centre_mm = self._by_count_mm(shadow) + (offset.mean_mm if offset.is_known else 0)
-        pulsed_at = Placement(centre_mm, self._belt.likely_speeds.highest * match.doubt_s)
+        speed_mm_per_s = self._belt.likely_speeds.highest
+        pulsed_at = Placement(centre_mm, speed_mm_per_s * self._delay_doubt_s)
+        stray_mm = speed_mm_per_s * match.doubt_s
         tries_both = not direction.is_proven and len(frame.detections) > 1
         signs = (1, -1) if tries_both else (direction.sign or 1,)
         readings = []
         for sign in signs:
-            placing = Placing(frame, shadow, sign, pulsed_at, offset.is_known)
+            placing = Placing(frame, shadow, sign, pulsed_at, stray_mm, offset.is_known)
             fits = placing.fits()
             could_be_a_neighbour = placing.doubt_mm > self._line.belt.shortest_piece_mm
             if frame.detections and (

@@ -13,6 +13,8 @@ from sortd.tracking.gates.sweeps import Ballistics
 from sortd.tracking.piece import Piece, Stage
 from sortd.tracking.spans import Span
 
+RUN_BACK_MM = 100.0  # a belt that reverses can bring a piece under the gate again
+
 
 def _start_mm(piece: Piece) -> float:
     return piece.aim.start_mm
@@ -77,9 +79,8 @@ class Ejector:
             self._blow_out_unwatched_belt(now_s)
             while self._unwanted and self._is_its_turn(self._unwanted[0]):
                 self._eject(self._unwanted.pop(0), now_s)
-        # No stroke can reach back further than this.
         gate = self._schedule.gate
-        passed_mm = self._belt.position_mm - gate.distance_mm - 2 * gate.width_mm
+        passed_mm = self._belt.position_mm - gate.distance_mm - gate.width_mm - RUN_BACK_MM
         while self._coming and self._coming[0].extent.end_mm < passed_mm:
             piece = self._coming.pop(0)
             if piece in self._unwanted:

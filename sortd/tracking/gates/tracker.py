@@ -181,7 +181,7 @@ class GateTracker(Tracker[Request, Reply]):
         self._leave(self._planner.plan(now_s))
         if self._ejector:
             self._ejector.plan(self.is_armed, now_s)
-        self._map.forget_before(belt.position_mm - self._mapped_mm)
+        self._map.forget_before(min(belt.position_mm, belt.reported_to_mm) - self._mapped_mm)
 
     def _give_up_on_frames(self, now_s: float) -> None:
         decided_to_mm = self._belt.position_mm - self._planner.decide_within_mm

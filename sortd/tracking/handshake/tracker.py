@@ -23,6 +23,7 @@ IDS = 0xFFFF  # from 1
 LONGEST_SILENCE_S = 0.1
 # The PLC takes no other picture while it waits for an answer.
 VISION_PATIENCE_S = 0.06
+OFF_CENTRE_SHARE = 0.05  # of the view: an outline that is further from its centre is a neighbour
 NOT_READY = (LineState.STARTING, LineState.FAULTED)
 NO_ANSWER = (0, 0, AnswerReason.NOT_SORTING)
 ANSWER_REASONS: dict[Reason | None, AnswerReason] = {
@@ -55,6 +56,7 @@ class ResultTracker(Tracker[Answer, Question]):
         self._patience_s = picture_s + VISION_PATIENCE_S
         self._pass_s = line.last_gate_mm / line.belt.speed_mm_per_s
         scan_mm = line.belt.max_speed_mm_per_s * line.controller.scan_s
+        self._late_mm = 2 * scan_mm + line.belt.max_speed_mm_per_s * camera.trigger_delay_s
         self._one_shadow_mm = line.fork.debounce_mm + RIM_MM + scan_mm  # the PLC sees no less a gap
 
     @property
@@ -135,7 +137,8 @@ class ResultTracker(Tracker[Answer, Question]):
     def _judge(self, frame: JudgedFrame) -> Judged:
         """One answer moves all that made the PLC's shadow, so that must be one piece."""
         own = central(frame)
-        if own is None:
+        off_centre_mm = self._late_mm + OFF_CENTRE_SHARE * frame.view_mm
+        if own is None or max(own.start_mm, -own.end_mm) > off_centre_mm:
             return Judged(frame.blank)
         outlines = [Span(each.start_mm, each.end_mm) for each in frame.detections]
         own_span = Span(own.start_mm, own.end_mm)

@@ -7,7 +7,7 @@ from sortd.model.states import LineState
 from sortd.tracking.piece import Piece
 
 # Here everything rides on because a person asked for that.
-NOT_SORTING = (LineState.STOPPED, LineState.DRY_RUN, LineState.TEACHING)
+NOT_SORTING = (LineState.DRY_RUN, LineState.TEACHING)
 
 
 class Escapes:
