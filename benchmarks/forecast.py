@@ -13,7 +13,7 @@ from hw_sim.world.geometry import Geometry
 from hw_sim.world.machines import workshop
 from sortd.commissioning.budget import budget_of
 from sortd.commissioning.findings import Level
-from sortd.commissioning.forecast import Yield, YieldForecast
+from sortd.commissioning.forecast.yields import Yield, YieldForecast
 from sortd.commissioning.line_check import check_line
 from sortd.settings.recipe import Recipe
 

@@ -5,14 +5,16 @@ from functools import cached_property
 from typing import Any
 
 from sortd.commissioning.findings import Finding, fault, ok, warning
-from sortd.commissioning.forecast import LIMIT_WORDS, Yield, YieldForecast
-from sortd.commissioning.sample_feed import Limit
+from sortd.commissioning.forecast.sample import Limit
+from sortd.commissioning.forecast.yields import LIMIT_WORDS, Yield, YieldForecast
 from sortd.model.errors import InputError
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.settings.units import LENGTH
 
+# A tolerance is held against the greater of these.
 USUAL_TOLERANCE_MM = 1.0
+USUAL_TOLERANCE_SHARE = 0.02  # of the shortest piece
 NOTICEABLE_LOSS = 0.05
 WORTH_NAMING = 0.005
 OVERFED = 0.9  # of what the best feed sorts
@@ -65,6 +67,9 @@ class FeedCheck:
     def _judge_margins(self) -> Iterator[Finding]:
         line, asked = self._line, self._asked
         where = line.source.place("belt", "tolerance")
+        usual_mm = max(
+            USUAL_TOLERANCE_MM, round(USUAL_TOLERANCE_SHARE * line.belt.shortest_piece_mm)
+        )
         trickle = self._forecast.at(TRICKLE * self._forecast.full_belt_per_s)
         if trickle.sorted_share < USELESS_SHARE and trickle.limit in (Limit.AIM, Limit.SWEEP):
             text = f"even of a trickle, only {trickle.sorted_share:.0%} would be sorted"
@@ -72,13 +77,13 @@ class FeedCheck:
             yield fault(
                 "margins", f"{text}, because of {LIMIT_WORDS[trickle.limit]}", remedy, where
             )
-        elif line.belt.tolerance_mm > USUAL_TOLERANCE_MM:
-            belt = line.belt.model_copy(update={"tolerance_mm": USUAL_TOLERANCE_MM})
+        elif line.belt.tolerance_mm > usual_mm:
+            belt = line.belt.model_copy(update={"tolerance_mm": usual_mm})
             tight = YieldForecast(line.model_copy(update={"belt": belt}), self._recipe)
             share = tight.at(asked.feed_per_s).sorted_share
             text = (
                 f"at {LENGTH.show(line.belt.tolerance_mm)} it sorts {asked.sorted_share:.0%} of "
-                f"{asked.feed_per_s:g} a second, and at {LENGTH.show(USUAL_TOLERANCE_MM)} it would "
+                f"{asked.feed_per_s:g} a second, and at {LENGTH.show(usual_mm)} it would "
                 f"sort {share:.0%}"
             )
             if share - asked.sorted_share > NOTICEABLE_LOSS:

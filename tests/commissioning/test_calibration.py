@@ -2,7 +2,10 @@
 
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
+import cv2
+import numpy as np
 import pytest
 
 from hw_sim.plant import Plant
@@ -13,7 +16,7 @@ from sortd.commissioning import firing
 from sortd.commissioning.bench import Bench
 from sortd.commissioning.calibration import belt
 from sortd.commissioning.calibration.delays import calibrate_delays
-from sortd.commissioning.calibration.distances import calibrate_gates
+from sortd.commissioning.calibration.distances import calibrate_camera, calibrate_gates
 from sortd.commissioning.doctor.controller import (
     examine_capacity,
     examine_clock,
@@ -27,6 +30,7 @@ from sortd.model.windows import Window
 from sortd.protocol.blocks import Result
 from sortd.settings.line import Line
 from sortd.settings.units import LENGTH, SPEED, TIME
+from sortd.vision.imaging.frame import Frame
 
 
 class Rig:
@@ -179,6 +183,32 @@ def test_gate_and_exit_fork_are_measured_by_one_piece(rig_for):
     rig = rig_for({"distance_mm": 91.0})
     found_mm = [LENGTH.read(each) for each in inch_to_the_gate(rig, 1).values()]
     assert found_mm == pytest.approx([91, rig.world.geometry.exit_fork_mm], abs=0.2)
+
+
+@pytest.mark.parametrize("travel", ["right", "left", "down", "up"])
+def test_camera_is_placed_and_its_direction_found_by_one_piece(travel, rig_for):
+    rig = rig_for()
+    geometry, belt = replace(rig.world.geometry, travel=travel), rig.world.belt
+    stops_mm = [geometry.camera_mm - 5, geometry.camera_mm + 6]
+
+    def obey(instruction):
+        if "Stop the belt" in instruction:
+            belt.set_speed(0)
+            rig.laid = rig.lay(6)
+        else:
+            belt.jog(stops_mm.pop(0) - belt.travel.value + rig.laid.centre_mm, 200)
+
+    def snapshot():
+        along_mm = belt.travel.value - rig.laid.centre_mm - geometry.camera_mm
+        pixels = np.full((*geometry.frame_px[::-1], 3), 200, np.uint8)
+        centre_px = tuple(map(round, geometry.pixel_of(along_mm, 0)))
+        return Frame(cv2.circle(pixels, centre_px, 60, (20, 30, 60), cv2.FILLED))
+
+    rig.on_wait = obey
+    with Bench(rig.line) as bench:
+        found = calibrate_camera(rig.line, bench, SimpleNamespace(snapshot=snapshot), rig)
+    assert found["camera", "travel"] == travel
+    assert LENGTH.read(found["camera", "distance"]) == pytest.approx(geometry.camera_mm, abs=0.2)
 
 
 @pytest.mark.parametrize(("pieces", "expected"), [(0, "saw no piece"), (2, "broken 2 times")])

@@ -6,7 +6,7 @@ from benchmarks.forecast import WITHIN, compare, random_shift
 from benchmarks.waiting import until
 from hw_sim.campaign.shift import Shift
 from hw_sim.world.machines import cell, workshop
-from sortd.commissioning.forecast import YieldForecast
+from sortd.commissioning.forecast.yields import YieldForecast
 from sortd.daemon.service.recording.feed import Feed
 
 

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from sortd.commissioning.forecast import LIMIT_WORDS, Yield, YieldForecast
+from sortd.commissioning.forecast.yields import LIMIT_WORDS, Yield, YieldForecast
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 

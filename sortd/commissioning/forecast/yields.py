@@ -1,10 +1,12 @@
-"""What a line sorts of a random feed, and how fast that is best fed. Pure."""
+"""What a line sorts of a random feed, and how fast that is best fed."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
 
 from sortd.commissioning.budget import budget_of, exchange_s, last_call_s
-from sortd.commissioning.sample_feed import Limit, Routing, losses_at, mean_length_mm
+from sortd.commissioning.forecast.gates import fire_gates
+from sortd.commissioning.forecast.pictures import take_pictures
+from sortd.commissioning.forecast.sample import Limit, Routing, lay_sample, mean_length_mm
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.tracking.dialects import dialect_of
@@ -67,8 +69,11 @@ class YieldForecast:
         if feed_per_s > self._link_per_s:
             # The controller's reports fall ever further behind, so no belt is known in time.
             return Yield(feed_per_s, {Limit.LINK: 1.0}, Limit.LINK)
-        sample = losses_at(self._line, self._budget, self._routing, feed_per_s)
-        losses = {limit: count / len(sample) for limit, count in Counter(sample).items() if limit}
+        sample = lay_sample(self._line, self._routing.lanes, feed_per_s)
+        take_pictures(self._line, self._budget, sample)
+        fire_gates(self._line, self._budget, self._routing, sample)
+        counts = Counter(piece.loss for piece in sample)
+        losses = {limit: count / len(sample) for limit, count in counts.items() if limit}
         lanes, kept = self._routing.lanes, 1 - sum(losses.values())
         commanded = kept - lanes.count(None) / len(lanes)
         if (refused := commanded - self._queue_per_s / feed_per_s) > 0:

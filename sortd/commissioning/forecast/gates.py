@@ -1,0 +1,149 @@
+"""Which pieces of the sample each gate can take."""
+
+import math
+
+from sortd.commissioning.budget import Budget, ballistics_at_last_call, last_call_s
+from sortd.commissioning.forecast.sample import Limit, Routing, SampledPiece
+from sortd.settings.line import Gate, Line
+from sortd.tracking.dialects import dialect_of
+from sortd.tracking.gates.firings import AFTERMATH_S
+from sortd.tracking.gates.planner import LARGEST_GROUP
+from sortd.tracking.gates.schedule import ANYWHERE, GateSchedule, Stroke
+from sortd.tracking.gates.sweeps import switching_delay_s
+from sortd.tracking.spans import Span
+
+NEIGHBOURS = 8  # on each side: no stroke is planned past more
+PLACING_DOUBT_MM = 0.2
+PLACING_DOUBT_IN_SCANS = 1 / 3
+
+
+def fire_gates(line: Line, budget: Budget, routing: Routing, pieces: list[SampledPiece]) -> None:
+    # To a PLC that guards its own gates, the reject gate is one like any other.
+    ejector = routing.reject_gate if dialect_of(line.controller).commands_gates else None
+    for lane in sorted(line.gates, key=lambda each: line.gates[each].distance_mm):
+        if lane != ejector:
+            is_in_time = budget.gates_available_s[lane] >= budget.needed_s
+            _SampleGate(line, lane, routing, pieces).sort(is_in_time)
+    if ejector:
+        _SampleGate(line, ejector, routing, pieces).eject()
+        return
+    for piece in pieces:
+        if piece.lane is None:
+            piece.loss = None  # it belongs at the end of the belt, with or without a verdict
+
+
+def _lanes_seen_to_go(line: Line, gate: Gate) -> set[str]:
+    """Those whose pieces a sensor has seen go by the time that this gate must be commanded."""
+    seen = set()
+    for lane, earlier in line.gates.items():
+        news_s = earlier.stroke_s + earlier.closing_delay_s + AFTERMATH_S + last_call_s(line)
+        apart_s = (gate.distance_mm - earlier.distance_mm) / line.belt.speed_mm_per_s
+        if earlier.feedback and apart_s > news_s:
+            seen.add(lane)
+    return seen
+
+
+class _SampleGate:
+    def __init__(self, line: Line, lane: str, routing: Routing, pieces: list[SampledPiece]) -> None:
+        gate = line.gates[lane]
+        self._line, self._pieces = line, pieces
+        self._plans = dialect_of(line.controller).commands_gates
+        self._schedule = GateSchedule(lane, gate)
+        self._schedule.shortest_s = routing.strokes_s.get(lane, gate.stroke_s)
+        self._ballistics = ballistics_at_last_call(line, gate)
+        self._gone = {lane} | _lanes_seen_to_go(line, gate)
+        scan_mm = line.belt.speed_mm_per_s * switching_delay_s(line)
+        self._doubt_mm = PLACING_DOUBT_MM + PLACING_DOUBT_IN_SCANS * scan_mm
+
+    def sort(self, is_in_time: bool) -> None:
+        lane = self._schedule.lane
+        for index, piece in enumerate(self._pieces):
+            if piece.lane == lane and not (piece.loss or piece.taken_by):
+                if not is_in_time:
+                    piece.loss = Limit.TIMING
+                else:
+                    piece.loss = self._plan(index) if self._plans else self._aim_centred(index)
+
+    def eject(self) -> None:
+        """The reject gate fires at all that is unwanted or in doubt, whatever lies beside it."""
+        lane = self._schedule.lane
+        unwanted = [each for each in self._pieces if each.lane == lane or each.loss]
+        for piece in unwanted:
+            piece.taken_by = lane
+            if piece.lane == lane:
+                piece.loss = None
+        for index, piece in enumerate(self._pieces):
+            if piece.taken_by != lane:
+                continue
+            aim, others = self._aim(piece), self._in_the_way(index, [piece])
+            self._schedule.strokes.clear()
+            stroke = self._fit(aim, self._clear(aim, others)) or self._fit(aim)
+            for other in others:
+                if stroke and stroke.sweep.meets(other.place):
+                    other.loss = other.loss or Limit.SWEEP
+
+    def _plan(self, index: int) -> Limit | None:
+        """As the planner does: the piece alone, or else with neighbours of its lane."""
+        group = [piece := self._pieces[index]]
+        aim = self._aim(piece)
+        while True:
+            others = self._in_the_way(index, group)
+            stroke = self._fit(aim, self._clear(aim, others))
+            if stroke and (len(group) == 1 or stroke.covers.holds(aim)):
+                return self._fire(stroke, group, aim)
+            if (free := self._fit(aim)) is None:
+                return Limit.VALVE_REST
+            touched = (each for each in others if each.place.meets(free.sweep))
+            partner = next((p for p in touched if p.lane == piece.lane and not p.loss), None)
+            if partner is None or len(group) == LARGEST_GROUP:
+                return Limit.SWEEP
+            group.append(partner)
+            aim = aim.joined(self._aim(partner))
+
+    def _aim_centred(self, index: int) -> Limit | None:
+        """As a PLC does, which knows no neighbour's lane."""
+        piece = self._pieces[index]
+        if (stroke := self._fit(self._aim(piece))) is None:
+            return Limit.VALVE_REST
+        if any(each.place.meets(stroke.sweep) for each in self._near(index) if each is not piece):
+            return Limit.SWEEP
+        return self._fire(stroke, [piece], self._aim(piece))
+
+    def _fire(self, stroke: Stroke, group: list[SampledPiece], aim: Span) -> Limit | None:
+        self._schedule.strokes.append(stroke)
+        for piece in group:
+            piece.taken_by = stroke.lane
+        return Limit.AIM if group[0].luck < self._chance_of_missing(stroke, aim) else None
+
+    def _chance_of_missing(self, stroke: Stroke, aim: Span) -> float:
+        """For a stroke too short to be sure. The error is taken as the sum of two equal parts."""
+        short_mm = aim.length_mm - stroke.covers.length_mm
+        if short_mm <= 0:
+            return 0.0
+        gate = self._schedule.gate
+        open_s = stroke.stroke_s + gate.closing_delay_s - gate.opening_delay_s
+        blown_mm = max(0.0, gate.width_mm + self._line.belt.speed_mm_per_s * open_s)
+        return (short_mm / (short_mm + blown_mm)) ** 2
+
+    def _aim(self, piece: SampledPiece) -> Span:
+        centre_mm = piece.place.centre_mm
+        return Span(centre_mm - self._doubt_mm, centre_mm + self._doubt_mm)
+
+    def _fit(self, aim: Span, clear: Span = ANYWHERE) -> Stroke | None:
+        return self._schedule.fit(self._ballistics, aim, clear)
+
+    def _near(self, index: int) -> list[SampledPiece]:
+        return self._pieces[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1]
+
+    def _in_the_way(self, index: int, group: list[SampledPiece]) -> list[SampledPiece]:
+        near = self._near(index)
+        return [each for each in near if each.taken_by not in self._gone and each not in group]
+
+    def _clear(self, aim: Span, others: list[SampledPiece]) -> Span:
+        start_mm, end_mm, centre_mm = -math.inf, math.inf, aim.centre_mm
+        for other in others:
+            if other.place.start_mm > centre_mm:
+                end_mm = other.place.start_mm
+                break
+            start_mm = other.place.end_mm
+        return Span(start_mm + self._doubt_mm, end_mm - self._doubt_mm)
