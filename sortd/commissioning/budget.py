@@ -7,7 +7,7 @@ from sortd.settings.recipe import Recipe
 from sortd.tracking.belt_motion import COUNT_ERROR, SPEED_BASE_S
 from sortd.tracking.dialects import dialect_of
 from sortd.tracking.gates import sweeps
-from sortd.tracking.gates.aiming import EXCHANGES_TO_COMMAND, SPARE_S
+from sortd.tracking.gates.aiming import EXCHANGES_TO_COMMAND
 from sortd.tracking.gates.schedule import GateSchedule, Stroke
 from sortd.tracking.spans import Span
 
@@ -115,7 +115,7 @@ def pulse_mm(line: Line) -> float:
 
 def last_call_s(line: Line) -> float:
     """How long before its count the planner stops putting a command off."""
-    return SPARE_S + EXCHANGES_TO_COMMAND * (exchange_s(line.controller) + line.controller.poll_s)
+    return EXCHANGES_TO_COMMAND * (exchange_s(line.controller) + line.controller.poll_s)
 
 
 def ballistics_at_last_call(line: Line, gate: Gate) -> sweeps.Ballistics:
@@ -123,10 +123,12 @@ def ballistics_at_last_call(line: Line, gate: Gate) -> sweeps.Ballistics:
     speed = line.belt.speed_mm_per_s
     doubt = COUNT_ERROR / line.belt.counts_per_mm / SPEED_BASE_S
     doubt += sweeps.acceleration_mm_per_s2(line) * SPEED_BASE_S
-    ahead_s = last_call_s(line) + gate.opening_delay_s + gate.stroke_s + gate.closing_delay_s
     now = sweeps.Speeds(max(0.0, speed - doubt), speed + doubt)
-    possible = sweeps.possible_speeds(line, now, speed * ahead_s + gate.width_mm)
-    return sweeps.Ballistics(line, gate, speed, possible)
+    open_s = last_call_s(line) + gate.opening_delay_s + gate.stroke_s / 2
+    shut_s = open_s + gate.stroke_s + gate.closing_delay_s
+    lowest = sweeps.possible_speeds(line, now, speed * open_s + gate.width_mm / 2).lowest
+    highest = sweeps.possible_speeds(line, now, speed * shut_s + gate.width_mm).highest
+    return sweeps.Ballistics(line, gate, speed, sweeps.Speeds(lowest, highest), open_s)
 
 
 def _centred_stroke(line: Line, name: str, stroke_s: float, at: sweeps.Ballistics) -> Stroke:

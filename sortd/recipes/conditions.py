@@ -24,7 +24,11 @@ def conditions(recipe: Recipe, line: Line | None) -> dict[str, Any]:
         return known | dict.fromkeys([*_CORRECTIONS, "reference_patch"])
     camera = line.camera.model_copy(update=recipe.camera.overrides())
     known = camera.model_dump(mode="json", include=_SETTINGS | _CALIBRATION)
-    return known | {"flat_field": camera.flat_field and _digest(camera.flat_field)}
+    # Which way along that axis pieces move makes no difference to how they look.
+    return known | {
+        "travel": camera.axis,
+        "flat_field": camera.flat_field and _digest(camera.flat_field),
+    }
 
 
 def differences(header: Header, recipe: Recipe, line: Line) -> list[str]:

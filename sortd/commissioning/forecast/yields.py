@@ -10,6 +10,7 @@ from sortd.commissioning.forecast.sample import Limit, Routing, lay_sample, mean
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.tracking.dialects import dialect_of
+from sortd.tracking.gates.aiming import SPARE_S
 
 FULLEST_BELT = 0.85  # the share of it that pieces can cover
 LINK_HEADROOM = 0.7  # a random feed comes in bursts
@@ -58,8 +59,8 @@ class YieldForecast:
         self.full_belt_per_s = line.belt.speed_mm_per_s / mean_length_mm(line)
         commands_gates = dialect_of(line.controller).commands_gates
         self._link_per_s = self._budget.rates_per_s["link"] if commands_gates else float("inf")
-        # A command that waits for room is sent at twice the last call, and leaves with its report.
-        held_s = 2 * last_call_s(line) + exchange_s(line.controller)
+        # How long a command that had to wait for room then stays in the controller.
+        held_s = 3 * last_call_s(line) + 2 * SPARE_S + exchange_s(line.controller)
         self._queue_per_s = line.controller.queue / held_s if commands_gates else float("inf")
 
     def is_like(self, other: "YieldForecast") -> bool:
