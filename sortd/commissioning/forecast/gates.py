@@ -91,7 +91,8 @@ class _SampleGate:
             stroke = self._fit(aim, self._clear(aim, others))
             if stroke and (len(group) == 1 or stroke.covers.holds(aim)):
                 return self._fire(stroke, group, aim)
-            if (free := self._fit(aim)) is None:
+            free = self._fit(aim)
+            if free is None or (len(group) > 1 and not free.covers.holds(aim)):
                 return Limit.VALVE_REST
             touched = (each for each in others if each.place.meets(free.sweep))
             partner = next((p for p in touched if p.lane == piece.lane and not p.loss), None)
