@@ -18,6 +18,7 @@ from sortd.model.alarms import Alarm, Effect
 from sortd.model.errors import LinkError
 from sortd.model.records import PieceRecord
 from sortd.model.states import LineState, Mode
+from sortd.model.strips import JudgedBelt, Picturing
 from sortd.model.verdicts import JudgedFrame
 from sortd.protocol.blocks import Input, Output
 from sortd.settings.line import Line
@@ -53,6 +54,7 @@ class LineLogic:
         self._duty = DUTY_TRANSITIONS[Duty.STOP, mode]
         # Else everything rides on by design, as does what is still coming after the stop.
         self._makes_product = mode not in (Mode.DRY_RUN, Mode.TEACH)
+        self._picturing = Picturing()
         self._orders = Orders()
         self._first_reply_s = float("inf")
         self._last_recipe: RecipeCopy | None = None
@@ -94,6 +96,9 @@ class LineLogic:
                 self._collect_records()
             case _:
                 assert_never(event)
+        if self._tracker.to_vision:
+            self._outputs += map(ToVision, self._tracker.to_vision)
+            self._tracker.to_vision.clear()
         outputs, self._outputs = self._outputs, []
         outputs += self._alarms.take_changes()
         return outputs
@@ -190,14 +195,18 @@ class LineLogic:
         match message:
             case JudgedFrame():
                 self._tracker.on_frame(message, now_s)
-                if self._tracker.is_urgent:
-                    self._outputs.append(ExchangeWithin(0.0))
+            case JudgedBelt():
+                self._tracker.on_belt(message, now_s)
+            case Picturing():
+                self._picturing = message
             case messages.CameraReport():
                 self._camera = message
             case messages.SetUpLoaded():
                 self._recipe.on_loaded(message)
             case messages.AlarmChange() | messages.CannotStart():
                 self._health.on_report(Role.VISION, message)
+        if self._tracker.is_urgent:
+            self._outputs.append(ExchangeWithin(0.0))
 
     def _from_service(self, message: object, now_s: float) -> None:
         match message:
@@ -284,11 +293,13 @@ class LineLogic:
             outputs |= Output.RESET_STOP
         # While vision restarts no recipe is in use, but the product must still be guarded.
         self._last_recipe = recipe = self._recipe.in_use or self._last_recipe
-        self._orders = Orders(state, outputs)
+        self._orders = Orders(state, outputs, picturing=self._picturing)
         if recipe:
             number = recipe.number if self._recipe.in_use else 0
             reject_gate = recipe.reject_gate if self._makes_product else None
-            self._orders = Orders(state, outputs, number, recipe.strokes_s, reject_gate)
+            self._orders = Orders(
+                state, outputs, number, recipe.strokes_s, reject_gate, self._picturing
+            )
         self._tracker.set_orders(self._orders)
 
     def _release_recipe(self) -> None:

@@ -71,6 +71,9 @@ class LineCamera(CameraSettings):
     trigger: Literal["hardware", "software"] = setting(
         "By a wire from the controller, or by sortd when it hears of the piece.", "hardware"
     )
+    sensor: Literal["area", "line"] = setting(
+        "A line-scan camera takes a line for each pixel's length of belt, by the encoder.", "area"
+    )
     trigger_line: Name = setting("The camera's input for a hardware trigger.", "Line1")
     trigger_delay_s: Time = setting(
         "The most time from the controller's pulse to the frame's timestamp. "

@@ -25,7 +25,7 @@ class Shadow:
     lead_mm: float = 0.0  # as the controller reported it
     span: Span = NOWHERE  # with a scan's average delay taken out
     edge_doubt_mm: float = 0.0  # how far a scan may have moved each edge, either way
-    pulse_mm: float = 0.0  # how far the belt had run at the pulse
+    pulse_mm: float = 0.0  # how far the belt had run, most likely, when its frame was taken
     cut_at_lead: bool = False  # the beam stayed broken there, so it is no piece's edge
     cut_at_trail: bool = False
     lost_before: int = 0  # reports that the controller had no room for
@@ -115,6 +115,8 @@ class Piece:
     def command(self, lane: str, now_s: float) -> None:
         if self.belongs_at_the_end:
             self.reason = Reason.SWEPT
+        if self.stage is Stage.RIDING:
+            self.is_grazed = False  # the gate that grazed it is now to take it
         self.lane, self.commanded_s = lane, now_s
         self._enter(Stage.COMMANDED)
 

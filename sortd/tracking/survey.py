@@ -10,7 +10,7 @@ from sortd.model.verdicts import Detection, JudgedFrame
 from sortd.settings.line import Line
 from sortd.tracking.belt_map import BeltMap
 from sortd.tracking.belt_motion import BeltMotion
-from sortd.tracking.gates.sweeps import output_delays_s
+from sortd.tracking.gates.sweeps import frame_delays_s
 from sortd.tracking.mounting import Direction, Offset
 from sortd.tracking.pairing import Match
 from sortd.tracking.piece import Piece, Shadow
@@ -33,20 +33,23 @@ class Reading(NamedTuple):
 
 class Survey:
     def __init__(
-        self, line: Line, belt: BeltMotion, belt_map: BeltMap, counters: Counter[str]
+        self,
+        line: Line,
+        belt: BeltMotion,
+        belt_map: BeltMap,
+        counters: Counter[str],
+        direction: Direction,
     ) -> None:
         self._line = line
         self._belt = belt
         self._map = belt_map
         self._counters = counters
-        self._direction = Direction(line.camera.direction)
+        self._direction = direction
         self._offset = Offset()
         self._misses = 0
         self._matches: deque[Match] = deque()
-        soonest_s, latest_s = output_delays_s(line)
-        latest_s += line.camera.trigger_delay_s
-        # From a pulse's count to its frame.
-        self._delay_s, self._delay_doubt_s = (soonest_s + latest_s) / 2, (latest_s - soonest_s) / 2
+        soonest_s, latest_s = frame_delays_s(line)
+        self._delay_doubt_s = (latest_s - soonest_s) / 2
 
     def add(self, match: Match) -> None:
         self._matches.append(match)
@@ -65,8 +68,7 @@ class Survey:
                 yield from self._explain(shadow, match, readings)
 
     def _by_count_mm(self, shadow: Shadow) -> float:
-        run_mm = shadow.pulse_mm + self._belt.speed_mm_per_s * self._delay_s
-        return run_mm - self._line.camera.distance_mm
+        return shadow.pulse_mm - self._line.camera.distance_mm
 
     def _readings(self, shadow: Shadow, match: Match) -> list[Reading] | None:
         """One for each way round that the frame fits. None if it is too early to say."""

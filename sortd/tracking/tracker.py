@@ -9,11 +9,12 @@ from sortd.model.alarms import Alarm, AlarmSink
 from sortd.model.reasons import Reason
 from sortd.model.records import Gap, PieceRecord
 from sortd.model.states import LineState
+from sortd.model.strips import FramePlaced, JudgedBelt, NewStrip, Picturing
 from sortd.model.verdicts import JudgedFrame
 from sortd.model.windows import Window
 from sortd.protocol.blocks import Output
 from sortd.settings.line import Line
-from sortd.tracking.gates.sweeps import output_delays_s
+from sortd.tracking.gates.sweeps import frame_delays_s
 from sortd.tracking.monitors.escapes import Escapes
 from sortd.tracking.pairing import Pairing
 from sortd.tracking.piece import Shadow, Stage
@@ -30,6 +31,7 @@ class Orders(NamedTuple):
     recipe_number: int = 0
     strokes_s: Mapping[str, float] = {}  # the recipe's, where they differ from the line's
     reject_gate: str | None = None  # None if doubt rides on to the end of the belt
+    picturing: Picturing = Picturing()
 
 
 class Tracker(ABC, Generic[Written, Read]):
@@ -44,6 +46,7 @@ class Tracker(ABC, Generic[Written, Read]):
         self.inputs = 0
         self.requested_recipe = 0
         self.pulses = 0
+        self.to_vision: list[FramePlaced | NewStrip] = []  # for the caller to send and clear
 
     @abstractmethod
     def block(self) -> Written:
@@ -104,6 +107,9 @@ class Tracker(ABC, Generic[Written, Read]):
         self._pairing.add_frame(frame)
         self._advance(now_s)
 
+    def on_belt(self, judged: JudgedBelt, now_s: float) -> None:
+        """Does nothing where pictures cannot be placed, and so are never joined."""
+
     def records(self) -> Iterator[PieceRecord | Gap]:
         """What has become final, in the order that it passed the fork."""
         while self._unrecorded:
@@ -125,9 +131,10 @@ class Tracker(ABC, Generic[Written, Read]):
     def _add(self, shadow: Shadow) -> None:
         shadow.state = self.orders.state
         self._unrecorded.append(shadow)
+
+    def _add_pulse(self, shadow: Shadow) -> None:
         if pulsed := shadow.pulsed:
-            soonest_s, latest_s = output_delays_s(self._line)
-            latest_s += self._line.camera.trigger_delay_s
+            soonest_s, latest_s = frame_delays_s(self._line)
             window = Window(pulsed.earliest_s + soonest_s, pulsed.latest_s + latest_s)
             self._pairing.add_pulse(window, shadow)
             self.pulses += 1
@@ -137,9 +144,11 @@ class Tracker(ABC, Generic[Written, Read]):
         self._alarms.flash(Alarm.CONTROLLER_RESTARTED)
         self._unrecorded.append(Gap(None, "controller-restarted"))
 
-    def _add_gap(self, pieces: int, until_s: float) -> None:
-        self._unrecorded.append(Gap(pieces, "triggers-lost"))
-        self._counters["triggers-lost"] += pieces
+    def _add_gap(self, pulses: int, until_s: float) -> None:
+        """Where a piece has many pulses, their number says nothing of how many pieces passed."""
+        is_strip = self.orders.picturing.strip_view_mm is not None
+        self._unrecorded.append(Gap(None if is_strip else pulses, "triggers-lost"))
+        self._counters["triggers-lost"] += pulses
         self._pairing.add_unknown_pulses(until_s + self._line.camera.trigger_delay_s)
 
 

@@ -41,16 +41,25 @@ def stretch_mm(line: Line) -> float:
     return max(STRETCH_IN_PIECES * longest_mm, longest_mm + scan_mm) + line.fork.debounce_mm
 
 
-def controller_settings(line: Line) -> dict[str, int]:
-    """The fields of a `Request` that come from the line file alone."""
+class Pulsing(NamedTuple):
+    """When the controller is to pulse the camera."""
+
+    mode: PulseMode
+    stretch_mm: float
+    early_mm: float = 0.0  # before a stretch's centre is under the camera
+
+
+def controller_settings(line: Line, pulsing: Pulsing | None = None) -> dict[str, int]:
+    """The fields of a `Request` that stay the same from one to the next."""
+    pulsing = pulsing or Pulsing(PulseMode.SHADOWS, stretch_mm(line))
     belt = line.belt
     longest_stroke_s = max(gate.longest_stroke_s for gate in line.gates.values())
     # A scan sees the piece half a scan late, and its pulse's count another half.
     late_s = sweeps.switching_delay_s(line) + sum(sweeps.output_delays_s(line)) / 2
-    camera_mm = max(0.0, line.camera.distance_mm - belt.speed_mm_per_s * late_s)
+    camera_mm = max(0.0, line.camera.distance_mm - pulsing.early_mm - belt.speed_mm_per_s * late_s)
     return {
-        "pulse_mode": PulseMode.SHADOWS,
-        "pulse_counts": round(stretch_mm(line) * belt.counts_per_mm),
+        "pulse_mode": pulsing.mode,
+        "pulse_counts": round(pulsing.stretch_mm * belt.counts_per_mm),
         "camera_counts": round(camera_mm * belt.counts_per_mm),
         "debounce_counts": min(MASK_16, round(line.fork.debounce_mm * belt.counts_per_mm)),
         "backlash_counts": min(MASK_16, math.ceil(belt.backlash_mm * belt.counts_per_mm)),
@@ -86,6 +95,7 @@ class ControllerClient:
     def __init__(self, line: Line, counters: Counter[str]) -> None:
         self._line = line
         self._counters = counters
+        self._frame_delay_s = sum(sweeps.frame_delays_s(line)) / 2
         self._late_s = sweeps.switching_delay_s(line)
         # A PLC may show a count that it acts on only in its next scan.
         scan_mm = line.belt.max_speed_mm_per_s * line.controller.scan_s
@@ -220,7 +230,7 @@ class ControllerClient:
             lead_mm=lead_mm,
             span=Span(lead_mm, max(lead_mm, trail_mm)).moved(-late_mm),
             edge_doubt_mm=half_scan_mm,
-            pulse_mm=belt.to_mm(pulse.count),
+            pulse_mm=belt.to_mm(pulse.count) + belt.speed_mm_per_s * self._frame_delay_s,
             cut_at_lead=bool(pulse.flags & PulseFlag.CUT_AT_LEAD),
             cut_at_trail=bool(pulse.flags & PulseFlag.CUT_AT_TRAIL),
             lost_before=lost_before,

@@ -44,6 +44,12 @@ def output_delays_s(line: Line) -> tuple[float, float]:
     return (stated_s, stated_s) if scan_s and stated_s is not None else (0.0, scan_s)
 
 
+def frame_delays_s(line: Line) -> tuple[float, float]:
+    """The least and the most time from a pulse's stamp to its frame's."""
+    soonest_s, latest_s = output_delays_s(line)
+    return soonest_s, latest_s + line.camera.trigger_delay_s
+
+
 def likely_speeds(line: Line, speed_mm_per_s: float, within_s: float = 0.0) -> Speeds:
     """What a stroke is aimed for."""
     change = LIKELY_ERROR + LIKELY_CHANGE_PER_S * min(max(within_s, 0.0), 1.0)

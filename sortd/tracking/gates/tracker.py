@@ -2,18 +2,19 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from sortd.model.alarms import Alarm, AlarmSink
 from sortd.model.reasons import Reason
 from sortd.model.states import LineState
+from sortd.model.strips import JudgedBelt, NewStrip
 from sortd.model.windows import Window
 from sortd.protocol.blocks import Reply, Request
 from sortd.settings.line import Line
 from sortd.tracking.belt_map import BeltMap, stand_in
 from sortd.tracking.clocks import MAX_FRAME_AGE_S
 from sortd.tracking.gates.aiming import Aiming
-from sortd.tracking.gates.client import ControllerClient
+from sortd.tracking.gates.client import ControllerClient, controller_settings
 from sortd.tracking.gates.ejector import Ejector
 from sortd.tracking.gates.firings import Firings
 from sortd.tracking.gates.planner import Planner
@@ -21,7 +22,10 @@ from sortd.tracking.monitors.belt_watch import BeltWatch
 from sortd.tracking.monitors.exit_fork import ExitFork
 from sortd.tracking.monitors.gate_feedback import GateFeedback
 from sortd.tracking.monitors.slip_at_camera import SlipAtCamera
+from sortd.tracking.mounting import Direction
+from sortd.tracking.pairing import Match
 from sortd.tracking.piece import Piece, Shadow, Stage
+from sortd.tracking.strips import AS_THE_BELT, Strips, pulsing_for
 from sortd.tracking.survey import Survey, central
 from sortd.tracking.tracker import Orders, Tracker, why_no_frame
 
@@ -34,7 +38,9 @@ class GateTracker(Tracker[Request, Reply]):
         self._client = ControllerClient(line, counters)
         self._belt = belt = self._client.belt
         self._map = BeltMap(line.belt)
-        self._survey = Survey(line, belt, self._map, counters)
+        self._strips: Strips | None = None
+        self._strips_begun = 0
+        self._survey = Survey(line, belt, self._map, counters, Direction(line.camera.direction))
         self._feedback = GateFeedback(line, alarms)
         self._firings = Firings(line, self._client, self._feedback)
         self._aiming = Aiming(line, belt)
@@ -69,10 +75,12 @@ class GateTracker(Tracker[Request, Reply]):
     def set_orders(self, orders: Orders) -> None:
         if orders == self.orders:
             return
-        was_armed, old_reject_gate = self.is_armed, self.orders.reject_gate
+        was_armed, before = self.is_armed, self.orders
         super().set_orders(orders)
         self._aiming.set_strokes(orders.strokes_s)
-        if orders.reject_gate != old_reject_gate:
+        if orders.picturing != before.picturing:
+            self._change_picturing(orders.picturing.strip_view_mm)
+        if orders.reject_gate != before.reject_gate:
             self._change_reject_gate(orders.reject_gate)
         if was_armed and not self.is_armed:
             self._leave(self._planner.give_up(Reason.NOT_SORTING))
@@ -98,6 +106,7 @@ class GateTracker(Tracker[Request, Reply]):
         self.inputs, self.requested_recipe = reply.inputs, reply.recipe
         self._aiming.on_reply()
         if news.restarted:
+            self._end_growing_shadow()
             self._pairing.add_unknown_pulses(self._belt.when(reply.now_us).latest_s)
             if was_known:
                 self._on_controller_restart()
@@ -105,8 +114,10 @@ class GateTracker(Tracker[Request, Reply]):
             self._counters["epochs"] += not news.restarted
             self._start_epoch(Reason.NEW_EPOCH)
         self._leave(self._firings.on_reply(reply, news, now_s))
-        for shadow in news.shadows:
-            self._take(shadow)
+        for stretch in news.shadows:
+            self._take_stretch(stretch)
+        if self._strips:
+            self._belt.reported_to_mm = min(self._belt.reported_to_mm, self._strips.reported_to_mm)
         if not self._client.has_backlog:
             self._pairing.set_reported_until(self._belt.when(reply.now_us).earliest_s)
             self._feedback.on_reply(reply)
@@ -116,9 +127,36 @@ class GateTracker(Tracker[Request, Reply]):
         self._alarms.set(Alarm.CONTROLLER_TOO_SMALL, reply.gates < self._highest_output)
         self._advance(now_s)
 
+    def on_belt(self, judged: JudgedBelt, now_s: float) -> None:
+        if self._strips:
+            self._strips.on_judged(judged)
+            self._advance(now_s)
+
     def write_off_pieces(self) -> None:
+        self._end_growing_shadow()
         self._firings.write_off()
         self._start_epoch(Reason.NOT_SORTING)
+
+    def _change_picturing(self, strip_view_mm: float | None) -> None:
+        self._end_growing_shadow()
+        line, pulsing, self._strips = self._line, None, None
+        direction = Direction(line.camera.direction)
+        if strip_view_mm is not None:
+            pulsing, self._strips = pulsing_for(line, strip_view_mm), Strips(line, self._belt)
+            direction = Direction(AS_THE_BELT, is_proven=True)
+            self._start_strip()
+        self._client.settings = controller_settings(line, pulsing)
+        self._survey = Survey(line, self._belt, self._map, self._counters, direction)
+
+    def _start_strip(self) -> None:
+        if self._strips:
+            self._strips_begun += 1
+            self._strips.start_again(self._strips_begun)
+            self.to_vision.append(NewStrip(self._strips_begun))
+
+    def _end_growing_shadow(self) -> None:
+        for shadow in self._strips.end() if self._strips else ():
+            self._take(shadow)
 
     def _change_reject_gate(self, lane: str | None) -> None:
         if self._ejector:
@@ -139,20 +177,27 @@ class GateTracker(Tracker[Request, Reply]):
         if self._ejector:
             self._ejector.start_epoch()
         self._map.clear()
+        self._start_strip()
         self._aiming.start_epoch()
         self._feedback.lose_track()
         if self._exit:
             self._exit.start_epoch()
 
+    def _take_stretch(self, stretch: Shadow) -> None:
+        if stretch.lost_before:
+            self._end_growing_shadow()
+            self._add_gap(stretch.lost_before, stretch.seen_s)
+            self._belt.watched_from_mm = max(self._belt.watched_from_mm, stretch.span.start_mm)
+        self._add_pulse(stretch)
+        if stretch.pulsed:
+            self._pairing.set_reported_until(stretch.pulsed.earliest_s)
+        for shadow in self._strips.join(stretch) if self._strips else (stretch,):
+            self._take(shadow)
+
     def _take(self, shadow: Shadow) -> None:
         belt = self._belt
-        if shadow.lost_before:
-            self._add_gap(shadow.lost_before, shadow.seen_s)
-            belt.watched_from_mm = max(belt.watched_from_mm, shadow.span.start_mm)
         self._add(shadow)
-        if shadow.pulsed:
-            self._pairing.set_reported_until(shadow.pulsed.earliest_s)
-        if shadow.epoch == belt.epoch and shadow.pulsed:
+        if (shadow.boot, shadow.epoch) == (belt.boot, belt.epoch) and shadow.pulsed:
             self._map.add_shadow(shadow)
             self._unexplained.append(shadow)
             return
@@ -167,7 +212,7 @@ class GateTracker(Tracker[Request, Reply]):
 
     def _advance(self, now_s: float) -> None:
         belt = self._belt
-        for match in self._pairing.matches():
+        for match in self._matches():
             self._survey.add(match)
             if match.is_sure and match.shadows[0].is_whole and (seen := central(match.frame)):
                 self._watch.on_outline(match.shadows[0], seen.verdict)
@@ -183,17 +228,29 @@ class GateTracker(Tracker[Request, Reply]):
             self._ejector.plan(self.is_armed, now_s)
         self._map.forget_before(min(belt.position_mm, belt.reported_to_mm) - self._mapped_mm)
 
+    def _matches(self) -> Iterator[Match]:
+        """Each frame that is ready to be surveyed. The pictures of a strip go to vision first."""
+        if self._strips is None:
+            yield from self._pairing.matches()
+            return
+        self.to_vision += filter(None, map(self._strips.place, self._pairing.matches()))
+        yield from self._strips.matches()
+
     def _give_up_on_frames(self, now_s: float) -> None:
         decided_to_mm = self._belt.position_mm - self._planner.decide_within_mm
         while self._unexplained:
             shadow = self._unexplained[0]
             if shadow.awaits_frame or any(piece.stage is Stage.SEEN for piece in shadow.pieces):
                 in_time = now_s - shadow.seen_s < FRAME_PATIENCE_S
-                if in_time and shadow.span.centre_mm > decided_to_mm:
+                if in_time and self._pictured_mm(shadow) > decided_to_mm:
                     return
                 doubt = why_no_frame(shadow) if shadow.awaits_frame else shadow.doubt
                 self._route(self._map.close(shadow, doubt or Reason.CUT_BY_FRAME))
             self._unexplained.popleft()
+
+    def _pictured_mm(self, shadow: Shadow) -> float:
+        """The place that is under the camera when the last of the shadow has been pictured."""
+        return shadow.span.end_mm if self._strips else shadow.span.centre_mm
 
     def _route(self, judged: Iterable[Piece]) -> None:
         """Hands each piece to the planner, or leaves it for the reject lane."""

@@ -119,6 +119,7 @@ class ResultTracker(Tracker[Answer, Question]):
         self._asked = Shadow(self._boot, number, pulsed.latest_s, pulsed)
         self._awaiting_frame.append(self._asked)
         self._add(self._asked)
+        self._add_pulse(self._asked)
 
     def _advance(self, now_s: float) -> None:
         for match in self._pairing.matches():

@@ -11,6 +11,7 @@ from sortd.tracking.piece import Shadow
 
 OVERSPEED = 1.05  # beyond the error of the measurement
 BLOCKED_FOR_PIECES = 5  # of the longest; a random feed all but never lays so many end to end
+BLOCKED_BEYOND_MM = 100.0  # slabs are never laid end to end, and five would take long to pass
 
 
 class BeltWatch:
@@ -21,6 +22,8 @@ class BeltWatch:
         self._belt = belt
         self._alarms = alarms
         self._counters = counters
+        longest_mm = line.belt.longest_piece_mm
+        self._blocked_mm = min(BLOCKED_FOR_PIECES * longest_mm, 2 * longest_mm + BLOCKED_BEYOND_MM)
         self._last: Shadow | None = None
         self._shaded_mm = 0.0  # of the shadow that is being reported in stretches
 
@@ -30,7 +33,7 @@ class BeltWatch:
             self._on_shadow(shadow, is_standing=not (moving or reversing))
         limits, belt = self._line.belt, self._belt
         is_blocked = bool(reply.inputs & Input.FORK_BLOCKED)
-        too_long = self._shaded_mm > BLOCKED_FOR_PIECES * limits.longest_piece_mm
+        too_long = self._shaded_mm > self._blocked_mm
         self._alarms.set(Alarm.BELT_STOPPED, not moving and not reversing)
         self._alarms.set(Alarm.BELT_REVERSED, bool(reversing))
         self._alarms.set(Alarm.FORK_BLOCKED, too_long and is_blocked)

@@ -34,5 +34,5 @@ class Escapes:
         self._counters["passed-unchecked"] += pieces
         what = f"{self._pieces} piece{'' if self._pieces == 1 else 's'}"
         if self._unseen_belt:
-            what += ", and all that passed while the controller was off,"
+            what += ", and belt that nobody watched,"
         self._alarms.set(Alarm.PASSED_UNCHECKED, True, f"{what} into the default lane's bin")

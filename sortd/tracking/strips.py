@@ -1,0 +1,128 @@
+"""For pieces that outrun the view: places each of their pictures, and gathers what vision joins.
+
+The result is one frame as long as the piece, which the survey then takes like any other.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sortd.model.strips import FramePlaced, JudgedBelt
+from sortd.model.verdicts import Detection, JudgedFrame
+from sortd.protocol.blocks import PulseMode
+from sortd.settings.line import Line
+from sortd.tracking.belt_motion import BeltMotion
+from sortd.tracking.gates.client import Pulsing
+from sortd.tracking.gates.sweeps import switching_delay_s
+from sortd.tracking.pairing import Match
+from sortd.tracking.piece import Shadow
+from sortd.tracking.spans import Span
+
+# Vision knows that a piece has ended by the bare belt after it. The rest is for `camera.distance`.
+BARE_BELT_MM = 15.0
+LEAST_SHARE_OF_VIEW = 0.4
+AS_THE_BELT = -1  # the direction of a frame whose places rise as the belt's do
+MOST_WAITING_OUTLINES = 1000
+
+
+def bare_belt_mm(line: Line) -> float:
+    """How much more than a shadow must be pictured, at each end."""
+    return BARE_BELT_MM + 1.5 * line.belt.max_speed_mm_per_s * switching_delay_s(line)
+
+
+def pulsing_for(line: Line, view_mm: float) -> Pulsing:
+    """Pictures that overlap enough to show a piece's ends, or one pulse ahead of its front."""
+    if line.camera.sensor == "line":
+        stretch_mm = min(line.belt.shortest_piece_mm, line.camera.distance_mm / 2)
+        return Pulsing(PulseMode.FRONTS, stretch_mm, stretch_mm / 2 + bare_belt_mm(line))
+    stretch_mm = max(view_mm - 2 * bare_belt_mm(line), LEAST_SHARE_OF_VIEW * view_mm)
+    return Pulsing(PulseMode.SHADOWS, stretch_mm)
+
+
+class Strips:
+    def __init__(self, line: Line, belt: BeltMotion) -> None:
+        self._number = 0
+        self._line = line
+        self._belt = belt
+        self._growing: Shadow | None = None
+        self._unjudged: deque[Shadow] = deque()
+        self._outlines: deque[Detection] = deque(maxlen=MOST_WAITING_OUTLINES)
+        self._judged: JudgedBelt | None = None
+
+    @property
+    def reported_to_mm(self) -> float:
+        """A shadow is on the map only once it has ended."""
+        return (
+            self._growing.span.start_mm - self._growing.edge_doubt_mm if self._growing else math.inf
+        )
+
+    def start_again(self, number: int) -> None:
+        self._number, self._judged = number, None
+        self._unjudged.clear()
+        self._outlines.clear()
+
+    def join(self, stretch: Shadow) -> Iterator[Shadow]:
+        """The shadows that this stretch ends."""
+        if self._growing and not stretch.cut_at_lead:
+            yield from self.end()
+        whole = self._growing or replace(stretch, pieces=[])
+        whole.span, whole.seen_s = whole.span.joined(stretch.span), stretch.seen_s
+        whole.cut_at_trail = stretch.cut_at_trail
+        self._growing = whole
+        if not stretch.cut_at_trail:
+            yield from self.end()
+
+    def end(self) -> Iterator[Shadow]:
+        if whole := self._growing:
+            self._growing = None
+            whole.pulse_mm = whole.span.centre_mm + self._line.camera.distance_mm
+            self._unjudged.append(whole)
+            yield whole
+
+    def place(self, match: Match) -> FramePlaced | None:
+        """By its count alone, so the frame must surely be that pulse's."""
+        stretch = match.shadows[0]
+        if not match.is_sure or stretch.epoch != self._belt.epoch:
+            return None
+        stretch.awaits_frame = False
+        shows_front = stretch.cut_at_trail and not stretch.cut_at_lead
+        centre_mm = stretch.pulse_mm - self._line.camera.distance_mm
+        return FramePlaced(self._number, match.frame.blank.frame_id, centre_mm, shows_front)
+
+    def on_judged(self, judged: JudgedBelt) -> None:
+        if judged.strip == self._number:
+            self._judged = judged
+            self._outlines += judged.detections
+
+    def matches(self) -> Iterator[Match]:
+        """A frame for each shadow that vision has looked past."""
+        while self._unjudged:
+            shadow = self._unjudged[0]
+            if shadow.awaits_frame:
+                if not self._judged or self._judged.judged_to_mm < self._end_mm(shadow):
+                    return
+                yield Match(self._frame_of(shadow, self._judged), [shadow], 0.0, is_sure=True)
+            self._unjudged.popleft()
+
+    def _end_mm(self, shadow: Shadow) -> float:
+        """An outline that reaches the shadow's end is enough, without the belt after it."""
+        end_mm = shadow.span.end_mm - shadow.edge_doubt_mm - BARE_BELT_MM
+        is_there = self._outlines and self._outlines[-1].end_mm >= end_mm
+        return -math.inf if is_there else shadow.span.end_mm + BARE_BELT_MM / 2
+
+    def _frame_of(self, shadow: Shadow, judged: JudgedBelt) -> JudgedFrame:
+        view, centre_mm = shadow.span.widened(bare_belt_mm(self._line)), shadow.span.centre_mm
+        while self._outlines and self._outlines[0].end_mm < view.start_mm:
+            self._outlines.popleft()
+        shown = tuple(
+            replace(
+                each,
+                start_mm=each.start_mm - centre_mm,
+                end_mm=each.end_mm - centre_mm,
+                centre_mm=each.centre_mm - centre_mm,
+            )
+            for each in self._outlines
+            if view.meets(Span(each.start_mm, each.end_mm))
+        )
+        return JudgedFrame(judged.blank, view.length_mm, shown)
