@@ -1,6 +1,5 @@
 """Seeded shifts in virtual time, with random overlapping faults, against the real line logic."""
 
-from collections import defaultdict
 from typing import Annotated
 
 import typer
@@ -8,11 +7,41 @@ from joblib import Parallel, delayed
 from rich.console import Console
 from rich.table import Table
 
-from hw_sim.campaign.lines import SHIFT_PIECES, line_name, shift_of
-from hw_sim.campaign.shift import run_shift
-from hw_sim.referee.score import Score
+from hw_sim.campaign.lines import LINES, SHIFT_PIECES, shift_of
+from hw_sim.campaign.shift import Shift, run_shift
+from hw_sim.campaign.tally import Tally
+from sortd.commissioning.forecast.yields import YieldForecast
 
 COUNTS = ("fed", "misrouted", "false_records", "unrecorded", "merged", "untouched")
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part / whole:.1%}" if whole else ""
+
+
+def table_of(tally: Tally) -> Table:
+    table = Table(
+        *("line", *COUNTS, "right", "forecast", "of sortable", "escaped at 1 mm", "escaped above"),
+        title=f"Virtual-time campaign, with {tally.faults:,} faults",
+        caption="The last five columns are of the pieces that no fault touched. "
+        "Yields are at a tolerance of 1 mm. Escapes stand beside the unwanted pieces.",
+    )
+    for (line, rejects), row in sorted(tally.rows.items()):
+        usual, widened = row.at_1_mm, row.widened
+        forecast = YieldForecast(Shift(LINES[line]).line(), None).at(LINES[line].rate_per_s)
+        table.add_row(
+            line + ", rejects" * rejects,
+            *(f"{getattr(usual + widened, count):,}" for count in COUNTS),
+            share(usual.untouched_right, usual.untouched),
+            "" if rejects or LINES[line].spacing == "even" else f"{forecast.sorted_share:.1%}",
+            share(usual.untouched_right, usual.untouched_sortable),
+            *(
+                f"{each.untouched_escaped:,} / {each.untouched_unwanted:,}" if rejects else ""
+                for each in (usual, widened)
+            ),
+        )
+    table.add_row("all", *(f"{getattr(tally.in_all, count):,}" for count in COUNTS))
+    return table
 
 
 def main(
@@ -23,42 +52,16 @@ def main(
 ) -> None:
     planned = [shift_of(each, pieces) for each in range(seed, seed + shifts)]
     reports = Parallel(jobs, return_as="generator")(map(delayed(run_shift), planned))
-    totals: defaultdict[str, Score] = defaultdict(Score)
-    yields: defaultdict[str, Score] = defaultdict(Score)
-    faults = failed = 0
+    tally = Tally()
     for shift, report in zip(planned, reports, strict=True):
-        faults += report.faults
-        for name in (line_name(shift.seed), "all"):
-            totals[name] += report.score
-            if shift.scores_yield:
-                yields[name] += report.score
+        tally.add(shift, report)
         if report.failures:
-            failed += 1
             print(f"FAILED: repeat with --seed {shift.seed} --shifts 1 --pieces {pieces}")
             print(*report.failures, *report.findings, sep="\n", flush=True)
-    table = Table(
-        "line",
-        *COUNTS,
-        "of untouched sortable",
-        "escaped untouched",
-        title=f"Virtual-time campaign: {faults:,} faults, {failed} of {shifts} shifts failed",
-    )
-    for name, score in sorted(totals.items(), key=lambda row: row[0] == "all"):
-        sortable = yields[name].untouched_sortable
-        table.add_row(
-            name,
-            *(f"{getattr(score, count):,}" for count in COUNTS),
-            f"{yields[name].untouched_right / sortable:.1%}" if sortable else "",
-            f"{score.untouched_escaped:,} of {score.untouched_unwanted:,}",
-        )
-    Console(width=140).print(table)
-    in_all = [
-        f"FAILED: {name}: {failure}"
-        for name, score in totals.items()
-        for failure in score.failures(scores_yield=False)
-    ]
-    print(*in_all, sep="\n")
-    raise typer.Exit(1 if failed or in_all else 0)
+    Console(width=170).print(table_of(tally))
+    for failure in (failures := tally.failures()):
+        print(f"FAILED: {failure}")
+    raise typer.Exit(1 if failures else 0)
 
 
 if __name__ == "__main__":

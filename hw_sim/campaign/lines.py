@@ -30,19 +30,22 @@ LINES = {
     "workshop": workshop(),
     "cell": cell(),
     "cell, 2 ms scan": scanned_cell(0.002, 1000),
-    # At any more, the shortest piece could pass the fork between two scans.
-    "cell, 10 ms scan": scanned_cell(0.01, 400),
+    "cell, 10 ms scan": scanned_cell(0.01, 200),
+    # `sortd check` warns of this. At much more, a piece could pass the fork between two scans.
+    "cell, 10 ms scan, 0.4 m/s": scanned_cell(0.01, 400),
     "fastest": fastest(450, sensors=False),
     # Such a PLC asks about one piece at a time, so its feed must be slow.
     "modbus-result": replace(cell(10), link="modbus-result"),
 }
 # Seeds take these in turn.
 ROTA = (
-    *("workshop", "cell", "cell, 2 ms scan", "cell, 10 ms scan", "fastest", "modbus-result"),
+    *LINES,
     *("workshop", "cell", "cell, 2 ms scan", "cell, 10 ms scan"),
     *("workshop", "cell", "cell, 2 ms scan") * 3,
-    "cell",
 )
+MACHINES = ("workshop", "cell")
+# Every guarantee holds on these too, but their yield is only reported.
+KNOWN_TO_LOSE = ("cell, 10 ms scan, 0.4 m/s", "modbus-result")
 
 
 def line_name(seed: int) -> str:
@@ -66,5 +69,5 @@ def shift_of(seed: int, pieces: int = SHIFT_PIECES) -> Shift:
         classes=() if plc_aims else classes,
         stated_travel=stated_travel,
         poll_s=None if plc_aims or name == "fastest" else random.choice(POLLS_S),
-        scores_yield=not (is_widened or plc_aims),
+        may_let_escape=is_widened or name not in MACHINES,
     )

@@ -32,7 +32,7 @@ class Shift:
     classes: tuple[str, ...] = ()  # else one for each gate
     stated_travel: str | None = None  # the line file's `camera.travel`, if not the true one
     poll_s: float | None = None  # the line file's `controller.poll`, if not the default
-    scores_yield: bool = True
+    may_let_escape: bool = False  # with no fault: the reject gate's rest is too long for the line
 
     def line(self) -> Line:
         file = line_file(self.geometry, {"device": "virtual"} if self.geometry.baud else {})
@@ -54,7 +54,7 @@ class Shift:
 @dataclass(frozen=True)
 class ShiftReport:
     score: Score
-    failures: list[str]  # empty if it passed
+    failures: list[str]  # empty if it passed; shares are judged on many shifts together
     findings: list[str]
     faults: int
     alarms: Counter[str]
@@ -86,7 +86,9 @@ def run_shift(shift: Shift, line: Line | None = None) -> ShiftReport:
     ):
         world.advance(world.now_s + 0.5)
     score = referee.settle()
-    failures = score.failures(shift.scores_yield, is_whole_run=False)
+    failures = score.breaches()
+    if score.untouched_escaped and not shift.may_let_escape:
+        failures.append(f"{score.untouched_escaped} pieces escaped with no fault")
     if score.fed < shift.pieces:
         failures.append(f"the line did not recover, and took only {score.fed} pieces")
     return ShiftReport(

@@ -45,31 +45,32 @@ class Score:
             counts["good_per_bad"] = self.good_ejected / self.unwanted
         return counts
 
-    def failures(self, scores_yield: bool = True, is_whole_run: bool = True) -> list[str]:
-        """Empty if the run passed.
+    def breaches(self) -> list[str]:
+        """The guarantees that were broken. One piece is enough, so any part of a run can tell."""
+        counts = {
+            "pieces were misrouted": self.misrouted,
+            "records are false": self.false_records,
+            "pieces have neither a record nor a shown gap": self.unrecorded,
+        }
+        return [f"{count} {what}" for what, count in counts.items() if count]
 
-        Only a line that is known to lose pieces is spared the yield. Merged pairs are rare and come
-        by chance, so their share is judged on a whole run, and not on each of its parts.
-        """
-        rules = (
-            (self.misrouted, f"{self.misrouted} pieces were misrouted"),
-            (self.false_records, f"{self.false_records} records are false"),
-            (self.unrecorded, f"{self.unrecorded} pieces have neither a record nor a shown gap"),
-            (
-                # One pair in a short run says nothing of the share.
-                is_whole_run and self.merged > max(2, MOST_MERGED * self.fed),
-                f"{self.merged} of {self.fed} pieces were merged, which is over {MOST_MERGED:.1%}",
-            ),
-            (
-                self.untouched_escaped > MOST_ESCAPED * self.untouched_unwanted,
+    def failures(self, scores_yield: bool = True, scores_escapes: bool = True) -> list[str]:
+        """Empty if the whole run passed. Only a line known to lose pieces is spared a share."""
+        failures = self.breaches()
+        # One pair in a short run says nothing of the share.
+        if self.merged > max(2, MOST_MERGED * self.fed):
+            failures.append(
+                f"{self.merged} of {self.fed} pieces were merged, which is over {MOST_MERGED:.1%}"
+            )
+        if scores_escapes and self.untouched_escaped > MOST_ESCAPED * self.untouched_unwanted:
+            failures.append(
                 f"{self.untouched_escaped} pieces escaped with no fault, "
-                f"where {self.untouched_unwanted} were unwanted",
-            ),
-            (
-                scores_yield and self.untouched_right < LEAST_OF_SORTABLE * self.untouched_sortable,
+                f"where {self.untouched_unwanted} were unwanted"
+            )
+        if scores_yield and self.untouched_right < LEAST_OF_SORTABLE * self.untouched_sortable:
+            failures.append(
                 f"of the pieces that no fault touched, {self.untouched_right} reached the right "
                 f"bin, which is under {LEAST_OF_SORTABLE:.0%} of the {self.untouched_sortable} "
-                "sortable",
-            ),
-        )
-        return [failure for broken, failure in rules if broken]
+                "sortable"
+            )
+        return failures

@@ -86,8 +86,11 @@ def test_never_firing_and_keeping_no_record():
 
 
 def test_never_firing_and_owning_up():
-    score = caught(QUICK, tampering(frame=lambda frame: replace(frame, detections=())))
-    assert (score.right_bin, score.misrouted) == (0, 0)
+    assert not run_shift(QUICK).score.failures()
+    with pytest.MonkeyPatch.context() as patch:
+        tampering(frame=lambda frame: replace(frame, detections=()))(patch)
+        failures = run_shift(QUICK).score.failures()
+    assert any("sortable" in failure for failure in failures)
 
 
 def test_obeying_and_recording_the_lane_of_the_piece_before():
@@ -155,7 +158,7 @@ def test_sweep_with_no_tolerance():
 
 
 def test_sweep_with_no_margin_for_the_scan():
-    shift = Shift(LINES["cell, 2 ms scan"], seed=1, pieces=600, scores_yield=False)
+    shift = Shift(LINES["cell, 2 ms scan"], seed=1, pieces=600)
     ballistics = sweeps.Ballistics.__init__
 
     def as_if_latched(self, line, *rest):
@@ -170,7 +173,7 @@ def test_sweep_with_no_margin_behind_it_for_a_belt_that_slows():
     """With the cell's own valves it takes thousands of pieces to show, so these are slower."""
     cell = LINES["cell"]
     gates = tuple(replace(g, opening_delay_s=0.015, closing_delay_s=0.015) for g in cell.gates)
-    shift = Shift(replace(cell, gates=gates), 1, 400, ("belt-stop",), 0.5, scores_yield=False)
+    shift = Shift(replace(cell, gates=gates), 1, 400, ("belt-stop",), 0.5)
     ballistics = sweeps.Ballistics.__init__
 
     def never_slower(self, line, gate, speed_mm_per_s, possible):

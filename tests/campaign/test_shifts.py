@@ -2,11 +2,9 @@
 
 import pytest
 
-from hw_sim.campaign.lines import EJECTING, EJECTING_AND_SORTING, LINES, ROTA, shift_of
+from hw_sim.campaign.lines import EJECTING, EJECTING_AND_SORTING, LINES, MACHINES, ROTA, shift_of
 from hw_sim.campaign.shift import VIRTUAL_FAULTS, Shift, run_shift
-from hw_sim.referee.score import Score
-
-MACHINES = ["workshop", "cell"]
+from hw_sim.campaign.tally import Tally
 
 
 def passed(shift):
@@ -44,7 +42,7 @@ def test_seed_repeats_its_shift():
 
 
 def test_plc_that_is_fed_too_fast_to_ask_about_each_piece_misroutes_none():
-    score = passed(Shift(LINES["modbus-result"].fed_at(40), pieces=500, scores_yield=False)).score
+    score = passed(Shift(LINES["modbus-result"].fed_at(40), pieces=500)).score
     assert score.right_bin > score.fed / 3
 
 
@@ -56,7 +54,8 @@ def test_each_fault_alone_is_survived(fault):
 
 @pytest.mark.slow
 def test_longer_campaign_passes_and_leaves_most_pieces_untouched():
-    seeds = range(1000, 1000 + len(ROTA))
-    total = sum((passed(shift_of(seed, pieces=2000)).score for seed in seeds), Score())
-    assert not total.failures(scores_yield=False)
-    assert total.untouched >= total.fed / 2
+    tally = Tally()
+    for seed in range(1000, 1000 + len(ROTA)):
+        tally.add(shift := shift_of(seed, pieces=2000), passed(shift))
+    assert not tally.failures()
+    assert tally.in_all.untouched >= tally.in_all.fed / 2
