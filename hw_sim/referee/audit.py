@@ -61,7 +61,7 @@ class Audit:
         if record.outcome == "fired":
             if not _strokes_at(piece, earning, record.lane):
                 return "that valve was not energised for it"
-            if piece.lane != record.lane and not _may_have_stayed(entry, piece, earning):
+            if piece.lane != record.lane and not self._may_have_stayed(entry, piece, earning):
                 return "the piece is not in that bin"
         elif record.outcome == "rode-on":
             if piece.lane or piece.grazed_by:
@@ -85,20 +85,25 @@ class Audit:
 
     def _escape(self, entry: Entry, piece: TruePiece, earning: Earning) -> str | None:
         escaped = self._world.reject_lane and piece.lane is None and None not in earning.lanes
-        if escaped and not entry.record.escaped and not _may_have_stayed(entry, piece, earning):
+        if (
+            escaped
+            and not entry.record.escaped
+            and not self._may_have_stayed(entry, piece, earning)
+        ):
             return "it escaped, and its record does not say so"
         return None
+
+    def _may_have_stayed(self, entry: Entry, piece: TruePiece, earning: Earning) -> bool:
+        """Whether a firing can have left the piece on the belt with sortd none the wiser."""
+        record = entry.record
+        strokes = _strokes_at(piece, earning, record.lane)
+        if strokes and earning.merged:
+            return True
+        is_sensed = record.lane in self._sensed_lanes
+        could_know = record.confirmed or (is_sensed and record.outcome != "fired")
+        return any(stroke.dead for stroke in strokes) and not could_know
 
 
 def _strokes_at(piece: TruePiece, earning: Earning, lane: str | None) -> list[Stroke]:
     together = earning.merged.pieces if earning.merged else (piece,)
     return [stroke for each in together for stroke in each.strokes if stroke.lane == lane]
-
-
-def _may_have_stayed(entry: Entry, piece: TruePiece, earning: Earning) -> bool:
-    """Whether a firing can have left the piece on the belt with sortd none the wiser."""
-    record = entry.record
-    if record.outcome != "fired":
-        return False
-    is_dead = any(stroke.dead for stroke in _strokes_at(piece, earning, record.lane))
-    return earning.merged is not None or (is_dead and not record.confirmed)

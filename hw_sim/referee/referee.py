@@ -140,7 +140,9 @@ class Referee:
         score.good_ejected += ejected and None in earning.lanes
         score.escaped += escaped
         score.untouched_unwanted += unwanted and not piece.touched
-        if escaped and not piece.touched:
+        # A stroke at the middle of what vision took for one piece can miss one of the two.
+        pair = earning.merged.pieces if earning.merged else ()
+        if escaped and not piece.touched and not any(each.lane for each in pair):
             score.untouched_escaped += 1
             self._note(f"escaped with no fault: {_described(piece)}")
 

@@ -32,7 +32,7 @@ class Score:
     unwanted_ejected: int = 0
     good_ejected: int = 0  # earned the default lane
     untouched_unwanted: int = 0
-    untouched_escaped: int = 0
+    untouched_escaped: int = 0  # but for the half of a merged pair that a stroke left
 
     def __add__(self, other: Self) -> Self:
         names = [field.name for field in fields(self)]
