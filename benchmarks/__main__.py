@@ -3,6 +3,6 @@
 import subprocess
 import sys
 
-for arguments in (["vision"], ["line_rate", "--line", "modbus-tcp"], ["starting"], ["teaching"]):
-    name, *options = arguments
+for command in ("vision", "line_machines", "line_rate --line modbus-tcp", "starting", "teaching"):
+    name, *options = command.split()
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *options], check=True)

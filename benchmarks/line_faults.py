@@ -1,28 +1,43 @@
-"""Every fault on real processes, and the link's and the PC's on every link.
+"""Every fault on real processes, on `cell`; and the link's and the PC's on the other links.
 
-One daemon meets a link's faults in turn. Arguments narrow the run to those links or faults.
+One teaching and one daemon serve a link's faults, in turn, and the frames are classified once they
+are all over. Arguments narrow the run to those links or faults.
 """
 
 import asyncio
+import math
 import sys
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from rich import print
 from rich.table import Table
 
 from hw_sim.demo.demo import Demo, open_demo
+from hw_sim.effects import ROLLOVER_AFTER_S
 from hw_sim.faults import FAULTS
+from hw_sim.referee.score import Score
 from hw_sim.scenario import Scenario
-from hw_sim.world.geometry import LINKS
 
-FEEDING_S = 5
+LINES = {
+    "modbus-tcp": Scenario(machine="cell"),
+    "serial": Scenario(machine="workshop"),
+    "modbus-rtu": Scenario(machine="fastest", link="modbus-rtu"),
+    "modbus-result": Scenario(machine="fastest", link="modbus-result"),
+}
+FEEDING_BEFORE_S, FEEDING_AFTER_S = 0.5, 1.5
+# The few pieces about one fault show only that sorting resumed. The referee judges their sum.
+LEAST_OF_SORTABLE_AFTER_ONE = 0.5
 # At a higher rate, more than ten pieces lie between the feeder and the first sensor that can tell.
 DETECTION_RATE_PER_S = 10
 DETECTION_PIECES = 10
-SCORES = ("fed", "untouched", "misrouted", "untouched_missed", "misrecorded")
+SCORES = ("fed", "untouched_sortable", "untouched_right", "misrouted", "false_records")
+# A random feed brings these by itself, or they cost nothing, so no counter can single one out.
+NEED_NO_NAME = (
+    *("touching-pieces", "close-pieces", "small-pieces", "pieces-abreast", "encoder-noise"),
+)
 # The alarms or counters that name a fault's cause, where none bears the fault's own name.
 NAMED_BY = {
     "lost-frame": ["no-frame"],
@@ -32,13 +47,12 @@ NAMED_BY = {
     "camera-unplug": ["camera-lost"],
     "light-off": ["light-lost"],
     "fork-bounce": ["fork-bounces"],
-    "touching-pieces": ["too-long", "rejected-touching"],
     "foreign-object": ["rejected-foreign"],
     "belt-stop": ["belt-stopped"],
     "belt-reverse": ["belt-reversed"],
     "speed-change": ["speed-changes"],
     "encoder-rollover": ["encoder-rollovers"],
-    "overload": ["crowding", "crowded"],
+    "overload": ["crowding"],
     "link-drop": ["link-down"],
     "link-delay": ["link-errors"],
     "link-corrupt": ["link-errors"],
@@ -51,62 +65,113 @@ NAMED_BY = {
 }
 
 
-async def suffer(demo: Demo, fault: str) -> dict[str, Any]:
-    """What this one fault added to the score, and which alarms and counters it moved."""
-    await demo.until(lambda: demo.operator.is_running and not demo.line.world.disturbed)
+@dataclass
+class Episode:
+    fault: str
+    score: Score  # complete once the pieces that landed before `ended_s` are settled
+    ended_s: float
+    alarms: set[str]
+    counters: Counter[str]
+    hides_a_gap: bool
+    fed_until_stopped: int | None
+    late_s: float
+
+    def failures(self) -> list[str]:
+        if FAULTS[self.fault].only_detected:
+            fed = self.fed_until_stopped
+            is_prompt = self.fault in self.alarms and fed is not None and fed <= DETECTION_PIECES
+            return [] if is_prompt else [f"the feeder stopped after {fed} pieces"]
+        score, names = self.score, {*NAMED_BY.get(self.fault, [self.fault])}
+        is_named = self.fault in NEED_NO_NAME or names & {*self.alarms, *self.counters}
+        resumed = score.untouched_right > LEAST_OF_SORTABLE_AFTER_ONE * score.untouched_sortable
+        rules = (
+            (not is_named, "no alarm or counter names it"),
+            (not resumed, "sorting did not resume"),
+            (self.hides_a_gap, "pieces have no record, and no new gap is shown"),
+        )
+        return [*score.failures(scores_yield=False), *(why for broken, why in rules if broken)]
+
+
+async def suffer(demo: Demo, fault: str) -> Episode:
+    """Feeds from a little before the fault until a little after sortd has got over it."""
+    line, world, operator = demo.line, demo.line.world, demo.operator
     await demo.sortd.post("/api/alarms/acknowledge", name=None)
-    await asyncio.sleep(0.5)
-    before = await demo.result()
-    demo.operator.alarms.clear()
-    demo.line.late_s = 0.0
-    await demo.feed(round(demo.line.scenario.rate * FEEDING_S), [fault])
-    after = await demo.result()
-    counters = Counter(after["counters"]) - Counter(before["counters"])
-    del counters["pieces"]
-    return after | {key: after[key] - before[key] for key in SCORES} | {"counters": counters}
+    await demo.until(lambda: operator.is_running and not world.disturbed)
+    await demo.hear_alarms()
+    operator.alarms.clear()
+    counters, gaps = Counter(operator.counters), demo.scorer.records.gaps_shown
+    line.plant.referee.score = score = Score()
+    began_s, line.late_s, demo.fed_until_stopped = world.now_s, 0.0, None
+    rate_per_s = DETECTION_RATE_PER_S if FAULTS[fault].only_detected else demo.rate_per_s
+    world.feeder.pitch_mm = world.geometry.speed_mm_per_s / rate_per_s
+
+    world.feeder.remaining, fed = math.inf, world.fed
+    await demo.until(lambda: world.fed >= fed + FEEDING_BEFORE_S * rate_per_s)
+    line.plant.faults.inject(fault)
+    over_s = world.now_s + ROLLOVER_AFTER_S * (fault == "encoder-rollover")
+    await demo.until(
+        lambda: world.now_s > over_s and not (line.plant.faults.active or world.disturbed)
+    )
+    await demo.feed(round(FEEDING_AFTER_S * rate_per_s))
+
+    ended_s = world.now_s
+    all_recorded = await demo.scorer.wait_for_records(landed_after_s=began_s)
+    await demo.hear_alarms()
+    return Episode(
+        *(fault, score, ended_s, set(operator.alarms), Counter(operator.counters) - counters),
+        hides_a_gap=not all_recorded and demo.scorer.records.gaps_shown == gaps,
+        fed_until_stopped=demo.fed_until_stopped,
+        late_s=line.late_s,
+    )
 
 
-def holds(fault: str, result: dict[str, Any]) -> bool:
-    if FAULTS[fault].only_detected:
-        fed = result["fed_until_feeder_stopped"]
-        return fault in result["alarms"] and fed is not None and fed <= DETECTION_PIECES
-    named = {*NAMED_BY.get(fault, [fault])} & {*result["alarms"], *result["counters"]}
-    return bool(named and not result["misrouted"] and not result["untouched_missed"])
-
-
-async def run(scenario: Scenario, faults: list[str], table: Table) -> bool:
-    all_hold = True
+async def run(link: str, faults: list[str], table: Table) -> bool:
+    failures = []
     with TemporaryDirectory() as folder:
-        async with open_demo(scenario, Path(folder)) as demo:
-            for fault in faults:
-                result = await suffer(demo, fault)
-                signs = [*result["alarms"], *(f"{k} {n}" for k, n in result["counters"].items())]
-                if FAULTS[fault].only_detected:
-                    signs.append(f"feeder stopped after {result['fed_until_feeder_stopped']}")
-                all_hold &= holds(fault, result)
-                row = (
-                    *(scenario.link, fault, *(str(result[key]) for key in SCORES)),
-                    *(f"{result['sim_late_ms']:.0f}", ", ".join(signs)),
-                    "yes" if holds(fault, result) else "NO",
-                )
-                table.add_row(*row)
-                sys.stderr.write("  ".join(row) + "\n")
-    return all_hold
+        async with open_demo(LINES[link], Path(folder)) as demo:
+            episodes, referee = [], demo.line.plant.referee
+            for fault in sorted(faults, key=lambda name: FAULTS[name].only_detected):
+                sys.stderr.write(f"{link}: {fault}\n")
+                episodes.append(await suffer(demo, fault))
+            for episode in episodes:
+                referee.score, referee.findings = episode.score, []
+                await demo.scorer.settle(episode.ended_s)
+                table.add_row(link, *row_of(episode))
+                if own := episode.failures():
+                    failures += [f"{episode.fault}: {each}" for each in (*own, *referee.findings)]
+    survivable = (each.score for each in episodes if not FAULTS[each.fault].only_detected)
+    failures += [f"in all: {each}" for each in sum(survivable, Score()).failures()]
+    sys.stderr.writelines(f"{link}: {failure}\n" for failure in failures)
+    return not failures
+
+
+def row_of(episode: Episode) -> list[str]:
+    signs = sorted(episode.alarms) + [
+        f"{name} {episode.counters[name]}"
+        for name in NAMED_BY.get(episode.fault, [episode.fault])
+        if name in episode.counters
+    ]
+    if FAULTS[episode.fault].only_detected:
+        signs.append(f"feeder stopped after {episode.fed_until_stopped}")
+    return [
+        *(episode.fault, *(str(getattr(episode.score, key)) for key in SCORES)),
+        *(f"{1e3 * episode.late_s:.0f}", ", ".join(signs), "NO" if episode.failures() else "yes"),
+    ]
 
 
 def main(chosen: list[str]) -> bool:
+    if strays := set(chosen) - {*LINES, *FAULTS}:
+        raise SystemExit(f"neither a link nor a fault: {', '.join(strays)}")
     table = Table(
-        *("Link", "Fault", "Fed", "Untouched", "Misrouted", "Untouched missed", "Misrecorded"),
-        *("Simulator late, ms", "Alarms and counters", "Holds"),
+        *("Link", "Fault", "Fed", "Untouched: sortable", "Right", "Misrouted", "False records"),
+        *("Simulator late, ms", "Named by", "Holds"),
     )
-    faults = [FAULTS[name] for name in chosen if name in FAULTS] or FAULTS.values()
-    runs = []
-    for link in [name for name in chosen if name in LINKS] or LINKS:
-        wanted = [f for f in faults if link == LINKS[0] or f.group in ("link", "pc")]
-        runs.append((Scenario(link=link), [f.name for f in wanted if not f.only_detected]))
-        slow = Scenario(link=link, rate_per_s=DETECTION_RATE_PER_S)
-        runs.append((slow, [f.name for f in wanted if f.only_detected]))
-    held = [asyncio.run(run(scenario, names, table)) for scenario, names in runs if names]
+    faults = [name for name in chosen if name in FAULTS] or list(FAULTS)
+    held = []
+    for link in [name for name in chosen if name in LINES] or LINES:
+        has_all = LINES[link].machine == "cell"
+        if wanted := [name for name in faults if has_all or FAULTS[name].group in ("link", "pc")]:
+            held.append(asyncio.run(run(link, wanted, table)))
     print(table)
     return all(held)
 

@@ -41,15 +41,18 @@ def is_whole(demo: Demo) -> bool:
 
 
 async def run(demo: Demo, kills: int, random: Random) -> bool:
-    world, referee = demo.line.world, demo.line.plant.referee
+    world, records = demo.line.world, demo.scorer.records
+    recorded_ns: set[int | None] = set()
+    records.listeners.append(lambda record: recorded_ns.add(record.timestamp_ns))
     frames: list[Exposure] = []
     deliver = world.camera.on_frame
     world.camera.on_frame = lambda frame: (deliver(frame), frames.append(frame))[0]
+    demo.scorer.settles_as_it_goes = True
     world.feeder.remaining = math.inf
     done = damaged = left_open = unshown = 0
     most_lost_s = 0.0
     while done < kills:
-        gaps = len(await demo.sortd.get("/api/gaps", limit=1000))
+        gaps = records.gaps_shown
         frames.clear()
         await asyncio.sleep(random.uniform(0.5, 3))
         kill(demo, everything=random.random() < 0.5)
@@ -65,11 +68,11 @@ async def run(demo: Demo, kills: int, random: Random) -> bool:
         lost_s = [
             killed_s - frame.delivered_s
             for frame in frames
-            if frame.delivered_s and frame.delivered_s < killed_s and frame.look.class_name
-            if not referee.record_of(frame)
+            if frame.delivered_s and frame.delivered_s < killed_s and frame.shown
+            if frame.timestamp_ns not in recorded_ns
         ]
         most_lost_s = max([most_lost_s, *lost_s])
-        unshown += len(await demo.sortd.get("/api/gaps", limit=1000)) == gaps
+        unshown += records.gaps_shown == gaps
         damaged += not await asyncio.to_thread(is_whole, demo)
         sys.stderr.write(f"kill {done}: records lost for {max(lost_s, default=0):.2f} s\n")
     await demo.feed(0)
@@ -80,8 +83,8 @@ async def run(demo: Demo, kills: int, random: Random) -> bool:
     )
     counts = done, result["fed"], result["misrouted"], damaged, left_open, unshown
     table.add_row(*map(str, counts), f"{most_lost_s:.2f}")
-    print(table)
-    return not any(counts[2:]) and most_lost_s <= MOST_LOST_S
+    print(table, *result["failures"], *result["findings"], sep="\n")
+    return not (any(counts[2:]) or result["failures"]) and most_lost_s <= MOST_LOST_S
 
 
 async def main() -> bool:
@@ -90,7 +93,9 @@ async def main() -> bool:
     parser.add_argument("--seed", type=int, default=0)
     asked = parser.parse_args()
     with TemporaryDirectory() as folder:
-        async with open_demo(Scenario(rate_per_s=100, seed=asked.seed), Path(folder)) as demo:
+        async with open_demo(
+            Scenario(machine="fastest", rate_per_s=100, seed=asked.seed), Path(folder)
+        ) as demo:
             return await run(demo, asked.kills, Random(asked.seed))
 
 

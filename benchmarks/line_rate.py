@@ -1,4 +1,4 @@
-"""The whole line's highest rate on each link, and its latency at half that rate.
+"""The software's headroom: the highest rate that `fastest` holds on each link, and its latency.
 
 The simulator shares the machine, and a browser's requests keep the operator's page busy.
 """
@@ -23,12 +23,14 @@ from hw_sim.scenario import Scenario
 # Each line is tried at falling rates, until one is held.
 LINES: dict[str, tuple[dict[str, Any], tuple[int, ...]]] = {
     "modbus-tcp": ({}, (900, 750, 600, 525, 450, 375, 300, 200, 100)),
-    "10-ms-scan": ({"scan_ms": 10, "regular": True, "speed_variation": 0.02}, (24, 20, 15, 10)),
+    "10-ms-scan": ({"scan_ms": 10, "regular": True}, (24, 20, 15, 10)),
     "modbus-rtu": ({"link": "modbus-rtu"}, (100, 75, 50, 30, 15)),
     "serial": ({"link": "serial"}, (125, 100, 75, 50, 20)),
     "modbus-result": ({"link": "modbus-result"}, (75, 50, 30, 20, 10)),
 }
 SIMULATOR_TOO_LATE_MS = 50
+TOO_SLOW = ("late", "overload", "no-frame")
+TOLD = ("fed", "missed", "sim_late_ms", "reasons", "failures", "findings")
 TRIES = 3
 PARTS = 6
 
@@ -43,14 +45,14 @@ class Trial:
     @property
     def held(self) -> bool:
         result, medians_ms = self.result, self.medians_ms
-        clean = not (result["missed"] or result["misrouted"])
+        clean = not (result["missed"] or result["failures"])
         return clean and len(medians_ms) == PARTS and medians_ms[-1] <= 1.5 * medians_ms[0] + 1
 
 
 async def feed(demo: Demo, seconds: float) -> Trial:
-    """Gives up as soon as a piece is known to have been missed."""
+    """Gives up as soon as sortd says that it was too slow for a piece."""
     world, controller = demo.line.world, demo.line.plant.controller
-    pieces = round(seconds * demo.line.scenario.rate)
+    pieces = round(seconds * demo.rate_per_s)
     world.feeder.remaining = pieces
     whole, medians_ms, round_trips_ms = Latency(), [], []
     for part in range(1, PARTS + 1):
@@ -59,7 +61,7 @@ async def feed(demo: Demo, seconds: float) -> Trial:
         medians_ms.append(controller.latency.summary_ms()["p50"] or 0)
         whole.absorb(controller.latency)
         round_trips_ms.append(1e3 * ((demo.operator.status or {}).get("round_trip_s") or 0))
-        if demo.line.plant.referee.score.missed:
+        if any(demo.scorer.reasons[reason] for reason in TOO_SLOW):
             break
     await demo.feed(0)
     controller.latency.absorb(whole)
@@ -72,21 +74,21 @@ async def feed(demo: Demo, seconds: float) -> Trial:
 async def try_rate(line: dict[str, Any], rate_per_s: float, seconds: float) -> Trial:
     for _ in range(TRIES):
         with TemporaryDirectory() as folder:
-            opening = open_demo(Scenario(**line, rate_per_s=rate_per_s), Path(folder))
+            opening = open_demo(
+                Scenario(machine="fastest", **line, rate_per_s=rate_per_s), Path(folder)
+            )
             async with opening as demo, browsing(demo.sortd.url):
                 trial = await feed(demo, seconds)
-        told = {
-            key: trial.result[key] for key in ("missed", "misrouted", "sim_late_ms", "counters")
-        }
+        told = {key: trial.result[key] for key in TOLD}
         sys.stderr.write(f"{line} at {rate_per_s:g} a second: {told}\n")
-        if trial.result["misrouted"]:
-            raise SystemExit(f"a piece was misrouted: {trial.result}")
+        if any(trial.result[key] for key in ("misrouted", "false_records", "unrecorded")):
+            raise SystemExit(f"no rate excuses this: {trial.result['failures']}")
         if trial.held or trial.result["sim_late_ms"] <= SIMULATOR_TOO_LATE_MS:
             break
     return trial
 
 
-def main() -> None:
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--line", action="append", choices=LINES, help="only this line")
     parser.add_argument("--rate", action="append", type=int, help="only this rate")
@@ -95,13 +97,15 @@ def main() -> None:
     table = Table(
         *("Line", "Held, a second", "At half: p50, ms", "p99, ms", "Vision, ms", "Round trip, ms"),
         "p99 over their sum",
-        title=f"Drawn VGA nuggets, auto, {asked.seconds:g} s with none missed",
+        title=f"`fastest`, synthetic VGA nuggets, auto, {asked.seconds:g} s with none missed",
     )
+    all_held = True
     for name in asked.line or LINES:
         line, rates = LINES[name]
         trials = (asyncio.run(try_rate(line, rate, asked.seconds)) for rate in asked.rate or rates)
         if not (best := next((trial for trial in trials if trial.held), None)):
             table.add_row(name, "none")
+            all_held = False
             continue
         half = asyncio.run(try_rate(line, best.result["rate_per_s"] / 2, asked.seconds / 3))
         latency_ms = half.result["latency_ms"]
@@ -111,7 +115,8 @@ def main() -> None:
             f"{latency_ms['p99'] / (half.vision_ms + half.round_trip_ms):.1f}×",
         )
     print(table)
+    return all_held
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(not main())

@@ -1,4 +1,4 @@
-"""Half an hour at 200 pieces a second: memory, descriptors and latency must stay flat."""
+"""Half an hour on `fastest` at 200 a second: memory, descriptors and latency must stay flat."""
 
 import argparse
 import asyncio
@@ -29,6 +29,7 @@ async def soak(demo: Demo, minutes: float) -> bool:
         *("sortd in all, MB", "Descriptors", "p50, ms", "p99, ms"),
     )
     plant, samples = demo.line.plant, []
+    demo.scorer.settles_as_it_goes = True
     plant.world.feeder.remaining = math.inf
     for sample in range(1, SAMPLES + 1):
         end_s = plant.world.now_s + 60 * minutes / SAMPLES
@@ -50,10 +51,10 @@ async def soak(demo: Demo, minutes: float) -> bool:
     await demo.feed(0)
     result = await demo.result()
     print(table)
-    print({key: result[key] for key in ("fed", "misrouted", "missed", "sim_late_ms", "alarms")})
+    print({key: result[key] for key in ("fed", "missed", "sim_late_ms", "alarms", "failures")})
     (early_mb, early_descriptors, early_ms), (mb, descriptors, ms) = samples[1], samples[-1]
     return (
-        not result["misrouted"]
+        not result["failures"]
         and mb <= MEMORY_GROWTH_ALLOWED * early_mb
         and descriptors <= early_descriptors + DESCRIPTORS_IN_PASSING
         and ms <= 1.5 * early_ms
@@ -65,7 +66,7 @@ async def main() -> bool:
     parser.add_argument("--minutes", type=float, default=30)
     minutes = parser.parse_args().minutes
     with TemporaryDirectory() as folder:
-        line = open_demo(Scenario(rate_per_s=200), Path(folder))
+        line = open_demo(Scenario(machine="fastest", rate_per_s=200), Path(folder))
         async with line as demo, browsing(demo.sortd.url):
             return await soak(demo, minutes)
 

@@ -1,7 +1,7 @@
 """Recipe changes on a running line, with browsers open and a teaching job at work.
 
 Every change moves each class to the next gate, so a piece judged by one version and fired by
-another would show. Each record is also held against `sortd classify` and its version's lanes.
+another would show. The referee holds each record against `sortd classify` under its version.
 """
 
 import argparse
@@ -29,11 +29,8 @@ class Changes:
     def __init__(self, demo: Demo) -> None:
         self._demo = demo
         self._gates = demo.operator.status["gates"]
-        self._turns = {demo.operator.status["recipe"]["version"]: 0}
         self._lanes = demo.operator.status["recipe"]["lanes"]
         self.times_s: list[float] = []
-        self._judged: list[tuple[str, str | None, str | None]] = []
-        demo.line.plant.referee.on_judged = self._note
 
     async def make(self, count: int) -> None:
         for turn in range(1, count + 1):
@@ -44,23 +41,13 @@ class Changes:
             running = (await ask(self._demo, "GET", "/api/status"))["recipe"]
             if running["lanes"] != lanes:
                 raise SystemExit(f"change {turn} did not take over")
-            self._turns[running["version"]] = turn
+            await self._demo.scorer.recipes.look()
             await asyncio.sleep(PAUSE_S)
-
-    def disputed(self) -> int:
-        return sum(
-            recorded != self._moved(expected, self._turns[version])
-            for version, recorded, expected in self._judged
-        )
 
     def _moved(self, lane: str | None, turns: int) -> str | None:
         if lane not in self._gates:
             return lane
         return self._gates[(self._gates.index(lane) + turns) % len(self._gates)]
-
-    def _note(self, piece, frame, record) -> None:
-        expected = self._demo.line.plant.referee.lane_earned_by(frame)
-        self._judged.append((record.recipe_version, record.earned_lane, expected))
 
 
 async def ask(demo: Demo, method: str, path: str, **body: object):
@@ -81,7 +68,7 @@ async def keep_teaching(demo: Demo) -> None:
 
 
 async def run(folder: Path, changes: int, rate_per_s: float, browsers: int) -> dict[str, object]:
-    scenario = Scenario(rate_per_s=rate_per_s, pieces=0)
+    scenario = Scenario(machine="fastest", rate_per_s=rate_per_s, pieces=0)
     async with async_playwright() as playwright, open_demo(scenario, folder) as demo:
         chromium = await playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=OFFLINE
@@ -101,7 +88,7 @@ async def run(folder: Path, changes: int, rate_per_s: float, browsers: int) -> d
         await chromium.close()
     shown = ("fed", "misrouted", "missed", "misrecorded", "rate_per_s", "sim_late_ms")
     return {name: result[name] for name in shown} | {
-        "records that disagree with their version": changing.disputed(),
+        "records that disagree with their version": result["verdicts_disputed"],
         "request to new recipe, median": f"{statistics.median(changing.times_s) * 1e3:.0f} ms",
         "request to new recipe, longest": f"{max(changing.times_s) * 1e3:.0f} ms",
         "alarms": ", ".join(result["alarms"]) or "none",

@@ -64,7 +64,7 @@ async def main() -> None:
                 table.add_row(f"{product}: nothing compiled yet", f"{await restart_s(demo):.1f} s")
                 del os.environ["NUMBA_CACHE_DIR"]
                 await restart_s(demo)
-                await demo.feed(round(5 * demo.line.scenario.rate))
+                await demo.feed(round(5 * demo.rate_per_s))
                 table.add_row(f"{product}: stopped after sorting", await idle_use(demo))
             if product == "nugget":
                 table.add_row("sortd --help", f"{command_s('--help'):.2f} s")

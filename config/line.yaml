@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=line.schema.json
 #
-# The line that `hw-sim run` serves: synthetic amber past six air jets.
+# The line that `hw-sim run` serves: synthetic amber on `fastest`, whose valves cannot be bought.
 # For a real line, start from `sortd init`. Every key is explained in docs/line-file.md.
 format: 1
 name: simulated-amber

@@ -25,6 +25,18 @@ Folder = Annotated[
 
 @app.command()
 def demo(
+    machine: Annotated[
+        str | None, typer.Option(help="workshop (the default), cell or fastest.")
+    ] = None,
+    line: Annotated[
+        Path | None, typer.Option(help="Build the machine from your own line file instead.")
+    ] = None,
+    eject: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SHARE", help="Blow out this share of the feed, such as 0.1, and keep the rest."
+        ),
+    ] = None,
     product: Annotated[str | None, typer.Option(help="nugget (the default) or slab.")] = None,
     photos: Annotated[
         Path | None, typer.Option(help="Real photos, a sub-folder a class, instead of drawn ones.")
@@ -59,6 +71,9 @@ def demo(
 
     plan = load_scenario(
         scenario,
+        machine=machine,
+        line_file=line,
+        eject=eject,
         product=product,
         photos=photos,
         pieces=pieces,
@@ -76,16 +91,14 @@ def demo(
 
 @app.command()
 def run(
-    scenario: Annotated[Path | None, typer.Argument(help="A scenario file.")] = None,
+    scenario: Annotated[Path | None, typer.Argument(help="A scenario or a line file.")] = None,
     folder: Folder = None,
     as_json: AsJson = False,
 ) -> None:
     """Serve the simulated line until Ctrl-C, for any sortd to connect to."""
-    from hw_sim.live.run import USUAL_ADDRESSES, run_line, until_interrupted
-    from hw_sim.scenario_file import load_scenario
+    from hw_sim.live.run import run_line, until_interrupted
 
-    plan = load_scenario(scenario) if scenario else USUAL_ADDRESSES
-    until_interrupted(lambda: run_line(plan, folder, as_json))
+    until_interrupted(lambda: run_line(scenario, folder, as_json))
 
 
 @app.command()

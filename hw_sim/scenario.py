@@ -1,22 +1,17 @@
 """A scenario: what is fed, the line that it is fed into, and what goes wrong."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from hw_sim.camera.features import Quirks
-from hw_sim.errors import BadInput
 from hw_sim.faults import FAULTS
-from hw_sim.links.options import LinkOptions
-from hw_sim.world.geometry import MAX_GATES, Geometry
-from hw_sim.world.machines import fastest
+from hw_sim.world.geometry import MAX_GATES
 
 MAX_RATE_PER_S = 2000
-USUAL_RATES_PER_S = {"modbus-tcp": 50.0, "modbus-rtu": 15.0, "serial": 20.0, "modbus-result": 10.0}
-SLAB_RATE_PER_S = 5.0
-USUAL_GATES = 6
+MAX_FRAME_PX = 8192
+CAMERA_SERIAL = r"^[\w.-]{1,30}$"
 
 
 def _is_a_fault(name: str) -> str:
@@ -25,11 +20,22 @@ def _is_a_fault(name: str) -> str:
     return name
 
 
+def _as_fraction(typed: Any) -> Any:
+    text = str(typed).strip()
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = 0.0
+    if not 0 < share < 1:
+        raise ValueError("write a share between 0 and 1, such as 0.1 or 10%")
+    return share
+
+
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 NotNegative = Annotated[float, Field(ge=0, le=1e6)]
 Port = Annotated[int, Field(ge=0, le=0xFFFF)]
 Address = Annotated[int, Field(ge=0, le=0xFF00)]
-Pixels = Annotated[int, Field(ge=64, le=8192)]
+Pixels = Annotated[int, Field(ge=64, le=MAX_FRAME_PX)]
 Rate = Annotated[float, Field(ge=0.1, le=MAX_RATE_PER_S)]
 
 
@@ -49,7 +55,7 @@ class ControllerSetup(ScenarioSection):
 
 
 class CameraSetup(ScenarioSection):
-    serial: Annotated[str, Field(pattern=r"^[\w.-]{1,30}$")] | None = None
+    serial: Annotated[str, Field(pattern=CAMERA_SERIAL)] | None = None
     trigger: Literal["hardware", "software"] = "hardware"
     quirks: Quirks = Quirks()
 
@@ -64,7 +70,7 @@ class TrueGate(ScenarioSection):
 
 
 class TrueGeometry(ScenarioSection):
-    """Replaces what would be worked out from the rate."""
+    """Replaces the machine's own figures."""
 
     counts_per_mm: Positive | None = None
     speed_mm_per_s: Positive | None = None
@@ -83,6 +89,11 @@ class PlannedFault(ScenarioSection):
 
 
 class Scenario(ScenarioSection):
+    """The defaults of the line's own figures are those of `fastest`. Other machines have theirs."""
+
+    machine: Literal["workshop", "cell", "fastest"] | None = None
+    line_file: Path | None = None
+    eject: Annotated[float, BeforeValidator(_as_fraction)] | None = None
     product: Literal["nugget", "slab"] = "nugget"
     photos: Path | None = None
     woods: Annotated[
@@ -110,45 +121,3 @@ class Scenario(ScenarioSection):
     random_faults_every_s: Annotated[float, Field(ge=0.1)] | None = None
     page_port: Port = 0
     sortd_port: Port = 0
-
-    @property
-    def rate(self) -> float:
-        """The rate asked for, or one that suits the product and the link."""
-        usual = SLAB_RATE_PER_S if self.product == "slab" else USUAL_RATES_PER_S[self.link]
-        return self.rate_per_s or min(usual, 100 / self.scan_ms if self.scan_ms else usual)
-
-    @property
-    def link_options(self) -> LinkOptions:
-        return LinkOptions(**self.controller.model_dump(), scan_s=self.scan_ms / 1e3)
-
-    def true_geometry(
-        self, gates: int, longest_piece_mm: float, mm_per_pixel: float, frame_width_px: int
-    ) -> Geometry:
-        usual = fastest(
-            self.rate,
-            product=self.product,
-            gates=gates,
-            link=self.link,
-            longest_piece_mm=longest_piece_mm,
-            mm_per_pixel=mm_per_pixel,
-            frame_width_px=frame_width_px,
-            scan_s=self.scan_ms / 1e3,
-            stamps=self.stamps,
-            regular=self.regular,
-            speed_variation=self.speed_variation,
-            encoder=self.encoder,
-            sensors=self.sensors,
-        )
-        changes = self.geometry.model_dump(exclude_none=True)
-        by_gate = changes.pop("gates")
-        changes["gates"] = tuple(replace(g, **by_gate.pop(g.name, {})) for g in usual.gates)
-        if by_gate:
-            raise BadInput(
-                f'geometry.gates: this line has no gate "{next(iter(by_gate))}"',
-                f"Its gates are lane_1 to lane_{gates}.",
-            )
-        if speed := changes.get("speed_mm_per_s"):
-            scale = speed / usual.speed_mm_per_s
-            changes["pitch_mm"] = usual.pitch_mm * scale
-            changes.setdefault("max_speed_mm_per_s", usual.max_speed_mm_per_s * scale)
-        return replace(usual, **changes)

@@ -15,7 +15,7 @@ from hw_sim.scenario import Scenario
 MAX_BYTES = 100_000
 MAX_VALUES = 20_000
 MAX_DEPTH = 8
-OPTIONS = {"rate_per_s": "rate", "scan_ms": "scan", "max_error": "max-error"}
+OPTIONS = {"rate_per_s": "rate", "scan_ms": "scan", "max_error": "max-error", "line_file": "line"}
 
 Keys = tuple[str | int, ...]
 
@@ -24,6 +24,8 @@ def load_scenario(path: Path | None, **options: Any) -> Scenario:
     """Options that are not None replace what the file says."""
     lines: dict[Keys, int] = {}
     typed = _read(path, lines) if path else {}
+    if "belt" in typed:
+        raise BadInput(f"{path}: this is a line file, not a scenario", "Give it with --line.")
     options = {key: value for key, value in options.items() if value is not None}
     try:
         scenario = Scenario.model_validate(typed | options)
@@ -39,9 +41,25 @@ def load_scenario(path: Path | None, **options: Any) -> Scenario:
         if first["type"] == "extra_forbidden":
             raise BadInput(f"{where}: there is no such key", _suggestion(keys)) from None
         raise BadInput(f"{where}: {cause}") from None
-    if path and scenario.photos and "photos" not in options:
-        scenario = scenario.model_copy(update={"photos": path.parent / scenario.photos})
-    return scenario
+    return _beside(path.parent, scenario, options) if path else scenario
+
+
+def is_line_file(path: Path) -> bool:
+    return "belt" in _read(path, {})
+
+
+def _beside(folder: Path, scenario: Scenario, options: dict[str, Any]) -> Scenario:
+    """A path in the file starts from the file's folder."""
+    paths: dict[str, Any] = {
+        key: folder / path
+        for key in ("photos", "line_file")
+        if (path := getattr(scenario, key)) and key not in options
+    }
+    if device := scenario.controller.device:
+        paths["controller"] = scenario.controller.model_copy(
+            update={"device": folder.absolute() / device}
+        )
+    return scenario.model_copy(update=paths)
 
 
 def yaml_text(mapping: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../line.schema.json
 #
-# The line of scenario.yaml: synthetic oak slabs past six pushers.
+# The line of scenario.yaml: synthetic oak slabs on `fastest`, whose pushers cannot be bought.
 # For a real line, start from `sortd init`. Every key is explained in docs/line-file.md.
 format: 1
 name: simulated-oak

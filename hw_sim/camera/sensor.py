@@ -46,9 +46,9 @@ class Readout:
     def expose(self, scene: Pixels, brightness: float) -> Pixels:
         x, y, width, height = self.region
         view = scene[y : y + height, x : x + width]
-        gains = brightness * np.array(self.gains)
-        if (gains == 1).all():
+        if brightness == 1 and self.gains == (1, 1, 1):
             return view
+        gains = brightness * np.array(self.gains)
         levels = np.rint(np.arange(256)[:, None, None] * gains).clip(0, 255).astype(np.uint8)
         return np.asarray(cv2.LUT(view, levels))
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from hw_sim.camera.device import Device, Settings
 from hw_sim.camera.features import Quirks
-from hw_sim.camera.pictures import MemoryFile, Prepared, Renderer
+from hw_sim.camera.memory import FrameMemory
 from hw_sim.camera.sensor import PIXEL_FORMATS, Pixels
 from hw_sim.camera.transport import (
     FRAME,
@@ -34,8 +34,7 @@ class CameraServer:
         self.size = size
         self.quirks = quirks or Quirks()
         self.device = Device(serial, size, self.quirks, clock_ns, on_software_trigger)
-        self._scenes = MemoryFile()
-        self._renderer = Renderer(self.settings.readout)
+        self._memory = FrameMemory()
         self._sockets: set[socket.socket] = set()
         self._user: socket.socket | None = None
         self._stream: socket.socket | None = None
@@ -66,16 +65,9 @@ class CameraServer:
         self._locked_until_s = 0.0
         self.device.power_on()
 
-    def prepare(self, bgr: Pixels) -> Prepared:
-        """A picture smaller than the sensor is delivered at its own size."""
-        height, width = bgr.shape[:2]
-        if width > self.size[0] or height > self.size[1]:
-            raise ValueError(f"a {width}×{height} picture does not fit a sensor of {self.size}")
-        return self._scenes.add(bgr, width)
-
     def deliver(
         self,
-        prepared: Prepared,
+        bgr: Pixels,
         frame_id: int,
         timestamp_ns: int,
         brightness: float = 1.0,
@@ -85,16 +77,15 @@ class CameraServer:
         if not (self._stream and self.settings.acquiring):
             return False
         readout = self.settings.readout
-        if readout != self._renderer.readout:
-            self._renderer = Renderer(readout)
-        sent = self._renderer.render(prepared, brightness)
+        exposed = readout.expose(bgr, brightness)
+        rows, (height, width) = readout.encode(exposed), exposed.shape[:2]
         header = FRAME.pack(
-            *(frame_id, timestamp_ns // self.quirks.tick_ns),
-            *(sent.offset, sent.size, sent.width, sent.height),
+            *(frame_id, timestamp_ns // self.quirks.tick_ns, 0, rows.nbytes, width, height),
             *(readout.row_padding, PIXEL_FORMATS[readout.pixel_format], incomplete),
         )
         try:
-            socket.send_fds(self._stream, [header], [sent.file.descriptor])
+            with self._memory.holding(rows) as descriptor:
+                socket.send_fds(self._stream, [header], [descriptor])
         except OSError:
             return False
         return True

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from hw_sim.demo.commands import SORTD
+from hw_sim.commands import SORTD
 from hw_sim.errors import SimulatorError
 from hw_sim.live.folder import Folder
 

@@ -18,15 +18,13 @@ from rich.table import Table
 from rich.text import Text
 
 from hw_sim.demo.demo import Demo, open_demo
-from hw_sim.faults import FAULTS, fault_named
+from hw_sim.faults import fault_named
 from hw_sim.live.folder import Folder
 from hw_sim.scenario import Scenario
 
 USUAL_RUN_S = 8
 USUAL_RUN_WITH_FAULTS_S = 12
 RANDOM_FAULTS_EVERY_S = 4.0
-# The line corrects each picture for the light, so a piece on a threshold can fall either way.
-DISPUTES_ALLOWED = 0.05
 CLASSES_SHOWN = 4
 
 
@@ -39,15 +37,20 @@ async def show_demo(
     named = [fault_named(name).name for name in faults if name != "random"]
     last_fault_s = max((fault.at_s for fault in scenario.faults), default=0)
     run_s = last_fault_s + (USUAL_RUN_WITH_FAULTS_S if faults else USUAL_RUN_S)
-    pieces = math.ceil(scenario.rate * run_s) if scenario.pieces is None else scenario.pieces
     notes = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     async with AsyncExitStack() as stack:
         root = kept or Path(stack.enter_context(TemporaryDirectory(prefix="hw-sim-")))
-        demo = await stack.enter_async_context(open_demo(scenario, root, notes.print, keep_running))
+        opening = open_demo(scenario, root, notes.print, keep_running, named)
+        demo = await stack.enter_async_context(opening)
+        pieces = round(demo.rate_per_s * run_s) if scenario.pieces is None else scenario.pieces
         if keep_running:
             notes.print(f"Operator's page:   {demo.sortd.url}\nTechnician's page: {demo.page_url}")
-        notes.print(f"Feeding {demo.line.supply.description}, {scenario.rate:g} a second")
+        notes.print(
+            f"Feeding {demo.line.supply.description} to {demo.line.machine.name},"
+            f" {demo.rate_per_s:.3g} a second"
+        )
         await _feed_with_progress(demo, pieces, named, notes)
+        notes.print("Classifying the frames, to see what each piece earned")
         result = await demo.result()
         if keep_running:
             result |= {"operator_url": demo.sortd.url, "technician_url": demo.page_url}
@@ -58,18 +61,13 @@ async def show_demo(
         if keep_running:
             notes.print("The line goes on, and the panel is yours. Ctrl-C stops it.")
             demo.operator.on_duty = False
+            demo.scorer.settles_as_it_goes = True
             demo.line.world.feeder.remaining = math.inf
             with suppress(asyncio.CancelledError):
                 await demo.until(lambda: False, math.inf)
     if kept:
         notes.print(_how_to_go_on(demo.folder))
-    return passed(result)
-
-
-def passed(result: dict[str, Any]) -> bool:
-    beyond_software = any(FAULTS[name].only_detected for name in result["faults"])
-    verdicts_hold = result["verdicts_disputed"] <= 2 + DISPUTES_ALLOWED * result["verdicts_checked"]
-    return bool(verdicts_hold and (beyond_software or result["misrouted"] == 0))
+    return not result["failures"]
 
 
 async def _feed_with_progress(demo: Demo, pieces: int, faults: list[str], notes: Console) -> None:
@@ -104,17 +102,30 @@ def _print_result(result: dict[str, Any]) -> None:
         table.add_row(lane, str(sum(contents.values())), Text(listing))
     console = Console(markup=False, highlight=False)
     console.print(Padding(table, (1, 0), expand=False))
-    fed, latency = result["fed"], result["latency_ms"]
+    print("\n".join(_summary(result)), flush=True)
+
+
+def _summary(result: dict[str, Any]) -> list[str]:
+    fed, right, latency = result["fed"], result["right_bin"], result["latency_ms"]
     lines = [
-        f"Fed {fed} at {result['rate_per_s']:g} a second: {result['right_bin']} in the right bin"
-        f" ({result['right_bin'] / max(fed, 1):.1%}), {result['wrong_bin']} in a wrong one,"
-        f" {result['default_lane']} rode on.",
-        f"Misrouted {result['misrouted']}, missed {result['missed']}"
-        f" ({result['untouched_missed']} untouched by a fault),"
-        f" misrecorded {result['misrecorded']}.",
-        f"`sortd classify` disputes {result['verdicts_disputed']} of {result['verdicts_checked']}"
-        " recorded verdicts.",
+        f"Fed {fed} at {result['rate_per_s']:g} a second: {right} in the right bin"
+        f" ({right / max(fed, 1):.1%}, or {result['sorted_per_s']:g} a second),"
+        f" {result['wrong_bin']} in a wrong one, {result['default_lane']} rode on.",
+        f"With perfect knowledge, this machine could have sorted {result['sortable']}.",
+        f"Misrouted {result['misrouted']}, merged {result['merged']}, missed {result['missed']}"
+        f" ({result['untouched_missed']} untouched by a fault).",
+        f"Of {result['records']} records, {result['false_records']} are false."
+        f" `sortd classify` disputes {result['verdicts_disputed']}"
+        f" of {result['verdicts_checked']} verdicts.",
     ]
+    if "unwanted_removed" in result:
+        lines.append(
+            f"Of {result['unwanted']} pieces that earned ejection,"
+            f" {result['unwanted_removed']:.1%} were removed, with {result['good_per_bad']:.2f}"
+            f" good pieces for each. {result['escaped']} escaped."
+        )
+    if reasons := [f"{count} {reason}" for reason, count in result["reasons"].items()]:
+        lines.append(f"sortd's reasons for not sorting: {', '.join(reasons)}.")
     if latency["p50"]:
         lines.append(
             f"Frame to command: {latency['p50']:.1f} ms at the median, {latency['p99']:.1f} ms at"
@@ -122,7 +133,10 @@ def _print_result(result: dict[str, Any]) -> None:
         )
     for key in ("faults", "alarms"):
         lines += [f"{key.capitalize()}: {', '.join(result[key])}."] * bool(result[key])
-    print("\n".join(lines), flush=True)
+    if result["failures"]:
+        lines += [f"FAILED: {failure}." for failure in result["failures"]]
+        lines += [f"  {finding}" for finding in result["findings"]]
+    return lines
 
 
 def _how_to_go_on(folder: Folder) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request
@@ -12,8 +11,9 @@ from pydantic import Field
 from hw_sim.errors import BadInput
 from hw_sim.faults import fault_named
 from hw_sim.live.line import LiveLine
+from hw_sim.live.scorer import Scorer
 from hw_sim.live.state import state
-from hw_sim.referee import Score
+from hw_sim.referee.score import Score
 from hw_sim.scenario import NotNegative, Positive, Rate, ScenarioSection
 
 JOG_MM_PER_S = 200.0
@@ -67,8 +67,9 @@ async def read_line_file(line: Line) -> dict[str, Any]:
 
 
 @router.get("/score")
-async def read_score(line: Line, request: Request) -> dict[str, int]:
-    return asdict(await request.app.state.records.score())
+async def read_score(line: Line, request: Request) -> dict[str, int | float]:
+    scorer: Scorer = request.app.state.scorer
+    return (await scorer.score()).as_dict()
 
 
 @router.post("/belt")
@@ -116,9 +117,8 @@ async def lay_piece(line: Line, order: OnePiece | None = None) -> dict[str, int]
         raise BadInput("the supply has no such class", "GET /api/state lists what it has.")
     look = feeder.pick(looks)
     if length_mm := order.length_mm:
-        look = replace(
-            min(looks, key=lambda it: abs(it.length_mm - length_mm)), length_mm=length_mm
-        )
+        nearest = min(looks, key=lambda each: abs(each.length_mm - length_mm))
+        look = line.supply.album.stretched(nearest, length_mm)
     return {"number": feeder.lay_by_hand(look).number}
 
 
@@ -138,7 +138,8 @@ async def clear_fault(line: Line, name: str) -> None:
 
 
 @router.post("/bins/empty")
-async def empty_bins(line: Line) -> None:
+async def empty_bins(line: Line, request: Request) -> None:
+    await request.app.state.scorer.score()  # or these pieces would count towards the next score
     line.world.bins.clear()
-    line.plant.referee.unsettled.clear()
+    line.knocked.clear()
     line.plant.referee.score = Score()

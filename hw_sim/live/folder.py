@@ -7,6 +7,7 @@ from typing import Any
 
 from hw_sim.errors import BadInput
 from hw_sim.live.line import LiveLine
+from hw_sim.live.recipes import DEFAULT_LANE
 from hw_sim.scenario_file import yaml_text
 
 RECIPE = "demo"
@@ -57,12 +58,12 @@ class Folder:
 
     def write_recipe(self, line: LiveLine, max_error: str) -> None:
         recipe = {
-            "product": line.scenario.product,
+            "product": line.machine.product,
             "method": line.scenario.method,
             "photos": PHOTOS,
             "max_error": max_error,
-            "lanes": line.lanes,
-        }
+            "lanes": {name: lane or DEFAULT_LANE for name, lane in line.lanes.items()},
+        } | ({"rejects": line.reject_lane} if line.reject_lane else {})
         _write(self.recipe, "Which class goes to which lane.", recipe)
 
 
@@ -73,10 +74,14 @@ def _write(path: Path, comment: str, mapping: dict[str, Any]) -> None:
 def _again(line: LiveLine) -> dict[str, object]:
     """The scenario that gives the same line at the same addresses, with no faults and no end."""
     left_out = {"faults", "random_faults_every_s", "pieces", "line", "method", "max_error"}
-    scenario = line.scenario.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
-    if line.scenario.photos:
-        scenario["photos"] = str(line.scenario.photos.resolve())
+    scenario = line.scenario.model_dump(
+        mode="json", exclude_unset=True, exclude_none=True, exclude=left_out
+    )
+    for key in ("photos", "line_file"):
+        if path := getattr(line.scenario, key):
+            scenario[key] = str(path.resolve())
     address = {key: at for key, at in line.link.settings.items() if key in ("port", "device")}
-    scenario["controller"] = scenario.get("controller", {}) | address
+    wiring = {key: at for key, at in scenario.get("controller", {}).items() if key != "device"}
+    scenario["controller"] = wiring | address
     scenario["camera"] = scenario.get("camera", {}) | {"serial": line.camera.serial}
     return scenario

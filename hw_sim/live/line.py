@@ -3,51 +3,50 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Callable
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
+from itertools import cycle, islice
 from typing import Any
 
-import cv2
-import numpy as np
-
-from hw_sim.camera.pictures import MemoryFile, Prepared
 from hw_sim.camera.producer import producer_path
+from hw_sim.camera.sensor import Readout
 from hw_sim.camera.server import CameraServer
-from hw_sim.errors import SimulatorError
+from hw_sim.errors import BadInput, SimulatorError
 from hw_sim.faults import FAULTS, Injection, random_faults
 from hw_sim.links.serving import LinkServer, serve
+from hw_sim.live.machine import Machine, build_machine
+from hw_sim.pictures.decals import Layout
 from hw_sim.plant import Plant
-from hw_sim.scenario import USUAL_GATES, Scenario
-from hw_sim.supply.drawn import drawn_supply
+from hw_sim.scenario import Scenario
+from hw_sim.supply.drawn import drawn_nuggets, drawn_slabs
 from hw_sim.supply.photographs import photographed_supply
 from hw_sim.supply.supply import Supply
-from hw_sim.world.geometry import MAX_GATES
 from hw_sim.world.line_file import line_file
-from hw_sim.world.pieces import Exposure
+from hw_sim.world.pieces import Exposure, Look, TruePiece
 
 LINK_DELAY_S = 0.3
 FIRST_PIECE_POLL_S = 0.02
+MIXED_HOPPER_PIECES = 10_000
 
 
 class LiveLine:
-    def __init__(self, scenario: Scenario, supply: Supply) -> None:
-        self.scenario, self.supply = scenario, supply
-        wanted = min(len(supply.sorted_as), MAX_GATES) if scenario.photos else USUAL_GATES
-        geometry = scenario.true_geometry(
-            scenario.gates or wanted,
-            supply.longest_piece_mm,
-            supply.mm_per_pixel,
-            supply.album.size[0],
-        )
-        self.lanes = supply.lanes([gate.name for gate in geometry.gates])
-        self.plant = Plant(geometry, scenario.seed, supply.catalogue, self.lanes)
+    def __init__(self, scenario: Scenario, machine: Machine, supply: Supply) -> None:
+        self.scenario, self.machine, self.supply = scenario, machine, supply
+        geometry = machine.geometry
+        gates = [gate.name for gate in geometry.gates]
+        self.reject_lane = gates[0] if scenario.eject else None
+        self.lanes = supply.lanes_for_ejecting(gates[0]) if scenario.eject else supply.lanes(gates)
+        self.plant = Plant(geometry, scenario.seed, supply.catalogue, self.lanes, self.reject_lane)
         self.world = self.plant.world
         self.world.camera.on_frame = self._deliver
+        self.knocked: Counter[str] = Counter()  # by gate: pieces that it grazed, and did not take
+        self._tell_the_referee, self.world.on_landing = self.world.on_landing, self._landed
         self.world.feeder.remaining = 0
         self.fill_hopper([], supply.family)
         self.camera = CameraServer(
             scenario.camera.serial or f"hw-sim-{os.getpid()}-{os.urandom(2).hex()}",
-            supply.album.size,
+            geometry.frame_px,
             self._read_camera_clock,
             self._trigger_by_software,
             scenario.camera.quirks,
@@ -55,11 +54,12 @@ class LiveLine:
         self.link: LinkServer
         self.late_s = 0.0  # the worst so far
         self.on_pc_fault: Callable[[str, bool], None] | None = None  # only a demo has processes
+        self.on_delivery: Callable[[Exposure, Layout, Readout], None] = lambda *_: None
+        self._painter = supply.album.painter()
         self._loop = asyncio.get_running_loop()
         # The link's scans fall on multiples of the loop's clock, and the world's on its own.
         self._start_s = self._loop.time() - self._loop.time() % (geometry.scan_s or 1e-9)
         self._timer: asyncio.TimerHandle | None = None
-        self._by_software: list[Exposure] = []
         self.plant.faults.on_change = self._fault_changed
 
     def line_file(self) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class LiveLine:
         mapping = line_file(self.world.geometry, self.link.settings, camera)
         if self.scenario.sortd_port:
             mapping["http"] = {"port": self.scenario.sortd_port}
-        return _merged(mapping, self.scenario.line)
+        return _merged(_merged(mapping, self.machine.line_keys), self.scenario.line)
 
     def fill_hopper(self, classes: list[str], family: str | None) -> bool:
         """Returns False, and leaves the hopper alone, if the supply has no such piece."""
@@ -81,8 +81,20 @@ class LiveLine:
             if family in (None, look.family) and (not classes or look.class_name in classes)
         ]
         if looks:
-            self.world.feeder.hopper, self.hopper = looks, (classes, family)
+            self.world.feeder.hopper, self.hopper = self._mixed(looks), (classes, family)
         return bool(looks)
+
+    def _mixed(self, looks: list[Look]) -> list[Look]:
+        """With the scenario's share of unwanted pieces, if it has one and both kinds are there."""
+        unwanted = [look for look in looks if self.supply.is_unwanted(look.class_name)]
+        wanted = [look for look in looks if not self.supply.is_unwanted(look.class_name)]
+        if not (self.scenario.eject and unwanted and wanted):
+            return looks
+        count = round(self.scenario.eject * MIXED_HOPPER_PIECES)
+        return [
+            *islice(cycle(unwanted), count),
+            *islice(cycle(wanted), MIXED_HOPPER_PIECES - count),
+        ]
 
     def start_faults(self) -> None:
         """The clock of the scenario's faults starts with the first piece."""
@@ -132,24 +144,21 @@ class LiveLine:
 
     def _trigger_by_software(self) -> None:
         self.catch_up()
-        if frame := self.world.camera.expose():
-            self._by_software = [*self._by_software[-15:], frame]
+        if self.world.camera.expose():
             self._wake_at(self.world.timeline.next_s)
 
-    def _deliver(self, frame: Exposure) -> None:
-        picture = self.supply.album.pictures[frame.look.picture]
-        if frame in self._by_software and frame.offset_mm:
-            picture = self._shifted(picture, frame.offset_mm)
-        sent = self.camera.deliver(picture, frame.frame_id, frame.timestamp_ns, frame.brightness)
-        frame.delivered_s = self._now_s() if sent else None
+    def _landed(self, piece: TruePiece) -> None:
+        if piece.grazed_by and piece.grazed_by != piece.lane:
+            self.knocked[piece.grazed_by] += 1
+        self._tell_the_referee(piece)
 
-    def _shifted(self, picture: Prepared, offset_mm: float) -> Prepared:
-        empty = self.supply.album.pictures[self.supply.catalogue.empty.picture].bgr()
-        size = picture.width, picture.height
-        shift = np.array([[1, 0, round(offset_mm / self.supply.mm_per_pixel)], [0, 1, 0]], float)
-        view = cv2.resize(empty, size)
-        cv2.warpAffine(picture.bgr(), shift, size, view, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
-        return MemoryFile().add(np.asarray(view, np.uint8), picture.width)
+    def _deliver(self, frame: Exposure) -> None:
+        layout = self.supply.album.layout_of(frame)
+        bgr = self._painter.paint(layout)
+        sent = self.camera.deliver(bgr, frame.frame_id, frame.timestamp_ns, frame.brightness)
+        frame.delivered_s = self._now_s() if sent else None
+        if sent:
+            self.on_delivery(frame, layout, self.camera.settings.readout)
 
     def _fault_changed(self, name: str, active: bool) -> None:
         faults = self.plant.faults.active
@@ -164,16 +173,13 @@ class LiveLine:
 
 
 @asynccontextmanager
-async def open_line(scenario: Scenario) -> AsyncIterator[LiveLine]:
-    """The line runs until the block ends. Its hopper starts empty."""
-    if scenario.photos:
-        supply = await asyncio.to_thread(photographed_supply, scenario, scenario.photos)
-    else:
-        supply = await asyncio.to_thread(drawn_supply, scenario)
-    line = LiveLine(scenario, supply)
+async def open_line(scenario: Scenario, faults: Collection[str] = ()) -> AsyncIterator[LiveLine]:
+    """The line runs until the block ends. Its hopper starts empty. It must suit the `faults`."""
+    machine = await build_machine(scenario, faults)
+    line = LiveLine(scenario, machine, await _supply_for(scenario, machine))
     async with AsyncExitStack() as stack:
         try:
-            line.link = await serve(scenario.link, line, scenario.link_options)
+            line.link = await serve(machine.geometry.link, line, machine.link_options)
             stack.push_async_callback(line.link.close)
             stack.push_async_callback(line.camera.close)
             await line.camera.start()
@@ -187,10 +193,25 @@ async def open_line(scenario: Scenario) -> AsyncIterator[LiveLine]:
         yield line
 
 
+async def _supply_for(scenario: Scenario, machine: Machine) -> Supply:
+    geometry, seed = machine.geometry, scenario.seed
+    if scenario.photos:
+        supply = await photographed_supply(scenario.photos, machine.product, geometry, seed)
+    elif machine.product == "slab":
+        supply = await asyncio.to_thread(drawn_slabs, geometry, seed, scenario.woods)
+    else:
+        supply = await asyncio.to_thread(drawn_nuggets, geometry, seed)
+    if scenario.eject and len(supply.grades) < 2:
+        raise BadInput("with one class, nothing is left to keep", "Add a class, or drop --eject.")
+    return supply
+
+
 def _merged(mapping: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    return mapping | {
+    """A change to None takes the key out."""
+    merged = mapping | {
         key: _merged(mapping[key], change)
         if isinstance(change, dict) and isinstance(mapping.get(key), dict)
         else change
         for key, change in changes.items()
     }
+    return {key: value for key, value in merged.items() if value is not None}

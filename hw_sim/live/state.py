@@ -26,7 +26,8 @@ def state(line: LiveLine) -> dict[str, Any]:
         supply[look.family][look.class_name] = None
     return {
         "time_s": world.now_s,
-        "product": line.scenario.product,
+        "machine": line.machine.name,
+        "product": line.machine.product,
         "link": geometry.link,
         "belt": {
             "travel_mm": belt.travel.value,
@@ -35,6 +36,7 @@ def state(line: LiveLine) -> dict[str, Any]:
             "max_speed_mm_per_s": geometry.max_speed_mm_per_s,
             "feeder_mm": geometry.feeder_mm,
             "camera_mm": geometry.camera_mm,
+            "view_across_mm": geometry.view_across_mm,
             "exit_fork_mm": geometry.exit_fork_mm,
             "end_mm": geometry.end_mm,
             "fork_blocked": world.fork.blocked,
@@ -44,8 +46,10 @@ def state(line: LiveLine) -> dict[str, Any]:
                 "number": piece.number,
                 "centre_mm": belt.travel.value - piece.centre_mm,
                 "length_mm": piece.length_mm,
+                "width_mm": piece.width_mm,
+                "across_mm": piece.across_mm,
                 "class": piece.look.class_name,
-                "colour": line.supply.album.colours[piece.look.picture],
+                "colour": line.supply.album.swatches[piece.look.picture],
             }
             for piece in belt.pieces
         ],
@@ -57,6 +61,7 @@ def state(line: LiveLine) -> dict[str, Any]:
                 "width_mm": gate.geometry.width_mm,
                 "open": gate.is_open,
                 "firings": gate.firings,
+                "knocked": line.knocked[gate.geometry.name],
             }
             for gate in world.gates.each
         ],
@@ -83,6 +88,6 @@ def state(line: LiveLine) -> dict[str, Any]:
             }
             for name, fault in FAULTS.items()
         ],
-        "score": asdict(line.plant.referee.score),
+        "score": line.plant.referee.score.as_dict(),
         "sortd_url": f"http://127.0.0.1:{port}" if (port := line.scenario.sortd_port) else None,
     }

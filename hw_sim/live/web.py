@@ -16,13 +16,13 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from hw_sim.errors import BadInput, SimulatorError
 from hw_sim.live.api import router
 from hw_sim.live.line import LiveLine
-from hw_sim.live.records import RecordReader
+from hw_sim.live.scorer import Scorer
 
 PAGE = Path(__file__).parents[1] / "page"
 
 
 @asynccontextmanager
-async def serve_page(line: LiveLine, records: RecordReader) -> AsyncIterator[str]:
+async def serve_page(line: LiveLine, scorer: Scorer) -> AsyncIterator[str]:
     """Yields the page's address."""
     try:
         listener = socket.create_server(("127.0.0.1", line.scenario.page_port))
@@ -31,7 +31,7 @@ async def serve_page(line: LiveLine, records: RecordReader) -> AsyncIterator[str
             f"cannot serve the technician's page: {error.strerror}",
             "Stop the other hw-sim, or give this one its own page_port.",
         ) from None
-    app = _app(line, records)
+    app = _app(line, scorer)
     config = uvicorn.Config(app, log_config=None, lifespan="off", timeout_graceful_shutdown=1)
     server = uvicorn.Server(config)
     server.capture_signals = nullcontext  # type: ignore[assignment,method-assign]
@@ -44,9 +44,9 @@ async def serve_page(line: LiveLine, records: RecordReader) -> AsyncIterator[str
             await serving
 
 
-def _app(line: LiveLine, records: RecordReader) -> FastAPI:
+def _app(line: LiveLine, scorer: Scorer) -> FastAPI:
     app = FastAPI(title="hw-sim", docs_url=None, redoc_url=None)
-    app.state.line, app.state.records = line, records
+    app.state.line, app.state.scorer = line, scorer
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
     app.add_exception_handler(BadInput, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse)

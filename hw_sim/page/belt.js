@@ -34,7 +34,7 @@ export function drawLine(canvas, state, ageS) {
     drawBin(scene, gate.name, state.bins[gate.name], x(gate.distance_mm), scene.bottom + unit, spacing - 4);
   }
   drawBin(scene, "default", state.bins.default, right + 3.5 * unit, top, 5 * unit);
-  for (const piece of state.pieces) drawPiece(scene, piece, movedMm, state.product);
+  for (const piece of state.pieces) drawPiece(scene, piece, movedMm, state);
   write(scene, "Distances are in mm from the fork.", left + 7 * unit, height - unit, DIM, 0.75);
   write(scene, "feeder", left + 1.5 * unit, scene.bottom + 1.4 * unit, state.feeder.running ? INK : DIM);
 }
@@ -96,16 +96,18 @@ function drawBin(scene, name, contents = {}, centre, top, width) {
   write(scene, name, centre, top + 3.3 * unit, DIM, 0.85, width - 6);
 }
 
-function drawPiece({ pen, unit, x, scale, right, top, bottom }, piece, movedMm, product) {
+function drawPiece({ pen, unit, x, scale, right, top, bottom }, piece, movedMm, { belt, product }) {
   const centre = x(piece.centre_mm + movedMm);
   if (centre > right) return;
   const length = piece.length_mm * scale;
-  const breadth = Math.min(length * (product === "slab" ? 0.36 : 0.8), 3 * unit);
+  const across = Math.min(scale, (bottom - top) / belt.view_across_mm);
+  const breadth = piece.width_mm * across;
+  const middle = (top + bottom) / 2 + piece.across_mm * across;
   pen.fillStyle = piece.colour;
   pen.strokeStyle = "#0006";
   pen.beginPath();
   const corner = product === "slab" ? 1 : { x: length / 2, y: breadth / 2 };
-  pen.roundRect(centre - length / 2, (top + bottom - breadth) / 2, length, breadth, [corner]);
+  pen.roundRect(centre - length / 2, middle - breadth / 2, length, breadth, [corner]);
   pen.fill();
   pen.stroke();
 }

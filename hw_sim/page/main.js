@@ -2,7 +2,7 @@ import { drawLine } from "./belt.js";
 
 const POLL_MS = 150;
 const RING_ROWS = 4;
-const SCORED = ["fed", "right_bin", "wrong_bin", "default_lane", "misrouted", "missed"];
+const SCORED = ["fed", "right_bin", "wrong_bin", "default_lane", "misrouted", "missed", "false_records"];
 const $ = (id) => document.getElementById(id);
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
@@ -78,7 +78,7 @@ function showFaults(faults) {
 }
 
 function show() {
-  $("about").textContent = `simulated ${state.product} line, ${state.link}`;
+  $("about").textContent = `${state.machine}, ${state.product}s, ${state.link}`;
   Object.assign($("operator"), { hidden: !state.sortd_url, href: state.sortd_url });
   list($("score"), SCORED.map((key) => [key === "fed" ? "scored" : key.replace("_", " "), state.score[key] ?? "–"]));
   list($("bins"), Object.entries(state.bins).sort().map(([lane, contents]) => [lane,

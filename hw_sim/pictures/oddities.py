@@ -73,9 +73,12 @@ def draw_foreign(
     rng: Generator, size: Size = VGA, length_px: float | None = None, kind: str | None = None
 ) -> Drawing:
     """Something that is neither amber nor wood: one of `FOREIGN_KINDS`."""
-    draw = {"stone": _stone, "plastic": _plastic, "screw": _screw}
     kind = kind or str(rng.choice(FOREIGN_KINDS))
-    return photograph(draw[kind](rng, length_px or usual_length_px(rng, size)), rng, size)
+    return photograph(foreign(kind, rng, length_px or usual_length_px(rng, size)), rng, size)
+
+
+def foreign(kind: str, rng: Generator, length_px: float) -> Sprite:
+    return {"stone": _stone, "plastic": _plastic, "screw": _screw}[kind](rng, length_px)
 
 
 def draw_two_toned(

@@ -12,6 +12,7 @@ from hw_sim.pictures.scene import (
     Drawing,
     Image,
     Size,
+    Sprite,
     clouds,
     dusty_belt,
     expose,
@@ -60,6 +61,15 @@ def draw_slab(
     skew_deg: float | None = None,
 ) -> Drawing:
     return lay_slab(face(tone, rng, wood), rng, size, length_px, fills_frame, skew_deg)
+
+
+def slab(tone: str, rng: Generator, wood: str, length_px: int, breadth_px: int) -> Sprite:
+    """One that lies square to the belt."""
+    across = cv2.resize(
+        face(tone, rng, wood), (_FACE_COLUMNS, breadth_px), None, 0, 0, cv2.INTER_AREA
+    )
+    colour = cv2.resize(across, (length_px, breadth_px))
+    return Sprite(colour, np.ones((breadth_px, length_px), np.float32), length_px)
 
 
 def face(tone: str, rng: Generator, wood: str) -> Image:

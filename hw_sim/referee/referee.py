@@ -72,11 +72,11 @@ class Referee:
         """sortd says that this many pieces have no record, or None if it does not know how many."""
         self._ledger.add_gap(pieces)
 
-    def awaits_records(self, landed_before_s: float = inf) -> bool:
+    def awaits_records(self, landed_before_s: float = inf, landed_after_s: float = -inf) -> bool:
         return any(
             self._ledger.is_owed_a_record(piece) and not self._ledger.entries_of(piece)
             for piece in self.unsettled
-            if (piece.landed_s or 0) < landed_before_s
+            if landed_after_s < (piece.landed_s or 0) < landed_before_s
         )
 
     def settle(self, landed_before_s: float = inf) -> Score:

@@ -1,74 +1,112 @@
 """Synthetic amber and parquet."""
 
+import zlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
-from numpy.random import default_rng
+from numpy.random import Generator, default_rng
 
-from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
-from hw_sim.pictures.folders import write_photos
-from hw_sim.pictures.oddities import FOREIGN_KINDS, draw_empty_belt, draw_foreign, draw_touching
-from hw_sim.pictures.parquet import FIVE_MEGAPIXELS, WOODS, draw_slab
-from hw_sim.pictures.scene import VGA, Drawing, Size
-from hw_sim.scenario import Scenario
-from hw_sim.supply.supply import Album, Supply
+from hw_sim.pictures.amber import AMBER_CLASSES, nugget
+from hw_sim.pictures.decals import decal_of, lengthwise
+from hw_sim.pictures.parquet import WOODS, slab
+from hw_sim.pictures.scene import Sprite
+from hw_sim.supply.album import Album
+from hw_sim.supply.supply import (
+    THREADS,
+    Supply,
+    add_foreign,
+    lengths_px,
+    save_photo,
+    small_lengths_px,
+)
+from hw_sim.world.geometry import Geometry
 from hw_sim.world.pieces import Catalogue, Look
 
-FED_PER_CLASS = 6
-TAUGHT_PER_CLASS = {"nugget": 12, "slab": 8}
-NUGGET_VIEW_ACROSS_MM = 28.8
-LONGEST_NUGGET_MM = 12.0
-SLAB_VIEW_MM = 256.0
-LONGEST_SLAB_MM = 220.0
-# `write_photos` seeds each photo with three numbers, so two can never give a picture of its own.
+# The paper's five groups make six grades, with the marbled pieces taken out of the opaque.
+AMBER_GRADES = {
+    name: "marbled" if "marbled" in name else group for name, group in AMBER_CLASSES.items()
+}
+NUGGETS_FED_PER_GRADE, NUGGETS_TAUGHT_PER_CLASS = 40, 12
+SLABS_FED_PER_TONE, SLABS_TAUGHT_PER_TONE = 6, 8
+# Teaching seeds each class with three numbers, so these two never draw a piece that was taught.
 FEED_STREAM = 0xFEED
 
+Draw = Callable[[str, Generator, float], Sprite]  # from a class and a length in pixels
 
-def drawn_supply(scenario: Scenario) -> Supply:
-    album, rng = Album(), default_rng([scenario.seed, FEED_STREAM])
-    slabs, wood = scenario.product == "slab", scenario.woods[0]
-    size = scenario.frame or (FIVE_MEGAPIXELS if slabs else VGA)
-    usual_scale = SLAB_VIEW_MM / size[0] if slabs else NUGGET_VIEW_ACROSS_MM / min(size)
-    mm_per_pixel = scenario.geometry.mm_per_pixel or round(usual_scale, 4)
 
-    def add(drawing: Drawing, class_name: str | None = None, family: str = "") -> Look:
-        return album.add(drawing.bgr, class_name, drawing.length_px * mm_per_pixel, family)
+def drawn_nuggets(geometry: Geometry, seed: int) -> Supply:
+    """Every grade is equally likely, and has pieces of every size."""
+    rng = default_rng([seed, FEED_STREAM])
+    album = Album(geometry, rng)
 
-    if slabs:
-        sorted_as = {tone: tone for tone in WOODS[wood].tones}
-        good = [
-            add(draw_slab(tone, rng, size, each), tone, each)
-            for each in scenario.woods
-            for tone in [*WOODS[each].tones] * FED_PER_CLASS
+    def add(names: list[str], lengths: list[float]) -> list[Look]:
+        return [
+            album.add(decal_of(_nugget(name, rng, length_px), rng), name, AMBER_CLASSES[name])
+            for name, length_px in zip(cycle(names), lengths)
         ]
-        touching = []
-    else:
-        sorted_as = AMBER_CLASSES
-        good = [
-            add(draw_nugget(name, rng, size), name, group)
-            for name, group in [*AMBER_CLASSES.items()] * FED_PER_CLASS
-        ]
-        names = list(AMBER_CLASSES)
-        touching = [add(draw_touching(names[n], names[-n], rng, size)) for n in (3, 9, 14)]
-    foreign = [add(draw_foreign(rng, size, kind=kind)) for kind in FOREIGN_KINDS[: 3 - 2 * slabs]]
-    longest_mm = (LONGEST_SLAB_MM if slabs else LONGEST_NUGGET_MM) * mm_per_pixel / usual_scale
+
+    good = []
+    for grade in dict.fromkeys(AMBER_GRADES.values()):
+        names = [name for name in AMBER_GRADES if AMBER_GRADES[name] == grade]
+        good += add(names, lengths_px(geometry, NUGGETS_FED_PER_GRADE, rng))
+    small = add(rng.permutation(list(AMBER_GRADES)).tolist(), small_lengths_px(geometry, rng))
     return Supply(
-        f"synthetic {wood} slabs" if slabs else "synthetic amber nuggets",
+        "synthetic amber nuggets",
         album,
-        Catalogue(tuple(good), tuple(foreign), tuple(touching), add(draw_empty_belt(rng, size))),
-        mm_per_pixel,
-        round(longest_mm, 1),
-        sorted_as,
-        partial(_write, scenario, list(sorted_as), size),
-        family=wood if slabs else None,
+        Catalogue(tuple(good), add_foreign(album, rng), tuple(small)),
+        AMBER_GRADES,
+        "darkish",
+        partial(_write, album, _nugget, list(AMBER_GRADES), NUGGETS_TAUGHT_PER_CLASS, seed),
     )
 
 
-def _write(scenario: Scenario, classes: list[str], size: Size, folder: Path) -> None:
-    def write(name: str) -> None:
-        product, wood = scenario.product, scenario.woods[0]
-        write_photos(folder, product, [name], TAUGHT_PER_CLASS[product], scenario.seed, size, wood)
+def drawn_slabs(geometry: Geometry, seed: int, woods: tuple[str, ...]) -> Supply:
+    """The first wood is taught, and is in the hopper."""
+    rng = default_rng([seed, FEED_STREAM])
+    album, tones = Album(geometry, rng), list(WOODS[woods[0]].tones)
 
-    with ThreadPoolExecutor(4) as threads:
+    def add(wood: str, lengths: list[float]) -> list[Look]:
+        return [
+            album.add(decal_of(_slab(geometry, wood, tone, rng, length_px), rng), tone, wood)
+            for tone, length_px in zip(cycle(WOODS[wood].tones), lengths)
+        ]
+
+    good = []
+    for wood in woods:
+        good += add(wood, lengths_px(geometry, SLABS_FED_PER_TONE * len(WOODS[wood].tones), rng))
+    small = add(woods[0], small_lengths_px(geometry, rng))
+    draw = partial(_slab, geometry, woods[0])
+    return Supply(
+        f"synthetic {woods[0]} slabs",
+        album,
+        Catalogue(tuple(good), add_foreign(album, rng), tuple(small)),
+        {tone: tone for tone in tones},
+        tones[-1],
+        partial(_write, album, draw, tones, SLABS_TAUGHT_PER_TONE, seed),
+        family=woods[0],
+    )
+
+
+def _nugget(class_name: str, rng: Generator, length_px: float) -> Sprite:
+    return lengthwise(nugget(class_name, rng, length_px), length_px)
+
+
+def _slab(geometry: Geometry, wood: str, tone: str, rng: Generator, length_px: float) -> Sprite:
+    breadth_px = min(0.36 * length_px, 0.6 * geometry.view_across_mm / geometry.mm_per_pixel)
+    return slab(tone, rng, wood, round(length_px), max(2, round(breadth_px)))
+
+
+def _write(
+    album: Album, draw: Draw, classes: list[str], per_class: int, seed: int, folder: Path
+) -> None:
+    def write(name: str) -> None:
+        rng = default_rng([seed, zlib.crc32(name.encode()), per_class])
+        for number, length_px in enumerate(lengths_px(album.geometry, per_class, rng), 1):
+            bgr = album.photograph(draw(name, rng, length_px), rng, adds_noise=True)
+            save_photo(folder / name / f"synthetic-{number:04}.png", bgr)
+
+    with ThreadPoolExecutor(THREADS) as threads:
         list(threads.map(write, classes))

@@ -50,7 +50,15 @@ def split(root: Path, seed: int) -> tuple[list[Photo], list[Photo]]:
     return taught, fed
 
 
-def _photos(root: Path) -> list[Photo]:
+def class_names(root: Path) -> set[str]:
+    return {_class_of(path.relative_to(root).as_posix()) for path in _paths(root)}
+
+
+def _class_of(name: str) -> str:
+    return unicodedata.normalize("NFC", name.partition("/")[0]).strip()
+
+
+def _paths(root: Path) -> list[Path]:
     paths = [
         path
         for folder in (sorted(root.iterdir()) if root.is_dir() else ())
@@ -64,6 +72,11 @@ def _photos(root: Path) -> list[Photo]:
             f"{root}: found {len(paths):,} photos in class folders",
             f"Give a folder with one sub-folder of photos for each class, {MAX_PHOTOS:,} at most.",
         )
+    return paths
+
+
+def _photos(root: Path) -> list[Photo]:
+    paths = _paths(root)
     names = [path.relative_to(root).as_posix() for path in paths]
     listed = _listed_groups(root, names)
     leader: dict[str, str] = {}
@@ -78,9 +91,7 @@ def _photos(root: Path) -> list[Photo]:
         if name in listed and (own := lead(digest)) != (shared := lead(f"group {listed[name]}")):
             leader[own] = shared
     return [
-        Photo(
-            path, name, unicodedata.normalize("NFC", name.partition("/")[0]).strip(), lead(digest)
-        )
+        Photo(path, name, _class_of(name), lead(digest))
         for path, name, digest in zip(paths, names, digests, strict=True)
     ]
 

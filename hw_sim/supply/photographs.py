@@ -1,67 +1,169 @@
-"""Real photographs, delivered whole, background included."""
+"""Real pieces, cut out of their photographs and laid on a drawn belt of the same colour."""
 
+import asyncio
 import csv
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 from numpy.random import default_rng
 
-from hw_sim.camera.sensor import Pixels
+from hw_sim import commands
 from hw_sim.errors import BadInput
-from hw_sim.pictures.oddities import draw_foreign, draw_touching
-from hw_sim.scenario import Scenario
+from hw_sim.pictures.decals import decal_of, lengthwise, longest_chord_px
+from hw_sim.pictures.scene import BELT_WHITE, Colour, Image, Sprite
+from hw_sim.supply.album import Album
 from hw_sim.supply.holdout import Photo, split
-from hw_sim.supply.supply import Album, Supply
+from hw_sim.supply.supply import THREADS, Supply, add_foreign, save_photo, small_lengths_px
+from hw_sim.world.geometry import Geometry
 from hw_sim.world.pieces import Catalogue
 
-MAX_FED_PHOTOS = 400
-MAX_ALBUM_BYTES = 400e6
-CORNERS = ((0, 0), (0, -1), (-1, 0), (-1, -1))
-VIEW_MM = {"nugget": 14.0, "slab": 240.0}
+MAX_FED_PHOTOS = {"nugget": 400, "slab": 60}
+LONGEST_PERCENTILE = 99  # a few outlines take in a shadow, or a neighbour
+SHORTEST_PX = 8
+WORTH_OF_A_WHOLE_PIECE = 4
+LEAST_SLAB_SHARE = 0.1  # of its photo. A smaller outline is a knot in a slab that fills the photo.
+PHOTOS_FOR_THE_BELT = 40
 
 
-def photographed_supply(scenario: Scenario, root: Path) -> Supply:
-    taught, held = split(root, scenario.seed)
-    Random(scenario.seed).shuffle(held)
-    pixels = []
-    for photo in held[:MAX_FED_PHOTOS]:
-        pixels.append(_read(photo.path))
-        if sum(each.nbytes for each in pixels) > MAX_ALBUM_BYTES:
-            break
-    width = max(each.shape[1] for each in pixels)
-    mm_per_pixel = scenario.geometry.mm_per_pixel or round(VIEW_MM[scenario.product] / width, 5)
-    longest_mm = round(width * mm_per_pixel, 1)
-    album = Album()
-    good = [
-        album.add(bgr, photo.class_name, longest_mm)
-        for photo, bgr in zip(held, pixels, strict=False)
+@dataclass(frozen=True)
+class Specimen:
+    photo: Photo
+    outline: Image  # empty if sortd sees none, as in a slab that fills its photo
+
+
+async def photographed_supply(root: Path, product: str, geometry: Geometry, seed: int) -> Supply:
+    taught, held = await asyncio.to_thread(split, root, seed)
+    Random(seed).shuffle(held)
+    held = held[: MAX_FED_PHOTOS[product]]
+    outlines = await _outlines([*taught, *held])
+    to_teach, to_feed = (
+        [
+            Specimen(photo, outlines[photo])
+            for photo in side
+            if product == "slab" or outlines[photo].size
+        ]
+        for side in (taught, held)
+    )
+    if not (to_teach and to_feed):
+        raise BadInput(
+            f"{root}: too few of these photos show a piece",
+            "`sortd find --draw FOLDER` shows what sortd sees in them.",
+        )
+    return await asyncio.to_thread(_supply, to_teach, to_feed, product, geometry, seed)
+
+
+async def _outlines(photos: list[Photo]) -> dict[Photo, Image]:
+    with TemporaryDirectory(prefix="hw-sim-") as scratch:
+        links = [Path(scratch, f"{n}{photo.path.suffix}") for n, photo in enumerate(photos)]
+        for link, photo in zip(links, photos, strict=True):
+            link.symlink_to(photo.path.resolve())
+        try:
+            rows = await commands.find(Path(scratch))
+        except BadInput as error:
+            message = str(error)
+            for link, photo in zip(links, photos, strict=True):
+                message = message.replace(str(link), str(photo.path))
+            raise BadInput(message) from None
+    return {
+        photo: np.rint(max(rows[n], key=_worth)["outline"] if n in rows else []).astype(np.int32)
+        for n, photo in enumerate(photos)
+    }
+
+
+def _worth(row: commands.Row) -> float:
+    """The largest outline is the piece, but one that is whole and alone counts for more."""
+    return float(row["area_px"]) * (1 if row["reason"] else WORTH_OF_A_WHOLE_PIECE)
+
+
+def _supply(
+    taught: list[Specimen], held: list[Specimen], product: str, geometry: Geometry, seed: int
+) -> Supply:
+    rng = default_rng(seed)
+    album = Album(geometry, rng, _belt_colour(held[:PHOTOS_FOR_THE_BELT], product))
+    longest_px = geometry.longest_piece_mm / geometry.mm_per_pixel - 1
+    if product == "slab":
+        lay = partial(_as_slab, geometry=geometry, length_px=longest_px)
+    else:
+        chords_px = [longest_chord_px(each.outline) for each in held]
+        scale = longest_px / float(np.percentile(chords_px, LONGEST_PERCENTILE))
+        lay = partial(_as_nugget, scale=scale, length_px=longest_px)
+    good = [album.add(decal_of(lay(each)), each.photo.class_name) for each in held]
+    small = [
+        album.add(decal_of(lay(each, length_px=length_px)), each.photo.class_name)
+        for each, length_px in zip(held, small_lengths_px(geometry, rng), strict=False)
     ]
 
-    rng, size = default_rng(scenario.seed), (pixels[0].shape[1], pixels[0].shape[0])
-    oddities = [draw_foreign(rng, size)]
-    if scenario.product == "nugget":
-        oddities.append(draw_touching("clear-gold", "clear-honey", rng, size))
-    foreign, *touching = (
-        album.add(odd.bgr, None, odd.length_px * mm_per_pixel) for odd in oddities
-    )
-    background = np.median([bgr[row, column] for bgr in pixels for row, column in CORNERS], axis=0)
-    empty = album.add(np.full_like(pixels[0], background), None, 0.0)
+    def write_photo(folder: Path, number: int) -> tuple[str, str]:
+        photo = taught[number].photo
+        name = f"{photo.name}.png"
+        sprite, own_rng = lay(taught[number]), default_rng([seed, number])
+        save_photo(folder / name, album.photograph(sprite, own_rng, adds_noise=False))
+        return name, photo.group
+
+    def write_photos(folder: Path) -> None:
+        with ThreadPoolExecutor(THREADS) as threads:
+            groups = list(threads.map(partial(write_photo, folder), range(len(taught))))
+        with (folder / "groups.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([("photo", "group"), *groups])
+
+    classes = sorted({each.photo.class_name for each in taught})
     return Supply(
-        f"{len(good)} photographs that were held back from teaching",
+        f"pieces cut out of {len(good)} photographs that were held back from teaching",
         album,
-        Catalogue(tuple(good), (foreign,), tuple(touching), empty),
-        mm_per_pixel,
-        longest_mm,
-        {name: name for name in sorted({photo.class_name for photo in taught})},
-        partial(_link, taught),
-        lengths_are_known=False,
+        Catalogue(tuple(good), add_foreign(album, rng), tuple(small)),
+        {name: name for name in classes},
+        classes[0],
+        write_photos,
     )
 
 
-def _read(path: Path) -> Pixels:
+def _as_nugget(specimen: Specimen, scale: float, length_px: float) -> Sprite:
+    """One scale serves every photo, so that the pieces keep their sizes relative to each other."""
+    left, top, width, height = cv2.boundingRect(specimen.outline)
+    cover = np.zeros((height, width), np.uint8)
+    cv2.fillPoly(cover, [specimen.outline - (left, top)], (255,))
+    colour = _read(specimen.photo.path)[top : top + height, left : left + width]
+    sprite = Sprite(colour, cover[: len(colour), : colour.shape[1]].astype(np.float32) / 255, width)
+    wanted_px = max(SHORTEST_PX, scale * longest_chord_px(specimen.outline))
+    return lengthwise(sprite, min(wanted_px, length_px))
+
+
+def _as_slab(specimen: Specimen, geometry: Geometry, length_px: float) -> Sprite:
+    """The rectangle round its outline, laid square to the belt."""
+    face = _read(specimen.photo.path)
+    outline = specimen.outline
+    if outline.size and cv2.contourArea(outline) >= LEAST_SLAB_SHARE * face[..., 0].size:
+        centre, (width, height), angle_deg = cv2.minAreaRect(outline)
+        placing: Image = cv2.getRotationMatrix2D(centre, angle_deg, 1)
+        placing[:, 2] += np.divide((width, height), 2) - centre
+        size = round(width), round(height)
+        face = cv2.warpAffine(face, placing, size, borderMode=cv2.BORDER_REPLICATE)
+    if face.shape[0] > face.shape[1]:
+        face = cv2.rotate(face, cv2.ROTATE_90_CLOCKWISE)
+    widest_px = 0.8 * geometry.view_across_mm / geometry.mm_per_pixel
+    scale = min(length_px / face.shape[1], widest_px / face.shape[0])
+    face = cv2.resize(face, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return Sprite(face, np.ones(face.shape[:2], np.float32), face.shape[1])
+
+
+def _belt_colour(specimens: list[Specimen], product: str) -> Colour:
+    """Of the photos' background, which the pieces are known to stand out from."""
+    colours = []
+    for specimen in specimens if product == "nugget" else ():
+        bgr = _read(specimen.photo.path)
+        piece = cv2.fillPoly(np.zeros(bgr.shape[:2], np.uint8), [specimen.outline], (1,))
+        if len(background := bgr[::4, ::4][piece[::4, ::4] == 0]):
+            colours.append(np.median(background, axis=0))
+    return tuple(np.median(colours, axis=0)) if colours else BELT_WHITE
+
+
+def _read(path: Path) -> Image:
     data = np.fromfile(path, np.uint8)
     try:
         bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
@@ -73,11 +175,3 @@ def _read(path: Path) -> Pixels:
             "Remove it, or save it again as a JPEG or PNG of at least 16 pixels a side.",
         )
     return np.asarray(bgr, np.uint8)
-
-
-def _link(photos: list[Photo], folder: Path) -> None:
-    for photo in photos:
-        (folder / photo.name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / photo.name).symlink_to(photo.path.resolve())
-    with (folder / "groups.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("photo", "group"), *((p.name, p.group) for p in photos)])

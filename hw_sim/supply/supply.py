@@ -1,37 +1,22 @@
-"""The pictures that are fed, and the different ones that a recipe is taught on."""
+"""The pieces that are fed, and the different ones that a recipe is taught on."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
+from numpy.random import Generator
 
-from hw_sim.camera.pictures import MemoryFile, Prepared
-from hw_sim.camera.sensor import Pixels
-from hw_sim.world.pieces import Catalogue, Look
+from hw_sim.pictures.decals import decal_of, lengthwise
+from hw_sim.pictures.oddities import FOREIGN_KINDS, foreign
+from hw_sim.pictures.scene import Image
+from hw_sim.supply.album import Album
+from hw_sim.world.geometry import Geometry
+from hw_sim.world.pieces import SMALL_SHARES, Catalogue, Look
 
-
-@dataclass
-class Album:
-    """Holds pixels where the camera can deliver them without a copy."""
-
-    pictures: list[Prepared] = field(default_factory=list)
-    colours: list[str] = field(default_factory=list)  # of each picture's middle, for the page
-    _file: MemoryFile = field(default_factory=MemoryFile)
-
-    def add(self, bgr: Pixels, class_name: str | None, length_mm: float, family: str = "") -> Look:
-        height, width = bgr.shape[:2]
-        middle = bgr[
-            9 * height // 20 : 11 * height // 20 + 1, 9 * width // 20 : 11 * width // 20 + 1
-        ]
-        self.colours.append("#" + bytes(middle.mean(axis=(0, 1)).astype(np.uint8)[::-1]).hex())
-        self.pictures.append(self._file.add(bgr, width))
-        return Look(len(self.pictures) - 1, class_name, length_mm, family)
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """Of a sensor that holds every picture."""
-        return max(each.width for each in self.pictures), max(each.height for each in self.pictures)
+SMALL_PIECES = 12
+THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -39,16 +24,54 @@ class Supply:
     description: str
     album: Album
     catalogue: Catalogue
-    mm_per_pixel: float
-    longest_piece_mm: float
-    sorted_as: dict[str, str]  # by class: itself, or its group if that is what a bin holds
+    grades: dict[str, str]  # by class: what a bin holds if the classes outnumber the gates
+    unwanted: str  # the grade that is ejected, if any is
     write_teaching_photos: Callable[[Path], None]
     family: str | None = None  # what the hopper holds at first; None for everything
-    lengths_are_known: bool = True
 
-    def lanes(self, gates: list[str]) -> dict[str, str | None]:
-        """Classes that outnumber the gates are sorted by group, and then share gates in turn."""
-        by_group = len(self.sorted_as) > len(gates)
-        kinds = {name: group if by_group else name for name, group in self.sorted_as.items()}
+    def lanes(self, gates: Sequence[str]) -> dict[str, str | None]:
+        """Classes that outnumber the gates are sorted by grade, and then share gates in turn."""
+        by_grade = len(self.grades) > len(gates)
+        kinds = {name: grade if by_grade else name for name, grade in self.grades.items()}
         order = list(dict.fromkeys(kinds.values()))
         return {name: gates[order.index(kind) % len(gates)] for name, kind in kinds.items()}
+
+    def lanes_for_ejecting(self, gate: str) -> dict[str, str | None]:
+        return {name: gate if self.is_unwanted(name) else None for name in self.grades}
+
+    def is_unwanted(self, class_name: str | None) -> bool:
+        return self.grades.get(class_name or "") == self.unwanted
+
+
+def lengths_px(geometry: Geometry, count: int, rng: Generator) -> list[float]:
+    """Spread evenly from the shortest piece to the longest, in a random order."""
+    return _spread(geometry.shortest_piece_mm, geometry.longest_piece_mm, geometry, count, rng)
+
+
+def small_lengths_px(geometry: Geometry, rng: Generator) -> list[float]:
+    least_mm, most_mm = (share * geometry.longest_piece_mm for share in SMALL_SHARES)
+    return _spread(least_mm, most_mm, geometry, SMALL_PIECES, rng)
+
+
+def _spread(
+    least_mm: float, most_mm: float, geometry: Geometry, count: int, rng: Generator
+) -> list[float]:
+    # A drawn piece can come out a pixel longer or shorter than was asked.
+    least_px, most_px = least_mm / geometry.mm_per_pixel + 1, most_mm / geometry.mm_per_pixel - 1
+    shares = (rng.permutation(count) + rng.random(count)) / count
+    return list(np.minimum(least_px + shares * (most_px - least_px), most_px))
+
+
+def add_foreign(album: Album, rng: Generator) -> tuple[Look, ...]:
+    geometry = album.geometry
+    widest_px = 0.8 * geometry.view_across_mm / geometry.mm_per_pixel
+    return tuple(
+        album.add(decal_of(lengthwise(foreign(kind, rng, length_px), length_px), rng), None)
+        for kind, wanted_px in zip(FOREIGN_KINDS, lengths_px(geometry, 3, rng), strict=True)
+        for length_px in [min(wanted_px, widest_px)]
+    )
+
+
+def save_photo(path: Path, bgr: Image) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix, bgr)[1].data)

@@ -44,6 +44,9 @@ def check(
         float | None,
         typer.Option(help="Forecast a random feed of so many pieces a second. Else the best."),
     ] = None,
+    settings: Annotated[
+        bool, typer.Option("--settings", help="Only print the line file as it is read, in JSON.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Say whether the files are valid, what the line can do, and whether the recipes suit it."""
@@ -56,6 +59,9 @@ def check(
     from sortd.settings.files import load_line, load_recipe
 
     line = load_line(line_file)
+    if settings:
+        print(line.model_dump_json(by_alias=False))
+        return
     paths = recipe_files or ([line.recipes / f"{line.recipe}.yaml"] if line.recipe else [])
     for path in paths if write_passes else ():
         recipe_check.write_passes(line, load_recipe(path), path)

@@ -34,7 +34,7 @@ class Bench:
         self.zero_ns -= int(by_s * 1e9)
 
     def show(self, bgr):
-        self.scene = self.server.prepare(bgr)
+        self.scene = bgr
 
     def light(self, brightness):
         self.brightness = brightness

@@ -122,7 +122,9 @@ class Technician:
         elif feed := re.match(r"Feed (\d+) pieces(?:, at least (\d+) mm apart)?\.", text):
             self.lay(int(feed[1]), int(feed[2] or 100))
         elif asked := re.match(r"How many did (\w+) take", text):
-            return sum(self.see()["bins"][asked[1]].values())
+            line = self.see()
+            (knocked,) = (gate["knocked"] for gate in line["gates"] if gate["name"] == asked[1])
+            return sum(line["bins"][asked[1]].values()) + knocked
         return ""
 
     def _inch(self, text):

@@ -13,7 +13,7 @@ from sortd.settings.yaml.editing import update_yaml
 ROOT = Path(__file__).parents[2]
 BLOCKS = re.findall(r"```sh\n(.*?)```", (ROOT / "config/README.md").read_text("utf-8"), re.DOTALL)
 EXAMPLES = [[shlex.split(line)[1:] for line in block.splitlines()] for block in BLOCKS]
-each_example = pytest.mark.parametrize("commands", EXAMPLES, ids=["amber", "oak"])
+each_example = pytest.mark.parametrize("commands", EXAMPLES, ids=lambda rows: rows[-1][1])
 
 
 def scenario_of(commands):
@@ -24,7 +24,9 @@ def scenario_of(commands):
 @each_example
 def test_example_line_has_the_simulators_addresses(commands):
     line, scenario = load_line(ROOT / commands[-1][1]), scenario_of(commands)
-    assert (line.controller.port, line.http.port) == (scenario.controller.port, scenario.sortd_port)
+    key = "device" if line.controller.link == "serial" else "port"
+    assert getattr(line.controller, key) == getattr(scenario.controller, key)
+    assert line.http.port == scenario.sortd_port
     assert line.camera.serial == scenario.camera.serial and line.camera.producer.is_file()
 
 
@@ -36,8 +38,10 @@ def test_example_line_sorts_on_the_simulator(commands, at_the_line, tmp_path):
     shutil.copytree(ROOT / "config", tmp_path / "config", ignore=leftovers)
     (tmp_path / "hw_sim").symlink_to(ROOT / "hw_sim")
     simulate, *prepare, (_, line_file, *options) = commands
-    with at_the_line(tmp_path, {"product": scenario_of(commands).product}, *simulate[-2:]) as at:
-        addresses = [("controller", "port"), ("camera", "serial"), ("http", "port")]
+    scenario = scenario_of(commands).model_dump(include={"machine", "product"})
+    with at_the_line(tmp_path, scenario, *simulate[-2:]) as at:
+        link = "device" if "device" in at.true_line["controller"] else "port"
+        addresses = [("controller", link), ("camera", "serial"), ("http", "port")]
         update_yaml(tmp_path / line_file, {(s, key): at.true_line[s][key] for s, key in addresses})
         for command in prepare:
             status, said = at.run(*command)

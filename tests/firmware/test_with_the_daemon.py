@@ -80,7 +80,7 @@ class Line:
             lead = self.board.count + 100
             trail = lead + round(drawing.length_px * MM_PER_PIXEL * COUNTS_PER_MM)
             self.board.lay_piece(lead, trail)
-            self.pieces[(lead + trail) // 2] = gate, self.camera.prepare(drawing.bgr)
+            self.pieces[(lead + trail) // 2] = gate, drawing.bgr
             self._next_lead = self.board.count + PITCH_MM * COUNTS_PER_MM
 
     def _take_pictures(self):

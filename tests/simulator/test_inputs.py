@@ -7,6 +7,7 @@ from hw_sim.live.folder import Folder
 from hw_sim.scenario_file import load_scenario
 from hw_sim.supply.holdout import split
 from hw_sim.supply.photographs import photographed_supply
+from hw_sim.world.machines import workshop
 
 
 def scenario(tmp_path, text, **options):
@@ -17,7 +18,7 @@ def scenario(tmp_path, text, **options):
 
 def test_scenario_is_read_as_notepad_saves_it(tmp_path):
     read = scenario(tmp_path, "\ufeffRate_per_s: 20\r\nphotos: beans\r\nseed: 1\r\n", seed=2)
-    assert (read.rate, read.photos, read.seed) == (20, tmp_path / "beans", 2)
+    assert (read.rate_per_s, read.photos, read.seed) == (20, tmp_path / "beans", 2)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +30,9 @@ def test_scenario_is_read_as_notepad_saves_it(tmp_path):
         ("faults:\n- {name: fire, at_s: 1}", r'yaml:2: .* no fault "fire"'),
         ("camera:\n\tserial: a", r"yaml:2: .*\s+Indent with spaces"),
         ("rate_per_s: nan", "yaml:1: rate_per_s"),
+        ("eject: 10", "yaml:1: eject: .* such as 0.1 or 10%"),
+        ("machine: lathe", "yaml:1: machine: .*'workshop', 'cell' or 'fastest'"),
+        ("belt: {speed: 1 m/s}", r"is a line file, not a scenario\s+Give it with --line"),
         ("- 1", "lines of `key: value`"),
         ("line: &a {x: *a}", "nested"),
         ("#" * 200_000, "over 100 kB"),
@@ -75,17 +79,16 @@ def test_misspelt_row_that_could_leak_a_photo_is_refused(photos):
         split(photos, 0)
 
 
-def test_unreadable_photo_is_named(photos):
+async def test_unreadable_photo_is_named(photos):
     broken = split(photos, 0)[1][0].path
     broken.write_bytes(b"not a picture")
-    with pytest.raises(BadInput, match=broken.name):
-        photographed_supply(load_scenario(None), photos)
+    with pytest.raises(BadInput, match=f"{broken.parent.name}/{broken.name}"):
+        await photographed_supply(photos, "nugget", workshop(), 0)
 
 
-def test_classes_that_outnumber_the_gates_share_them(photos):
-    supply = photographed_supply(load_scenario(None), photos)
-    assert supply.lanes(["x", "y", "z"]) == {"a": "x", "b": "y"}
-    assert supply.lanes(["x"]) == {"a": "x", "b": "x"}
+async def test_photos_that_show_no_piece_are_refused(photos):
+    with pytest.raises(BadInput, match="too few of these photos show a piece"):
+        await photographed_supply(photos, "nugget", workshop(), 0)
 
 
 def test_folder_that_holds_anything_is_left_as_it_is(tmp_path):

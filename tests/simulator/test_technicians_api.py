@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from hw_sim.live.line import open_line
-from hw_sim.live.records import RecordReader
+from hw_sim.live.scorer import open_scorer
 from hw_sim.live.web import serve_page
 from hw_sim.scenario import Scenario
 
@@ -20,7 +20,8 @@ async def line():
 @pytest.fixture
 async def api(line):
     async with (
-        serve_page(line, RecordReader(line, None)) as url,
+        open_scorer(line) as scorer,
+        serve_page(line, scorer) as url,
         httpx.AsyncClient(base_url=f"{url}/api", trust_env=False, verify=False) as client,
     ):
         yield client

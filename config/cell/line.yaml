@@ -1,0 +1,122 @@
+# yaml-language-server: $schema=../line.schema.json
+#
+# The simulator's machine `cell`: six air jets with feedback, an exit fork and a latching PLC.
+# Its figures are those of hw_sim/world/machines.py, and a test holds them equal. To try others,
+# give a copy to `hw-sim demo --line`. Every key is explained in docs/line-file.md.
+format: 1
+name: cell
+recipes: simulated/recipes
+recipe: demo
+
+controller:
+  link: modbus-tcp
+  host: 127.0.0.1
+  port: 5022
+  scan: 1 ms
+  stamps: latched
+  queue: 64
+
+belt:
+  counts_per_mm: 10.0
+  speed: 1000 mm/s
+  max_speed: 1100 mm/s
+  ramp_time: 300 ms
+  backlash: 1.5 mm
+  stall_time: 50 ms
+  tolerance: 1 mm
+  longest_piece: 15 mm
+  shortest_piece: 5 mm
+
+fork:
+  debounce: 0.5 mm
+
+camera:
+  producer: ../../hw_sim/camera/hw_sim.cti
+  serial: hw-sim-cell
+  distance: 50 mm
+  travel: right
+  mm_per_pixel: 0.059375
+  transfer_time: 5 ms
+
+gates:
+  lane_1:
+    output: 1
+    kind: air-jet
+    distance: 200 mm
+    width: 4 mm
+    opening_delay: 3 ms
+    closing_delay: 3 ms
+    jitter: 500 us
+    stroke: 4 ms
+    max_stroke: 100 ms
+    recovery: 2 ms
+    feedback: true
+  lane_2:
+    output: 2
+    kind: air-jet
+    distance: 260 mm
+    width: 4 mm
+    opening_delay: 3 ms
+    closing_delay: 3 ms
+    jitter: 500 us
+    stroke: 4 ms
+    max_stroke: 100 ms
+    recovery: 2 ms
+    feedback: true
+  lane_3:
+    output: 3
+    kind: air-jet
+    distance: 320 mm
+    width: 4 mm
+    opening_delay: 3 ms
+    closing_delay: 3 ms
+    jitter: 500 us
+    stroke: 4 ms
+    max_stroke: 100 ms
+    recovery: 2 ms
+    feedback: true
+  lane_4:
+    output: 4
+    kind: air-jet
+    distance: 380 mm
+    width: 4 mm
+    opening_delay: 3 ms
+    closing_delay: 3 ms
+    jitter: 500 us
+    stroke: 4 ms
+    max_stroke: 100 ms
+    recovery: 2 ms
+    feedback: true
+  lane_5:
+    output: 5
+    kind: air-jet
+    distance: 440 mm
+    width: 4 mm
+    opening_delay: 3 ms
+    closing_delay: 3 ms
+    jitter: 500 us
+    stroke: 4 ms
+    max_stroke: 100 ms
+    recovery: 2 ms
+    feedback: true
+  lane_6:
+    output: 6
+    kind: air-jet
+    distance: 500 mm
+    width: 4 mm
+    opening_delay: 3 ms
+    closing_delay: 3 ms
+    jitter: 500 us
+    stroke: 4 ms
+    max_stroke: 100 ms
+    recovery: 2 ms
+    feedback: true
+
+inputs:
+  emergency_stop: true
+  air_pressure: true
+  bin_full: true
+  exit_fork: 560 mm
+
+http:
+  port: 8756

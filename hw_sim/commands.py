@@ -1,0 +1,68 @@
+"""Uses sortd's own commands, as a person would. The simulator imports none of its code."""
+
+import asyncio
+import json
+import os
+import sys
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from hw_sim.errors import BadInput, SimulatorError
+
+# -P keeps the working directory out of the import path.
+SORTD = (sys.executable, "-P", "-m", "sortd")
+
+Row = dict[str, Any]
+
+
+async def line_settings(line_file: Path) -> Row:
+    """The line file as sortd reads it: in numbers, with every default filled in."""
+    return dict(json.loads(await _sortd("check", "--settings", "--", line_file)))
+
+
+async def teach(recipe: Path, line_file: Path) -> Row:
+    """How well sortd expects to sort."""
+    return dict(json.loads(await _sortd("teach", recipe, "--line", line_file, "--json")))
+
+
+async def find(folder: Path) -> dict[int, list[Row]]:
+    """The outlines in each photo of a folder, whose photos are named by numbers."""
+    return _by_photo(await _sortd("find", folder, "--json"))
+
+
+async def classify(
+    recipe: Path, pass_name: str | None, line_file: Path, folder: Path, niceness: int
+) -> dict[int, list[Row]]:
+    """As `find`, with a verdict on each outline."""
+    options = ["--line", str(line_file), "--every-piece", "--json"]
+    options += ["--pass", pass_name] if pass_name else []
+    return _by_photo(await _sortd("classify", recipe, folder, *options, niceness=niceness))
+
+
+def _by_photo(output: str) -> dict[int, list[Row]]:
+    rows = defaultdict(list)
+    for row in map(json.loads, output.splitlines()):
+        if row["outline"]:
+            rows[int(Path(row["photo"]).stem)].append(row)
+    return rows
+
+
+async def _sortd(*arguments: str | Path, niceness: int = 0) -> str:
+    pipe = asyncio.subprocess.PIPE
+    process = await asyncio.create_subprocess_exec(
+        *SORTD, *arguments, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe
+    )
+    try:
+        with suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + niceness)
+        output, complaint = await process.communicate()
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.communicate()
+    if process.returncode:
+        failure = BadInput if process.returncode == BadInput.exit_status else SimulatorError
+        raise failure(f"sortd {arguments[0]}: {(complaint or output).decode().strip()}")
+    return output.decode()
