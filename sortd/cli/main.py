@@ -42,3 +42,7 @@ def main() -> None:
     except SortdError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)
+    except MemoryError:
+        remedy = "close other programs, or use fewer or smaller photos"
+        print(SortdError("the computer ran out of memory", remedy), file=sys.stderr)
+        sys.exit(SortdError.exit_status)

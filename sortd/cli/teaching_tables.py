@@ -33,8 +33,11 @@ def print_forecast(forecast: "Forecast") -> None:
             "those in a wrong lane, if the mix of classes is as taught."
         )
     if forecast.tested:
+        photos, right = forecast.tested + forecast.unusable, percent(forecast.accuracy)
+        unusable = f" The {forecast.unusable:,} with no whole piece count as wrong."
         print(
-            f"Of {forecast.tested:,} held-out photos, {forecast.accuracy:.1%} got the right class."
+            f"Of {photos:,} held-out photos, {right} got the right class."
+            f"{unusable if forecast.unusable else ''}"
         )
     print(*forecast.advice, sep="\n")
 

@@ -6,8 +6,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+import cv2
 from joblib import Parallel, cpu_count, delayed
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
+
+from sortd.model.errors import SortdError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -26,6 +30,13 @@ def on_every_core(
         results = parallel(delayed(work)(job) for job in jobs)
         try:
             yield from _with_progress(results, len(jobs), doing)
+        except cv2.error as error:
+            if error.code != cv2.Error.StsNoMem:
+                raise
+            raise MemoryError from None
+        except TerminatedWorkerError:
+            cause = "the system ended a worker, as it does when memory runs out"
+            raise SortdError(cause, "use fewer or smaller photos, or more memory") from None
         finally:
             # joblib warns of unused results when the reader stops early, as `head` does.
             with warnings.catch_warnings(action="ignore"):

@@ -20,7 +20,7 @@ from sortd.teaching.folders import PhotoFolder, read_folder
 from sortd.teaching.lesson import score_pieces, teach_model
 from sortd.teaching.mismatches import mismatches, photos_changed
 from sortd.teaching.pieces import describe_photos
-from sortd.teaching.scorecard import Scorecard, mark
+from sortd.teaching.scorecard import NEVER_TAUGHT, Scorecard, mark
 from sortd.teaching.teach import photos_of
 from sortd.vision.decide.lanes import ScoredPhotos
 
@@ -100,7 +100,7 @@ def _on_new_photos(
 ) -> Evaluation:
     model, sorter = load_model(recipe, model_path(path)), load_sorter(path, line, pass_name)
     plan = sorter.plan
-    labels = _labels_in_model(folder, plan.classes)
+    labels, notes = _labels_in_model(folder, plan.classes)
     pieces = describe_photos(folder, recipe.product, sorter.method.describe, sorter.optics)
     taught = copies(pieces.fingerprints, model.teaching["fingerprints"])[:, 0]
     new = np.flatnonzero(~np.isin(pieces.groups, pieces.groups[taught]))
@@ -113,7 +113,7 @@ def _on_new_photos(
             "give other photos, or none for cross-validation",
             str(folder.root),
         )
-    notes = pieces.notes + mismatches(path, line)
+    notes += pieces.notes + mismatches(path, line)
     if left_out := len(pieces.labels) - len(new):
         notes.append(f"{left_out} photos show pieces that were taught, and are left out")
     pieces = replace(pieces, labels=np.array(labels)[pieces.labels])
@@ -124,10 +124,13 @@ def _on_new_photos(
     return Evaluation(recipe, plan.classes, plan.lanes, card, False, folder.root, notes)
 
 
-def _labels_in_model(folder: PhotoFolder, classes: list[str]) -> list[int]:
-    known = [folded(name) for name in classes]
-    for name in folder.classes:
-        if folded(name) not in known:
-            remedy = suggest(name, classes, "the classes are")
-            raise InputError(f'no class "{name}" has been taught', remedy, str(folder.root / name))
-    return [known.index(folded(name)) for name in folder.classes]
+def _labels_in_model(folder: PhotoFolder, classes: list[str]) -> tuple[list[int], list[str]]:
+    """The model's label for each of the folder's classes, and a note on each that it lacks."""
+    known = {folded(name): label for label, name in enumerate(classes)}
+    notes = [
+        f'"{name}" was never taught, so its photos count as foreign '
+        f"({suggest(name, classes, 'the classes are')})"
+        for name in folder.classes
+        if folded(name) not in known
+    ]
+    return [known.get(folded(name), NEVER_TAUGHT) for name in folder.classes], notes

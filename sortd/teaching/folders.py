@@ -22,6 +22,8 @@ _OTHER_PICTURES = frozenset(
     {".heic", ".heif", ".webp", ".avif", ".gif", ".jfif", ".jxl", ".dng", ".cr2", ".nef", ".psd"}
 )
 _SYSTEM_FOLDERS = frozenset({"__macosx", "@eadir", "$recycle.bin", "system volume information"})
+_TRAINING_SPLITS = frozenset({"train", "training"})
+_SPLITS = _TRAINING_SPLITS | {"val", "valid", "validation", "dev", "eval", "test", "testing"}
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,11 @@ def read_folder(root: Path) -> PhotoFolder:
             "give a folder that holds one sub-folder of photos for each class",
             str(root),
         )
-    photos, notes = find_photos(root)
+    photos, notes, broken_links = _search(root)
+    if broken_links:  # each may stand for a whole class
+        raise InputError(
+            _on_broken_links(broken_links), "bring their files back, or remove the links", str(root)
+        )
     names = [photo.relative_to(root).as_posix() for photo in photos if photo.parent != root]
     if loose := len(photos) - len(names):
         notes.append(f"{loose} photos lie outside the class folders, and are left out")
@@ -71,6 +77,14 @@ def _check_classes(root: Path, classes: list[str], notes: list[str]) -> None:
             "make one sub-folder for each class, and put its photos there",
             str(root),
         )
+    splits = [name for name in classes if folded(name) in _SPLITS]
+    training = [name for name in splits if folded(name) in _TRAINING_SPLITS]
+    if training and (len(splits) > 1 or len(classes) == 1):
+        raise InputError(
+            f"the folders here ({', '.join(splits)}) are a data set's splits, and not classes",
+            f"give one split, such as {root / training[0]}, with a sub-folder for each class",
+            str(root),
+        )
     if len(classes) > MAX_CLASSES:
         raise InputError(
             f"{len(classes)} sub-folders hold photos, and the limit is {MAX_CLASSES} classes",
@@ -85,19 +99,36 @@ def _check_classes(root: Path, classes: list[str], notes: list[str]) -> None:
 
 def find_photos(root: Path) -> tuple[list[Path], list[str]]:
     """Every photo under a folder in order of name, and notes on pictures that were passed over."""
-    photos, unread = [], []
+    photos, notes, broken_links = _search(root)
+    return photos, notes + ([_on_broken_links(broken_links)] if broken_links else [])
+
+
+def _is_broken_link(path: Path | os.DirEntry[str]) -> bool:
+    # `Path.exists` would raise if the target is in a folder that cannot be entered.
+    return path.is_symlink() and not os.path.exists(path)  # noqa: PTH110
+
+
+def _on_broken_links(links: list[Path]) -> str:
+    return f"{len(links)} links lead to nothing, such as {links[0]} to {links[0].readlink()}"
+
+
+def _search(root: Path) -> tuple[list[Path], list[str], list[Path]]:
+    """The photos, notes on other pictures, and the links whose targets are missing."""
+    photos, unread, broken_links = [], [], []
     for path in _files(root, root, MAX_DEPTH):
-        if path.suffix.lower() in SUFFIXES:
+        if _is_broken_link(path):
+            broken_links.append(path)
+        elif path.suffix.lower() in SUFFIXES:
             photos.append(path)
         elif path.suffix.lower() in _OTHER_PICTURES:
             unread.append(path)
         if len(photos) > MAX_PHOTOS:
             raise InputError(f"there are over {MAX_PHOTOS:,} photos", "use fewer", str(root))
-    if not unread:
-        return photos, []
-    return photos, [
-        f"{len(unread)} pictures, such as {unread[0]}, are left out: save them as JPEG or PNG"
+    notes = [
+        f"{len(unread)} pictures, such as {first}, are left out: save them as JPEG or PNG"
+        for first in unread[:1]
     ]
+    return photos, notes, broken_links
 
 
 def _files(root: Path, folder: Path, depth_left: int) -> Iterator[Path]:
@@ -118,7 +149,9 @@ def _files(root: Path, folder: Path, depth_left: int) -> Iterator[Path]:
         if re.search("[\udc80-\udcff]", entry.name):
             cause = f"the name {os.fsencode(entry.name)!r} is not UTF-8"
             raise InputError(cause, "rename it", str(folder))
-        if entry.is_dir():
+        if _is_broken_link(entry):
+            yield Path(entry.path)
+        elif entry.is_dir():
             yield from _files(root, Path(entry.path), depth_left - 1)
         elif entry.is_file():
             yield Path(entry.path)

@@ -33,6 +33,7 @@ class Forecast:
 
     pass_name: str | None
     tested: int
+    unusable: int  # other photos, with no whole piece, which count as rejected and as not right
     accuracy: float | None
     accepted: float | None
     accepted_error: float | None
@@ -73,6 +74,7 @@ def forecast_of(recipe: Recipe, model: Model, pass_name: str | None = None) -> F
     return Forecast(
         pass_name,
         len(held_out),
+        card.unusable,
         card.accuracy,
         card.accepted,
         card.accepted_error,

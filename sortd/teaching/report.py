@@ -27,7 +27,7 @@ def report_html(name: str, evaluation: Evaluation) -> str:
     pages.filters["percent"] = percent
     curve = _curve(card)
     worst = max(recipe.max_error, card.accepted_error or 0, *(error for _, error in curve))
-    mistaken = [mark for mark in card.marks if mark.decision.best != mark.class_name]
+    mistaken = [mark for mark in card.marks if not mark.is_right]
     suspects = sorted(mistaken, key=lambda mark: mark.own_score)[:SUSPECTS]
     return pages.get_template("report.html").render(
         name=name,
@@ -39,6 +39,7 @@ def report_html(name: str, evaluation: Evaluation) -> str:
         reasons=Counter(m.decision.reason for m in card.marks if not m.accepted).most_common(),
         confusion=Counter((mark.class_name, mark.decision.best) for mark in card.marks),
         totals=Counter(mark.class_name for mark in card.marks),
+        right=Counter(mark.class_name for mark in card.marks if mark.is_right),
         suspects=[(mark, _thumbnail(evaluation, mark)) for mark in suspects],
     )
 

@@ -10,10 +10,12 @@ from sortd.vision.decide.lanes import Decision, LanePlan, ScoredPhotos
 from sortd.vision.decide.thresholds import error_curve
 from sortd.vision.imaging.compiled import Array
 
+NEVER_TAUGHT = -1  # in place of a label
+
 
 class Mark(NamedTuple):
     photo: str
-    class_name: str
+    class_name: str | None  # None if its class was never taught: it belongs in no lane
     lane: str | None  # where it belongs
     decision: Decision
     own_score: float  # for the class that it is labelled with
@@ -24,7 +26,12 @@ class Mark(NamedTuple):
 
     @property
     def in_wrong_lane(self) -> bool:
-        return self.decision.likeliest_lane != self.lane
+        return self.class_name is None or self.decision.likeliest_lane != self.lane
+
+    @property
+    def is_right(self) -> bool:
+        """Whether its likeliest class is its own. The right answer to a foreign piece is none."""
+        return self.decision.best == self.class_name if self.class_name else not self.accepted
 
 
 class LaneResult(NamedTuple):
@@ -46,7 +53,7 @@ class Scorecard:
 
     @property
     def accuracy(self) -> float | None:
-        return _share(sum(m.decision.best == m.class_name for m in self.marks), self.photos)
+        return _share(sum(mark.is_right for mark in self.marks), self.photos)
 
     @property
     def accepted(self) -> float | None:
@@ -71,14 +78,16 @@ class Scorecard:
         return float(shares[errors <= max_error].max(initial=0))
 
     def of_lane(self, lane: str | None) -> LaneResult:
-        right = [m.lane == lane for m in self.marks if m.accepted and m.decision.lane == lane]
+        right = [not m.in_wrong_lane for m in self.marks if m.accepted and m.decision.lane == lane]
         return LaneResult(lane, _share(len(right), self.photos), _share(sum(right), len(right)))
 
 
 def mark(plan: LanePlan, photos: ScoredPhotos) -> list[Mark]:
     rows = zip(photos.photos.tolist(), photos.labels, photos.each(plan.mm_per_pixel), strict=True)
     return [
-        Mark(
+        Mark(photo, None, None, plan.decide(piece), 0.0)
+        if label == NEVER_TAUGHT
+        else Mark(
             photo,
             plan.classes[label],
             plan.lane_for(label, piece.size_mm),

@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
+from hw_sim.pictures.oddities import draw_foreign
 from sortd.teaching.folders import read_folder
 from sortd.teaching.pieces import describe_photos
 from sortd.vision.imaging.optics import Optics
 from sortd.vision.methods.folds import NEVER_HELD_OUT, assign_folds
-from tests.teaching.drawn import NUGGETS
+from tests.teaching.drawn import NUGGETS, SMALL
 
 
 @pytest.fixture
@@ -25,6 +26,27 @@ def test_evaluation_agrees_with_classify(sortd, drawn, recipe, tmp_path):
     wrong = [f"/{row['class']}/" not in row["photo"] for row in rows if row["class"]]
     assert figures["accuracy"] == 0.9
     assert (figures["accepted"], figures["accepted_error"]) == (len(wrong) / 60, np.mean(wrong))
+
+
+def test_class_that_was_never_taught_counts_as_foreign(sortd, drawn, recipe, tmp_path):
+    new, rng = shutil.copytree(drawn / "new-nuggets", tmp_path / "new"), np.random.default_rng(0)
+    (new / NUGGETS[0]).rename(new / "clear-glod")
+    (new / "stones").mkdir()
+    for number in range(20):
+        cv2.imwrite(new / "stones" / f"{number}.png", draw_foreign(rng, SMALL, kind="stone").bgr)
+    ran = sortd("evaluate", recipe, new, "--json", "--report", tmp_path / "r.html")
+    assert ran.rows[0]["photos"] == 80
+    assert ran.rows[0]["accuracy"] == pytest.approx(3 / 4, abs=0.03)
+    assert ran.rows[0]["accepted_error"] == pytest.approx(1 / 3, abs=0.03)
+    assert '"clear-glod" was never taught' in ran.err and 'did you mean "clear-gold"' in ran.err
+    assert "never taught</th>" in (tmp_path / "r.html").read_text()
+
+
+def test_share_right_is_of_the_photos_that_are_counted(sortd, photos, tmp_path):
+    for number in range(8):
+        cv2.imwrite(photos / NUGGETS[0] / f"{number}.png", np.full((240, 320, 3), 200, np.uint8))
+    said = sortd("teach", tmp_path / "r.yaml", "--photos", photos).out
+    assert "Of 80 held-out photos, 90.0% got the right class. The 8 with no whole piece" in said
 
 
 def test_taught_photos_are_never_scored_by_their_own_model(sortd, drawn, recipe, tmp_path):

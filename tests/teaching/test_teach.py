@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
@@ -84,6 +85,18 @@ def test_unreadable_photo_stops_teaching_and_nothing_is_overwritten(sortd, drawn
 
     ran = sortd("classify", recipe, torn.parent)
     assert (ran.status, len(ran.out.splitlines())) == (2, 23)
+
+
+@pytest.mark.parametrize(
+    "allocate",
+    [lambda: np.empty(2**50), lambda: cv2.resize(np.ones((2, 2)), (2**24, 2**24))],
+    ids=["numpy", "opencv"],
+)
+def test_running_out_of_memory_is_said_plainly(sortd, recipe, monkeypatch, allocate):
+    monkeypatch.setattr("sortd.teaching.pieces.read_photo", lambda path: allocate())
+    ran = sortd("teach", recipe)
+    assert ran.status == 1
+    assert "ran out of memory" in ran.err
 
 
 def test_bad_option_is_named_and_no_recipe_is_written(sortd, drawn, tmp_path):
