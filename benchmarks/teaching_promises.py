@@ -1,5 +1,6 @@
 """Does teaching keep its promises? Measured on synthetic pieces, whose true classes are known."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,7 @@ from sortd.teaching.pieces import describe_photos
 from sortd.teaching.scorecard import Scorecard, mark
 from sortd.teaching.teach import teach
 from sortd.vision.decide.lanes import LanePlan, ScoredPhotos
+from sortd.vision.decide.thresholds import Standing, find_threshold
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import Optics
@@ -31,6 +33,21 @@ SIZE = (320, 240)
 TINY = (112, 84)  # so that the classes are hard enough to need a threshold
 CLOSE_CLASSES = ("opaque-butter", "opaque-marbled-butter", "opaque-yolk", "opaque-marbled-yolk")
 DRAWN_PER_CLASS, TAUGHT_PER_CLASS = 400, 40
+TRIALS = 1000
+# Photos and their true error, against a limit of 5%.
+TRIED = [(photos, error) for error in (0.051, 0.07) for photos in (160, 1000, 5000)]
+TRIED += [(160, 0.005), (1000, 0.02)]
+
+
+def standings(photos: int, true_error: float, trials: int = TRIALS) -> Counter[Standing]:
+    """The hardest case for a threshold: sure verdicts are wrong as often as doubtful ones."""
+    rng, groups = np.random.default_rng(photos), np.arange(photos)
+    return Counter(
+        find_threshold(
+            rng.uniform(0.6, 1, photos), rng.random(photos) < true_error, groups, 0.05
+        ).standing
+        for _ in range(trials)
+    )
 
 
 def true_errors(scratch: Path, teachings: int) -> Array:
@@ -82,6 +99,10 @@ def foreign_and_cost(scratch: Path, product: str) -> tuple[float, float]:
 
 def main() -> None:
     table = Table("Promise", "Measured on synthetic pieces", title="Teaching's promises")
+    for photos, true_error in TRIED:
+        found = standings(photos, true_error)
+        shares = ", ".join(f"{found[each] / TRIALS:.1%} {each}" for each in Standing)
+        table.add_row(f"{photos:,} photos, {true_error:.1%} wrong", shares)
     with TemporaryDirectory() as scratch:
         share, error, unfiltered = true_errors(Path(scratch), 200).T
     table.add_row(

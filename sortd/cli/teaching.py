@@ -69,7 +69,7 @@ def teach(
     )
     every_pass = [None] * bool(taught.recipe.lanes) + [*taught.recipe.passes]
     for name in [pass_name] if pass_name else every_pass:
-        print_forecast(forecast_of(taught.recipe, taught.model, name))
+        print_forecast(forecast_of(taught.recipe, taught.model, name), bool(taught.recipe.mix))
 
 
 @app.command()

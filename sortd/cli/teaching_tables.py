@@ -13,10 +13,10 @@ from sortd.teaching.scorecard import percent
 if TYPE_CHECKING:
     from sortd.teaching.evaluate import Evaluation
     from sortd.teaching.experiments.results import Measurement
-    from sortd.teaching.forecast import Forecast
+    from sortd.teaching.forecast import ClassForecast, Forecast
 
 
-def print_forecast(forecast: "Forecast") -> None:
+def print_forecast(forecast: "Forecast", has_mix: bool) -> None:
     if forecast.pass_name:
         print(f'\nPass "{forecast.pass_name}"')
     _print_table(
@@ -27,10 +27,13 @@ def print_forecast(forecast: "Forecast") -> None:
             for lane in forecast.lanes
         ),
     )
-    if forecast.accepted:
+    if any(each.caught is not None for each in forecast.by_class):
+        _print_classes(forecast.by_class)
+    if forecast.accepted and forecast.accepted_error is not None:
+        mix = "the recipe says" if has_mix else "taught"
         print(
             f"Expect {forecast.accepted:.1%} to be sorted, with {forecast.accepted_error:.1%} of "
-            "those in a wrong lane, if the mix of classes is as taught."
+            f"those in a wrong lane, if the mix of classes is as {mix}."
         )
     if forecast.tested:
         photos, right = forecast.tested + forecast.unusable, percent(forecast.accuracy)
@@ -40,6 +43,23 @@ def print_forecast(forecast: "Forecast") -> None:
             f"{unusable if forecast.unusable else ''}"
         )
     print(*forecast.advice, sep="\n")
+
+
+def _print_classes(classes: Sequence["ClassForecast"]) -> None:
+    _print_table(
+        ("Class",),
+        ("Pieces", "Caught", "Rejected", "In a wrong lane"),
+        (
+            (
+                each.name,
+                f"{each.pieces:,}",
+                percent(each.caught),
+                percent(each.rejected),
+                ", ".join(f"{share:.1%} {lane}" for lane, share in (each.astray or {}).items()),
+            )
+            for each in classes
+        ),
+    )
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:

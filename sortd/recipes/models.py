@@ -37,6 +37,7 @@ class Header:
     photos_digest: str
     belt_colour: list[float] | None
     taught_under: dict[str, Any]  # see `recipes.conditions`
+    repeats_guessed: bool = False  # photos seemed to repeat pieces, and no groups.csv said which
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,9 @@ def _header(file: BinaryIO, path: Path) -> Header:
         )
     if values["format"] == 1:
         values = models_format_1.upgraded_header(values)
-    return Header(**{field.name: values[field.name] for field in fields(Header)})
+    return Header(
+        **{field.name: values[field.name] for field in fields(Header) if field.name in values}
+    )
 
 
 def _part(arrays: Mapping[str, Any], prefix: str) -> "Arrays":

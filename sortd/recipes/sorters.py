@@ -50,18 +50,24 @@ def load_model(recipe: Recipe, path: Path) -> Model:
     """Raises InputError unless the model still matches the recipe and this release's method."""
     model = read_model(path)
     check_model_on_recipe(model.header, recipe)
-    method = _method_as_taught(model.header, path)
+    return usable(model, path)
+
+
+def usable(model: Model, path: Path) -> Model:
+    """Raises InputError unless this release can score pieces with it."""
+    try:
+        method = method_as_taught(model.header)
+    except KeyError as block:
+        release = model.header.sortd_version
+        cause = f"sortd {release} taught it with features that this one lacks: {block}"
+        raise InputError(cause, f"upgrade sortd, or {TEACH_AGAIN}", str(path)) from None
     with reading(path):
         _try_out(model, method)
     return model
 
 
-def _method_as_taught(header: Header, path: Path) -> Method:
-    try:
-        return method_named(header.method, header.product).with_blocks(header.blocks)
-    except KeyError as block:
-        cause = f"sortd {header.sortd_version} taught it with features that this one lacks: {block}"
-        raise InputError(cause, f"upgrade sortd, or {TEACH_AGAIN}", str(path)) from None
+def method_as_taught(header: Header) -> Method:
+    return method_named(header.method, header.product).with_blocks(header.blocks)
 
 
 def _try_out(model: Model, method: Method) -> None:
@@ -77,8 +83,7 @@ def _try_out(model: Model, method: Method) -> None:
 def make_sorter(
     recipe: Recipe, model: Model, line: Line | None = None, pass_name: str | None = None
 ) -> Sorter:
-    header = model.header
-    method = method_named(header.method, header.product).with_blocks(header.blocks)
+    header, method = model.header, method_as_taught(model.header)
     optics = _optics_for(model, line)
     plan = make_plan(recipe, model, pass_name, optics.mm_per_pixel)
     sorter = Sorter(method, method.classifier(model.learned), plan, optics)

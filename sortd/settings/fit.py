@@ -53,6 +53,7 @@ def check_recipe_on_classes(recipe: Recipe, classes: Sequence[str]) -> None:
     for pass_name in (None, *recipe.passes):
         recipe.routes(classes, pass_name)
     recipe.favours(classes)
+    recipe.shares(classes)
 
 
 def _named_gates(recipe: Recipe) -> Iterator[tuple[Keys, str]]:

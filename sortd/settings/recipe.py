@@ -33,6 +33,8 @@ OTHERS = "others"
 
 Product = Literal["nugget", "slab"]
 ErrorLimit = Annotated[float, SHARE, within(SHARE, 0, 1, above=True)]
+Portion = Annotated[float, SHARE, within(SHARE, 0, 1)]
+_MIX_ROUNDING = 0.02
 
 
 class Band(Section):
@@ -117,6 +119,9 @@ class Recipe(SettingsFile):
     favour: Annotated[dict[Name, Number], distinct_names(folded)] = setting(
         "By class: above 0 it wins more borderline pieces, below 0 fewer.", {}
     )
+    mix: Annotated[dict[Name, Portion], distinct_names(folded)] = setting(
+        "By class: its share of the real feed. The others share the rest as their photos do.", {}
+    )
     camera: CameraSettings = setting("Camera settings that replace the line file's.", {})
     strokes_s: Annotated[dict[GateName, PositiveTime], distinct_names(folded)] = setting(
         "Strokes that replace the line file's, by gate.", {}
@@ -168,6 +173,15 @@ class Recipe(SettingsFile):
     def favours(self, classes: Sequence[str]) -> dict[str, float]:
         """`favour`, under the model's own spelling of each class."""
         return {self._class(name, classes, ("favour",)): by for name, by in self.favour.items()}
+
+    def shares(self, classes: Sequence[str]) -> dict[str, float]:
+        """`mix`, under the model's own spelling of each class."""
+        shares = {self._class(name, classes, ("mix",)): share for name, share in self.mix.items()}
+        total, is_whole = sum(shares.values()), len(shares) == len(classes)
+        if total > 1 + _MIX_ROUNDING or (is_whole and total < 1 - _MIX_ROUNDING):
+            cause = f"the shares add up to {SHARE.show(total)}"
+            raise self.source.error(("mix",), cause, "make them add up to 100%")
+        return shares
 
     def _class(self, typed: str, classes: Sequence[str], keys: Keys) -> str:
         for name in classes:

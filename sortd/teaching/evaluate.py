@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from sortd.settings.fit import check_recipe_on_classes
 from sortd.settings.line import Line
 from sortd.settings.mistakes import folded, suggest
 from sortd.settings.recipe import Recipe
-from sortd.teaching.duplicates import copies
+from sortd.teaching.duplicates import are_format_1, copies, fingerprint
 from sortd.teaching.folders import PhotoFolder, read_folder
 from sortd.teaching.lesson import score_pieces, teach_model
 from sortd.teaching.mismatches import mismatches, photos_changed
@@ -101,8 +102,10 @@ def _on_new_photos(
     model, sorter = load_model(recipe, model_path(path)), load_sorter(path, line, pass_name)
     plan = sorter.plan
     labels, notes = _labels_in_model(folder, plan.classes)
-    pieces = describe_photos(folder, recipe.product, sorter.method.describe, sorter.optics)
-    taught = copies(pieces.fingerprints, model.teaching["fingerprints"])[:, 0]
+    taught_prints, describe = model.teaching["fingerprints"], sorter.method.describe
+    alike = partial(fingerprint, format_1=are_format_1(taught_prints))
+    pieces = describe_photos(folder, recipe.product, describe, sorter.optics, fingerprint=alike)
+    taught = copies(pieces.fingerprints, taught_prints)[:, 0]
     new = np.flatnonzero(~np.isin(pieces.groups, pieces.groups[taught]))
     if not len(new) and folder.digest() == model.header.photos_digest:
         note = "the model was taught on these photos, so they are cross-validated"

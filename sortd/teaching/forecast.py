@@ -9,12 +9,13 @@ from sortd.recipes.models import Model
 from sortd.recipes.sorters import make_plan
 from sortd.settings.recipe import Recipe
 from sortd.settings.section import DEFAULT_LANE
-from sortd.teaching.scorecard import Scorecard, mark
+from sortd.teaching.scorecard import Scorecard, in_real_mix
 from sortd.vision.decide.lanes import LanePlan, ScoredPhotos
-from sortd.vision.decide.thresholds import Standing, Threshold, error_bound
+from sortd.vision.decide.thresholds import RISK, Standing, Threshold, error_bound, start_count
 
 _LOOSER_LIMITS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 _LITTLE_SORTED = 0.5
+FEWEST_PIECES = 10  # held out, for anything to be claimed of a class or a lane
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,17 @@ class LaneForecast:
 
 
 @dataclass(frozen=True)
+class ClassForecast:
+    name: str
+    pieces: int  # separate ones, that were held out
+    caught: float | None = None  # the share that reaches its own lane
+    rejected: float | None = None
+    astray: dict[str, float] | None = None  # by the lane that it reaches instead
+
+
+@dataclass(frozen=True)
 class Forecast:
-    """A share is None where no photo could be held out to measure it."""
+    """A share is None where too few photos could be held out to measure it."""
 
     pass_name: str | None
     tested: int
@@ -42,49 +52,97 @@ class Forecast:
     proven: bool
     more_photos: int | None  # about how many would prove the limit
     lanes: list[LaneForecast]
+    by_class: list[ClassForecast]
     advice: list[str]
 
 
 def forecast_of(recipe: Recipe, model: Model, pass_name: str | None = None) -> Forecast:
-    header, held_out = model.header, ScoredPhotos(**model.held_out)
-    plan = make_plan(recipe, model, pass_name)
-    card = Scorecard(mark(plan, held_out), header.unusable_photos)
-    untested = [name for label, name in enumerate(plan.classes) if label not in held_out.labels]
+    held_out, plan = ScoredPhotos(**model.held_out), make_plan(recipe, model, pass_name)
+    card = _scorecard(plan, model)
+    by_class = [_class_forecast(name, plan, held_out, card) for name in plan.classes]
+    lanes = [_lane_forecast(recipe, plan, card, lane, pass_name) for lane in plan.lanes]
+    pieces = {each.name: each.pieces for each in by_class}
+    # With a lane's pieces all but untested, nobody knows how many of them reach the other bins.
+    is_blind = any(sum(map(pieces.__getitem__, lane.classes)) < FEWEST_PIECES for lane in lanes)
+    is_untested = 0 in pieces.values()
+    may_prove = not (is_blind or is_untested or model.header.repeats_guessed)
+
     limits = _limits(plan)
-    standing = max(
-        (threshold.standing for threshold in limits),
-        key=list(Standing).index,
-        default=Standing.UNPROVEN,
-    )
-    if standing is Standing.PROVEN and (untested or recipe.borderline == "nearest"):
+    standings = [_standing(threshold.standing, may_prove) for threshold in limits]
+    standing = max(standings, key=list(Standing).index, default=Standing.UNPROVEN)
+    if standing is Standing.PROVEN and recipe.borderline == "nearest":
         standing = Standing.UNPROVEN
+    lanes = [
+        replace(
+            lane,
+            purity=None if is_blind else lane.purity,
+            standing=lane.standing and _standing(lane.standing, may_prove),
+        )
+        for lane in lanes
+    ]
     wanted = {limit: _more_photos(limit, len(held_out), len(plan.classes)) for limit in limits}
     advice = [
-        _on_limit(limit, f" for {_few(lanes)}" if len(limits) > 1 else "", wanted[limit])
-        for limit, lanes in limits.items()
+        _on_limit(limit, f" for {_few(gates)}" if len(limits) > 1 else "", wanted[limit], may_prove)
+        for limit, gates in limits.items()
     ]
-    if recipe.borderline == "nearest":
-        advice.append("Borderline pieces go to the nearest class, so max_error is not enforced.")
-    if untested and len(held_out):
-        advice.append(f"With one piece to learn from, these went untested: {_few(untested)}.")
-    if plan.needs_size and plan.mm_per_pixel is None:
-        advice.append("These figures ignore size. Teach with --line to give the photos' scale.")
+    advice += _caveats(recipe, model, plan, by_class)
     if card.accepted is not None and card.accepted < _LITTLE_SORTED:
         advice += _on_a_looser_limit(recipe, model, pass_name)
     return Forecast(
-        pass_name,
-        len(held_out),
-        card.unusable,
-        card.accuracy,
-        card.accepted,
-        card.accepted_error,
-        recipe.max_error,
-        standing,
-        standing is Standing.PROVEN,
-        max(filter(None, wanted.values()), default=None),
-        [_lane_forecast(recipe, plan, card, lane, pass_name) for lane in plan.lanes],
-        advice,
+        pass_name=pass_name,
+        tested=len(held_out),
+        unusable=card.unusable,
+        accuracy=card.accuracy,
+        accepted=card.accepted,
+        accepted_error=None if is_untested else card.accepted_error,
+        max_error=recipe.max_error,
+        standing=standing,
+        proven=standing is Standing.PROVEN,
+        more_photos=max(filter(None, wanted.values()), default=None),
+        lanes=lanes,
+        by_class=by_class,
+        advice=advice,
     )
+
+
+def _scorecard(plan: LanePlan, model: Model) -> Scorecard:
+    marks = in_real_mix(plan, ScoredPhotos(**model.held_out))
+    return Scorecard(marks, model.header.unusable_photos)
+
+
+def _standing(standing: Standing, may_prove: bool) -> Standing:
+    return Standing.UNPROVEN if standing is Standing.PROVEN and not may_prove else standing
+
+
+def _class_forecast(
+    name: str, plan: LanePlan, held_out: ScoredPhotos, card: Scorecard
+) -> ClassForecast:
+    pieces = len(np.unique(held_out.groups[held_out.labels == plan.classes.index(name)]))
+    result = card.of_class(name) if pieces >= FEWEST_PIECES else None
+    return ClassForecast(name, pieces, **(result._asdict() if result else {}))
+
+
+def _caveats(
+    recipe: Recipe, model: Model, plan: LanePlan, by_class: list[ClassForecast]
+) -> list[str]:
+    caveats = []
+    scarce = [each.name for each in by_class if each.caught is None]
+    if scarce and any(each.pieces for each in by_class):
+        caveats.append(
+            f"Nothing is claimed for {_few(scarce)}: it takes {FEWEST_PIECES} separate pieces of "
+            "a class to test where it goes."
+        )
+    if model.header.repeats_guessed:
+        caveats.append(
+            "Many photos seem to show the same piece as another. Such photos were tested together, "
+            "by a guess, so nothing is proven. Keep one photo a piece, or say in groups.csv which "
+            "belong together."
+        )
+    if recipe.borderline == "nearest":
+        caveats.append("Borderline pieces go to the nearest class, so max_error is not enforced.")
+    if plan.needs_size and plan.mm_per_pixel is None:
+        caveats.append("These figures ignore size. Teach with --line to give the photos' scale.")
+    return caveats
 
 
 def _limits(plan: LanePlan) -> dict[Threshold, list[str]]:
@@ -114,7 +172,8 @@ def _more_photos(threshold: Threshold, tested: int, classes: int) -> int | None:
         return None
     rate = threshold.errors / threshold.samples if threshold.samples else 0.0
     samples = np.unique(np.geomspace(1, 1e5, 3000).round())
-    enough = samples[error_bound(rate * samples, samples) <= threshold.limit]
+    risks = RISK / start_count(samples, threshold.limit)
+    enough = samples[error_bound(rate * samples, samples, risks) <= threshold.limit]
     if not len(enough):
         return None
     if not threshold.samples:
@@ -122,8 +181,12 @@ def _more_photos(threshold: Threshold, tested: int, classes: int) -> int | None:
     return max(1, math.ceil(tested * (enough[0] / threshold.samples - 1)))
 
 
-def _on_limit(threshold: Threshold, for_lanes: str, more_photos: int | None) -> str:
+def _on_limit(
+    threshold: Threshold, for_lanes: str, more_photos: int | None, may_prove: bool
+) -> str:
     limit = f"The limit of {threshold.limit * 100:g}%{for_lanes}"
+    if threshold.standing is Standing.PROVEN and not may_prove:
+        return f"{limit} is unproven, though the photos that could be tested meet it."
     if threshold.standing is Standing.PROVEN:
         return f"{limit} is proven, with 95% confidence."
     if threshold.standing is Standing.OUT_OF_REACH:
@@ -132,11 +195,14 @@ def _on_limit(threshold: Threshold, for_lanes: str, more_photos: int | None) -> 
             "SORTED under it. Look for mislabelled photos with `sortd evaluate --report`, give "
             "classes that are confused one lane, or double the photos."
         )
-    if threshold.samples >= 1:
-        backed = error_bound(threshold.errors, threshold.samples)
+    risk = RISK / start_count(threshold.samples, threshold.limit)
+    backed = error_bound(threshold.errors, threshold.samples, risk)
+    if threshold.samples < 1:
+        evidence = "there are too few photos to test it"
+    elif backed > threshold.limit:
         evidence = f"these photos back only {backed:.1%}"
     else:
-        evidence = "there are too few photos to test it"
+        evidence = "these photos meet it, but too narrowly to rule out luck"
     remedy = f"About {more_photos:,} more would prove it" if more_photos else "Add more photos"
     return (
         f"{limit} is unproven: {evidence}. {remedy}. Until then, pieces that lie between two "
@@ -147,7 +213,7 @@ def _on_limit(threshold: Threshold, for_lanes: str, more_photos: int | None) -> 
 def _on_a_looser_limit(recipe: Recipe, model: Model, pass_name: str | None) -> list[str]:
     for limit in (limit for limit in _LOOSER_LIMITS if limit > recipe.max_error):
         plan = make_plan(recipe.model_copy(update={"max_error": limit}), model, pass_name)
-        card = Scorecard(mark(plan, ScoredPhotos(**model.held_out)), model.header.unusable_photos)
+        card = _scorecard(plan, model)
         if card.accepted and card.accepted >= _LITTLE_SORTED:
             return [f'With "max_error: {limit:.0%}", {card.accepted:.0%} would be sorted.']
     return []

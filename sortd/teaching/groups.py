@@ -12,11 +12,14 @@ from sortd.model.errors import InputError
 MAX_MEGABYTES = 20
 
 
+def groups_file(root: Path) -> Path | None:
+    return next((path for path in root.iterdir() if path.name.lower() == "groups.csv"), None)
+
+
 def read_groups(root: Path, photos: list[str]) -> tuple[list[str | None], list[str]]:
     """Each photo's group, or None, and notes on the rows and photos that found no partner."""
     groups: list[str | None] = [None] * len(photos)
-    path = next((path for path in root.iterdir() if path.name.lower() == "groups.csv"), None)
-    if path is None:
+    if (path := groups_file(root)) is None:
         return groups, []
     known_as = _spellings(root, photos)
     strays = []

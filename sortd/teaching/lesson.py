@@ -1,6 +1,6 @@
 """From described pieces to a model: taught on them all, and tested on each by cross-validation."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
 
@@ -12,8 +12,11 @@ from sortd.recipes.sorters import line_optics
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.teaching.cores import on_every_core
+from sortd.teaching.duplicates import merge_groups
 from sortd.teaching.folders import PhotoFolder
+from sortd.teaching.groups import groups_file
 from sortd.teaching.pieces import Pieces, describe_photos
+from sortd.teaching.repeats import repeated_pieces
 from sortd.vision.decide.lanes import ScoredPhotos
 from sortd.vision.imaging.compiled import Array, Arrays
 from sortd.vision.methods.classifier import Classifier
@@ -29,7 +32,11 @@ def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple
     digest = folder.digest()
     pieces = describe_photos(folder, recipe.product, method.study, optics, patch)
     pieces.check_teachable()
-    learned, held_out, folds = learn_and_test(method, pieces.studied(pieces.features))
+    pieces = pieces.studied(pieces.features)
+    repeats = _guessed_repeats(pieces)
+    if len(repeats):
+        pieces = replace(pieces, groups=merge_groups(list(map(str, pieces.groups)), repeats))
+    learned, held_out, folds = learn_and_test(method, pieces)
     header = Header(
         sortd_version=version("sortd"),
         product=recipe.product,
@@ -41,11 +48,18 @@ def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple
         photos_digest=digest,
         belt_colour=pieces.belt_colour,
         taught_under=conditions(recipe, line),
+        repeats_guessed=bool(len(repeats)),
     )
     teaching = {"fingerprints": pieces.fingerprints, "folds": folds}
     if optics.flat_field is not None:
         teaching["flat_field"] = optics.flat_field
     return Model(header, learned, held_out, teaching), pieces.notes
+
+
+def _guessed_repeats(pieces: Pieces) -> Array:
+    if groups_file(pieces.folder.root):
+        return np.empty((0, 2), np.intp)
+    return repeated_pieces(pieces.features, pieces.labels, pieces.groups)
 
 
 def run_split(method: Method, pieces: Pieces, split: Split) -> tuple[Arrays, ScoredPhotos]:

@@ -13,8 +13,9 @@ import numpy as np
 from sortd.model.errors import InputError
 from sortd.photos.reading import read_photo
 from sortd.settings.camera import Region
+from sortd.teaching import duplicates
 from sortd.teaching.cores import on_every_core
-from sortd.teaching.duplicates import copies, fingerprint, merge_groups
+from sortd.teaching.duplicates import copies, merge_groups
 from sortd.teaching.folders import PhotoFolder
 from sortd.vision.imaging.compiled import Array, Colour
 from sortd.vision.imaging.optics import Optics
@@ -77,8 +78,16 @@ def describe_photos(
     describe: Callable[[CutOut], Any],
     optics: Optics,
     patch: Region | None = None,
+    fingerprint: Callable[[CutOut], Array] = duplicates.fingerprint,
 ) -> Pieces:
-    look = partial(_look, product=product, describe=describe, optics=optics, patch=patch)
+    look = partial(
+        _look,
+        product=product,
+        describe=describe,
+        optics=optics,
+        patch=patch,
+        fingerprint=fingerprint,
+    )
     many = len(folder.photos) > _WORTH_PROCESSES
     seen = list(on_every_core(look, folder.paths, "Reading photos", processes=many))
     unusable = {folder.photos[row]: why for row, why in enumerate(seen) if isinstance(why, str)}
@@ -115,6 +124,7 @@ def _look(
     describe: Callable[[CutOut], Any],
     optics: Optics,
     patch: Region | None,
+    fingerprint: Callable[[CutOut], Array],
 ) -> _Piece | str:
     frame = read_photo(path)
     piece = cut_out(frame, product, optics)

@@ -1,11 +1,14 @@
 """What a recipe did with labelled photos, beside what it should have done."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from sortd.model.reasons import Reason
+from sortd.settings.section import DEFAULT_LANE
 from sortd.vision.decide.lanes import Decision, LanePlan, ScoredPhotos
 from sortd.vision.decide.thresholds import error_curve
 from sortd.vision.imaging.compiled import Array
@@ -19,6 +22,7 @@ class Mark(NamedTuple):
     lane: str | None  # where it belongs
     decision: Decision
     own_score: float  # for the class that it is labelled with
+    weight: float = 1.0  # its part in the real mix
 
     @property
     def accepted(self) -> bool:
@@ -40,6 +44,14 @@ class LaneResult(NamedTuple):
     purity: float | None
 
 
+class ClassResult(NamedTuple):
+    """Shares of one class's photos. They add up to 1."""
+
+    caught: float  # accepted, for the lane where it belongs
+    rejected: float
+    astray: dict[str, float]  # by the lane that it went to, the commonest first
+
+
 @dataclass(frozen=True)
 class Scorecard:
     """A share is None where there is nothing to take it of."""
@@ -57,12 +69,12 @@ class Scorecard:
 
     @property
     def accepted(self) -> float | None:
-        return _share(sum(mark.accepted for mark in self.marks), self.photos)
+        return self._of_feed(mark for mark in self.marks if mark.accepted)
 
     @property
     def accepted_error(self) -> float | None:
-        wrong = [mark.in_wrong_lane for mark in self.marks if mark.accepted]
-        return _share(sum(wrong), len(wrong))
+        accepted = [mark for mark in self.marks if mark.accepted]
+        return _share(_weight(mark for mark in accepted if mark.in_wrong_lane), _weight(accepted))
 
     def curve(self) -> Array:
         """Rows of the share sorted and its error, as one threshold for all lanes falls."""
@@ -78,8 +90,25 @@ class Scorecard:
         return float(shares[errors <= max_error].max(initial=0))
 
     def of_lane(self, lane: str | None) -> LaneResult:
-        right = [not m.in_wrong_lane for m in self.marks if m.accepted and m.decision.lane == lane]
-        return LaneResult(lane, _share(len(right), self.photos), _share(sum(right), len(right)))
+        sent = [mark for mark in self.marks if mark.accepted and mark.decision.lane == lane]
+        right = _weight(mark for mark in sent if not mark.in_wrong_lane)
+        return LaneResult(lane, self._of_feed(sent), _share(right, _weight(sent)))
+
+    def of_class(self, name: str | None) -> ClassResult | None:
+        own = [mark for mark in self.marks if mark.class_name == name]
+        if not own:
+            return None
+        accepted = [mark for mark in own if mark.accepted]
+        astray = Counter(m.decision.lane or DEFAULT_LANE for m in accepted if m.in_wrong_lane)
+        return ClassResult(
+            (len(accepted) - astray.total()) / len(own),
+            (len(own) - len(accepted)) / len(own),
+            {lane: count / len(own) for lane, count in astray.most_common()},
+        )
+
+    def _of_feed(self, marks: Iterable[Mark]) -> float | None:
+        """The photos with no whole piece are taken to be spread over the classes."""
+        return _share(_weight(marks) * len(self.marks), _weight(self.marks) * self.photos)
 
 
 def mark(plan: LanePlan, photos: ScoredPhotos) -> list[Mark]:
@@ -98,7 +127,17 @@ def mark(plan: LanePlan, photos: ScoredPhotos) -> list[Mark]:
     ]
 
 
-def _share(part: int, whole: int) -> float | None:
+def in_real_mix(plan: LanePlan, photos: ScoredPhotos) -> list[Mark]:
+    """Marks for the plan's own held-out photos, weighted by the recipe's `mix`."""
+    pairs = zip(mark(plan, photos), plan.mix_weights[photos.labels].tolist(), strict=True)
+    return [each._replace(weight=weight) for each, weight in pairs]
+
+
+def _weight(marks: Iterable[Mark]) -> float:
+    return sum(mark.weight for mark in marks)
+
+
+def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 

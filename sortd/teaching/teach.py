@@ -7,7 +7,8 @@ from itertools import count
 from pathlib import Path
 
 from sortd.model.errors import InputError
-from sortd.recipes.models import Model, model_path, write_model
+from sortd.recipes.models import Model, model_path, read_model, write_model
+from sortd.recipes.sorters import line_optics, usable
 from sortd.settings.files import parse_recipe
 from sortd.settings.fit import check_recipe_on_classes
 from sortd.settings.line import Line
@@ -18,6 +19,7 @@ from sortd.settings.section import DEFAULT_LANE
 from sortd.settings.templates import new_recipe_text
 from sortd.settings.yaml.document import read_text
 from sortd.settings.yaml.editing import edited
+from sortd.teaching.favours import carried_favours
 from sortd.teaching.folders import PhotoFolder, read_folder
 from sortd.teaching.lesson import teach_model
 
@@ -59,6 +61,10 @@ def teach(
     recipe.lane_map_keys(pass_name)
 
     model, photo_notes = teach_model(recipe, folder, line)
+    if favours := _moved_favours(recipe, path, model, folder, line):
+        text = edited(text, path, {("favour",): favours})
+        recipe = parse_recipe(text, path)
+        notes.append("favour is rescaled to the new model, so that the boundaries stay in place")
     if text != before and _text_if_any(path) != before:
         cause = "the recipe was edited during teaching, so nothing was written"
         raise InputError(cause, "teach it again", str(path))
@@ -77,6 +83,27 @@ def photos_of(recipe: Recipe) -> PhotoFolder:
     if not recipe.photos.is_dir():
         raise recipe.source.error(("photos",), f"there is no folder {recipe.photos}", remedy)
     return read_folder(recipe.photos)
+
+
+def _moved_favours(
+    recipe: Recipe, path: Path, model: Model, folder: PhotoFolder, line: Line | None
+) -> dict[str, float]:
+    """Empty if the recipe's favours mean what they did, or no earlier model gave them a meaning."""
+    if not any(recipe.favour.values()):
+        return {}
+    try:
+        old = usable(read_model(model_path(path)), model_path(path))
+    except InputError:
+        return {}
+    if old.header.product != recipe.product:
+        return {}
+    favours = recipe.favours(model.header.classes)
+    carried = carried_favours(recipe, old, model, folder, line_optics(line))
+    return (
+        carried
+        if any(abs(by - favours.get(name, 0)) > 0.01 for name, by in carried.items())
+        else {}
+    )
 
 
 def _text_if_any(path: Path) -> str | None:

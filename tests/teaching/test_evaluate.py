@@ -10,6 +10,7 @@ from sortd.teaching.pieces import describe_photos
 from sortd.vision.imaging.optics import Optics
 from sortd.vision.methods.folds import NEVER_HELD_OUT, assign_folds
 from tests.teaching.drawn import NUGGETS, SMALL
+from tests.teaching.release import RELEASED
 
 
 @pytest.fixture
@@ -60,6 +61,28 @@ def test_taught_photos_are_never_scored_by_their_own_model(sortd, drawn, recipe,
     assert sortd("evaluate", recipe, mixed, "--json").rows[0]["photos"] == 60
 
 
+def warped(bgr, degrees, shear):
+    centre = np.divide(SMALL, 2)
+    turn = cv2.getRotationMatrix2D(centre, degrees, 1)
+    turn[0, 1] += shear
+    turn[:, 2] = centre - turn[:, :2] @ centre
+    return cv2.warpAffine(bgr, turn, SMALL, borderMode=cv2.BORDER_REPLICATE)
+
+
+def test_model_of_format_1_knows_the_photos_that_it_was_taught(sortd, drawn):
+    released = RELEASED / "0.1.0" / "nugget" / "auto.yaml"  # of the first six of each class
+    assert sortd("evaluate", released, drawn / "nuggets", "--json").rows[0]["photos"] == 72 - 18
+
+
+def test_same_marks_in_another_colour_are_another_piece(tmp_path):
+    marks = cv2.resize(np.random.default_rng(0).normal(1, 0.1, (30, 40)), (160, 120))[..., None]
+    (tmp_path / "tiles").mkdir()
+    for number, colour in enumerate([(60, 110, 150), (60, 130, 130), (30, 55, 75)]):
+        cv2.imwrite(tmp_path / "tiles" / f"{number}.png", (marks * colour).astype(np.uint8))
+    pieces = describe_photos(read_folder(tmp_path), "slab", lambda piece: None, Optics())
+    assert len(set(pieces.groups)) == 3
+
+
 def test_copies_and_groups_stay_in_one_fold(photos):
     first, *_ = originals = sorted(photos.glob(f"{NUGGETS[1]}/*"))
     edits = {
@@ -67,6 +90,9 @@ def test_copies_and_groups_stay_in_one_fold(photos):
         "again.jpg": lambda bgr: bgr,
         "turned.png": np.rot90,
         "mirrored.png": np.fliplr,
+        "brighter.png": lambda bgr: cv2.convertScaleAbs(bgr, alpha=1.2),
+        "askew.png": lambda bgr: warped(bgr, 37, shear=0),
+        "sheared.jpg": lambda bgr: warped(bgr, -110, shear=0.15),
         "larger.png": lambda bgr: cv2.resize(bgr, None, fx=1.5, fy=1.5),
     }
     for name, edit in edits.items():

@@ -74,6 +74,18 @@ def test_borderline_piece_can_go_to_the_nearest_but_a_foreign_one_never():
     assert nearest.decide(piece(1, 0, 0, strangeness=3)).reason == "foreign"
 
 
+def test_threshold_holds_in_the_real_mix():
+    lanes, photos = "lanes: {a: one, others: default}\nmax_error: 20%\n", held_out()
+
+    def error_with_b_common(recipe):
+        binned = [recipe.decide(scored).lane == "one" for scored in photos.each(0.1)]
+        a, b = (np.sum(photos.labels[binned] == label) for label in (0, 1))
+        return 3 * b / (a + 3 * b)
+
+    assert error_with_b_common(plan(lanes)) > 0.3
+    assert 0.1 < error_with_b_common(plan(lanes + "mix: {a: 20%, b: 60%}")) <= 0.2
+
+
 def test_favour_moves_the_boundary():
     favouring = plan(APART + "borderline: nearest\nfavour: {b: 1}")
     assert favouring.decide(piece(0.72, 0.28, 0)).lane == "two"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.teaching_promises import standings
 from sortd.vision.decide.thresholds import (
     MARGIN,
     Standing,
@@ -32,9 +33,25 @@ def test_the_bound_is_the_binomial_one():
 
 
 def test_threshold_admits_only_the_errors_that_the_bound_allows():
-    found = threshold([0] * 100 + [1] * 50)
-    assert (found.samples, found.errors) == (101, 1)
-    assert (np.linspace(1, 0.7, 150) >= found.confidence).sum() == 101
+    found = threshold([0] * 400 + [1] * 100)
+    # Four of the five starts pass, and hand on four fifths of the risk.
+    assert error_bound(12, 412, 0.04) <= 0.05 < error_bound(13, 413, 0.04)
+    assert (found.samples, found.errors) == (412, 12)
+    assert (np.linspace(1, 0.7, 500) >= found.confidence).sum() == 412
+
+
+@pytest.mark.parametrize("photos", [160, 1000])
+def test_error_just_over_the_limit_is_proven_at_most_one_time_in_twenty(photos):
+    assert standings(photos, 0.051, trials=400)[Standing.PROVEN] <= 20
+
+
+@pytest.mark.parametrize(("photos", "true_error"), [(160, 0.005), (1000, 0.02)])
+def test_error_well_within_the_limit_is_nearly_always_proven(photos, true_error):
+    assert standings(photos, true_error, trials=200)[Standing.PROVEN] >= 180
+
+
+def test_lucky_run_of_sure_verdicts_does_not_sort_at_an_error_over_the_limit():
+    assert standings(1000, 0.07, trials=200)[Standing.OUT_OF_REACH] >= 180
 
 
 def test_one_mislabelled_photo_among_a_few_dozen_does_not_stop_the_sorting():

@@ -90,6 +90,7 @@ class LanePlan:
         self._min_mm, self._max_mm = recipe.size.min_mm or 0.0, recipe.size.max_mm or np.inf
         self.needs_size = bool(self._edges_mm or recipe.size.min_mm or recipe.size.max_mm)
         self.foreign_limit = foreign_limit(held_out.strangeness, len(classes))
+        self.mix_weights = _mix_weights(recipe.shares(classes), classes, held_out.labels)
         self.thresholds = self._thresholds(recipe, held_out)
         self._least_confidence = [
             self.thresholds[lane].confidence if lane in self.thresholds else 0.0
@@ -149,9 +150,24 @@ class LanePlan:
         thresholds: dict[str | None, Threshold] = {}
         for lanes, limit in pools:
             rows = fit & np.isin(chosen, [self.lanes.index(lane) for lane in lanes])
-            found = find_threshold(confidence[rows], wrong[rows], held_out.groups[rows], limit)
+            groups, weights = held_out.groups[rows], self.mix_weights[held_out.labels[rows]]
+            found = find_threshold(confidence[rows], wrong[rows], groups, limit, weights)
             thresholds |= dict.fromkeys(lanes, found)
         return thresholds
+
+
+def _mix_weights(shares: dict[str, float], classes: Sequence[str], labels: Array) -> Array:
+    """What a photo of each class counts for. The class with the fewest for its share counts 1."""
+    counts = np.bincount(labels, minlength=len(classes))
+    unlisted = sum(count for name, count in zip(classes, counts, strict=True) if name not in shares)
+    rest = max(0.0, 1 - sum(shares.values())) / max(1, unlisted)
+    weights = np.array(
+        [
+            (shares[name] / count if name in shares else rest) if count else 0.0
+            for name, count in zip(classes, counts, strict=True)
+        ]
+    )
+    return weights / weights.max() if weights.any() else np.ones(len(classes))
 
 
 def _confidence(totals: Array) -> Array:

@@ -6,14 +6,16 @@ from enum import StrEnum
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betaincinv, stdtrit
+from scipy.special import betaincc, betaincinv, stdtrit
 
 from sortd.vision.methods.classifier import STRANGENESS_LIMIT
 
-ASSURANCE = 0.95
+RISK = 0.05  # of calling a limit proven when it does not hold
 MARGIN = 0.6  # with no evidence, a lane must be half as likely again as all the others together
 FEWEST_SAMPLES = 20  # a threshold fitted to fewer follows their luck
 FOREIGN_COST = 0.01  # the share of good pieces that the foreign limit may turn away
+_STARTS = np.array([1.0, 0.8, 0.6, 0.4, 0.2])  # shares accepted, at which testing may begin
+_RANKED_DEVIATIONS = 1.645  # one-sided 5%
 _SLACK = 1.15  # the final model's strangeness is not quite that of the folds' models
 _LIMIT_FROM_TWO_PHOTOS = 2.5
 
@@ -35,10 +37,19 @@ class Threshold:
     errors: float = 0.0
 
 
-def error_bound(errors: ArrayLike, samples: ArrayLike) -> NDArray[np.float64]:
+def error_bound(
+    errors: ArrayLike, samples: ArrayLike, risk: ArrayLike = RISK
+) -> NDArray[np.float64]:
     """Clopper and Pearson's upper bound on an error rate."""
     right = np.maximum(np.subtract(samples, errors), 1e-9)
-    return np.asarray(betaincinv(np.add(errors, 1.0), right, ASSURANCE))
+    return np.asarray(betaincinv(np.add(errors, 1.0), right, np.subtract(1, risk)))
+
+
+def start_count(samples: ArrayLike, limit: float) -> NDArray[np.intp]:
+    """How many of `_STARTS` share the risk: those that so many photos could pass with no error."""
+    risks = RISK / np.arange(1, len(_STARTS) + 1)
+    possible = error_bound(0, np.multiply.outer(samples, _STARTS), risks) <= limit
+    return np.asarray(np.maximum(1, possible.sum(axis=-1)))
 
 
 def find_threshold(
@@ -46,45 +57,79 @@ def find_threshold(
     wrong: NDArray[np.bool_],
     groups: NDArray[np.integer],
     limit: float,
+    weights: NDArray[np.floating] | None = None,
 ) -> Threshold:
-    """The lowest confidence that keeps the error of what is accepted within the limit.
+    """The lowest confidence that is proven to keep the error of what is accepted within the limit.
 
-    If none is proven to, it is the one with the best bound among those that seem to. If none even
-    seems to, nothing is accepted.
+    If none is, it is the one with the best bound among those that seem to. If none even seems to,
+    nothing is accepted. `weights`, of at most 1, turn the photos' mix into the real one.
     """
-    weight = 1 / _design_effect(wrong, groups)
+    worth = (np.ones(len(wrong)) if weights is None else weights) / _design_effect(wrong, groups)
     if len(wrong) < FEWEST_SAMPLES:
         clear = confidence >= MARGIN
-        counts = weight * int(clear.sum()), weight * int(wrong[clear].sum())
+        counts = float(worth[clear].sum()), float(worth[clear & wrong].sum())
         return Threshold(MARGIN, limit, Standing.UNPROVEN, *counts)
-    levels, accepted, errors = error_curve(confidence, wrong)
+    levels, photos, mistakes = error_curve(confidence, wrong)
+    _, samples, errors = error_curve(confidence, wrong, worth)
     cuts = np.append((levels[:-1] + levels[1:]) / 2, min(levels[-1], MARGIN))
-    # Only the last cut before each further error can be the best one.
-    worth_trying = np.append(np.diff(errors) > 0, True)
-    worth_trying &= (errors <= limit * accepted) & (accepted >= FEWEST_SAMPLES / 2)
-    if not worth_trying.any():
+
+    def at(cut: int, standing: Standing) -> Threshold:
+        return Threshold(float(cuts[cut]), limit, standing, float(samples[cut]), float(errors[cut]))
+
+    if (proven := _last_proven(samples, errors, limit)) is not None:
+        return at(proven, Standing.PROVEN)
+    seeming = (errors <= limit * samples) & (photos >= FEWEST_SAMPLES / 2)
+    could_prove = error_bound(0, samples[-1]) <= limit
+    if could_prove and not _errors_rank_low(photos, mistakes):
+        seeming[:-1] = False  # a stricter cut would be no purer, but for luck
+    bounds = np.where(seeming, error_bound(errors, samples), np.inf)
+    # Among enough photos, a run of right answers too short to bound twice the limit is luck too.
+    if not seeming.any() or (could_prove and bounds.min() > 2 * limit):
         return Threshold(math.inf, limit, Standing.OUT_OF_REACH)
-    cuts, accepted, errors = cuts[worth_trying], accepted[worth_trying], errors[worth_trying]
-    bounds = error_bound(weight * errors, weight * accepted)
-    proven = np.flatnonzero(bounds <= limit)
-    best = proven[-1] if len(proven) else bounds.argmin()
-    if error_bound(0, weight * len(wrong)) <= limit < bounds[best] / 2:
-        # Among this many photos, a run of right answers so short turns up by luck.
-        return Threshold(math.inf, limit, Standing.OUT_OF_REACH)
-    standing = Standing.PROVEN if len(proven) else Standing.UNPROVEN
-    counts = weight * int(accepted[best]), weight * int(errors[best])
-    return Threshold(float(cuts[best]), limit, standing, *counts)
+    return at(int(bounds.argmin()), Standing.UNPROVEN)
+
+
+def _last_proven(
+    samples: NDArray[np.floating], errors: NDArray[np.floating], limit: float
+) -> int | None:
+    """Tests the cuts in a fixed sequence, from the strictest, so that trying many costs nothing.
+
+    A cut that passes hands its risk on to the next, and one that fails loses it. The strictest cuts
+    hold too few photos to pass, so the risk enters at a few starts, in equal parts.
+    """
+    starts = _STARTS[: start_count(samples[-1], limit)]
+    start_cuts = np.searchsorted(samples, starts * samples[-1])
+    entering = np.bincount(start_cuts, minlength=len(samples)) * RISK / len(starts)
+    p_values = betaincc(errors + 1, np.maximum(samples - errors, 1e-9), limit)
+    last, risk = None, 0.0
+    for cut, (p_value, more) in enumerate(zip(p_values.tolist(), entering.tolist(), strict=True)):
+        risk += more
+        if risk and p_value <= risk:
+            last = cut
+        else:
+            risk = 0.0
+    return last
+
+
+def _errors_rank_low(photos: NDArray[np.floating], mistakes: NDArray[np.floating]) -> bool:
+    """Whether wrong verdicts are less sure than right ones (Wilcoxon's rank-sum test)."""
+    count, wrong = photos[-1], mistakes[-1]
+    ranks = photos - (np.diff(photos, prepend=0) - 1) / 2
+    excess = ranks @ np.diff(mistakes, prepend=0) - wrong * (count + 1) / 2
+    return bool(excess > _RANKED_DEVIATIONS * math.sqrt(wrong * (count - wrong) * (count + 1) / 12))
 
 
 def error_curve(
-    confidence: NDArray[np.floating], wrong: NDArray[np.bool_]
-) -> tuple[NDArray[np.floating], NDArray[np.intp], NDArray[np.intp]]:
+    confidence: NDArray[np.floating],
+    wrong: NDArray[np.bool_],
+    weights: NDArray[np.floating] | None = None,
+) -> tuple[NDArray[np.floating], NDArray[np.floating], NDArray[np.floating]]:
     """Each distinct confidence, falling, with how many reach it and how many of those are wrong."""
     order = np.argsort(-confidence)
-    ranked = confidence[order]
+    ranked, counts = confidence[order], np.ones(len(order)) if weights is None else weights[order]
     last_of_ties = np.flatnonzero(np.diff(ranked, append=-np.inf))
-    errors = np.cumsum(wrong[order], dtype=np.intp)
-    return ranked[last_of_ties], last_of_ties + 1, errors[last_of_ties]
+    accepted, errors = np.cumsum(counts), np.cumsum(counts * wrong[order])
+    return ranked[last_of_ties], accepted[last_of_ties], errors[last_of_ties]
 
 
 def _design_effect(wrong: NDArray[np.bool_], groups: NDArray[np.integer]) -> float:
