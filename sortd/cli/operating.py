@@ -137,7 +137,7 @@ def _send(client: "Client", path: Path, replace: bool) -> str:
     from sortd.recipes.bundles import Bundle
 
     packed = path.suffix.lower() == ".zip"
-    if not packed and path.absolute().parent.resolve() == Path(client.status()["recipes_folder"]):
+    if not packed and path.parent.resolve() == Path(client.status()["recipes_folder"]).resolve():
         return path.stem
     bundle = Bundle.unpack(path, str(path)) if packed else Bundle.read(path)
     address = f"/api/recipes/{quote(bundle.name, safe='')}/bundle"
@@ -150,11 +150,13 @@ def _show(status: dict[str, Any], as_json: bool) -> None:
         print(json.dumps(status))
         return
     print(f"{status['line']}: {status['state']}")
+    if status["silent"]:
+        print("        That is old: the control process has stopped reporting.")
     for label, key in (("recipe", "recipe"), ("loading", "loading"), ("waiting", "pending")):
         if recipe := status[key]:
             print(f"{label:8}{recipe['name']} ({recipe['version']})")
     batch, totals = status["batch"], status["totals"]
-    fates = ("sorted", "rejected", "crowded", "unsorted", "unknown", "teaching")
+    fates = ("sorted", "rejected", "crowded", "unsorted", "unknown", "teaching", "escaped")
     counts = "".join(f", {totals[fate]:,} {fate}" for fate in fates if totals[fate])
     print(f"batch   {batch['name'] or batch['id']}: {totals['pieces']:,} pieces{counts}")
     for lane, pieces in totals["lanes"].items():

@@ -214,6 +214,19 @@ class Alarm(StrEnum):
         "Records cannot be written. They wait in memory, and sorting goes on.",
         "Free some disk space, or lower `records.disk_limit`.",
     )
+    RECORDS_DAMAGED = (
+        "records-damaged",
+        Effect.WARN,
+        "The records' file was damaged. What could be read is kept, and recording goes on.",
+        "Have the disk checked. A backup may hold what was lost.",
+    )
+    BINS_UNKNOWN = (
+        "bins-unknown",
+        Effect.HOLD,
+        "sortd has lost its note of the recipe in use and of what each bin holds.",
+        "Empty every bin, choose the recipe, then acknowledge.",
+        LATCHES,
+    )
     CLOCK_STEP = (
         "clock-step",
         Effect.WARN,
@@ -223,7 +236,7 @@ class Alarm(StrEnum):
     BROKER_DOWN = (
         "broker-down",
         Effect.WARN,
-        "The MQTT broker does not answer. Results are sent when it is back.",
+        "The MQTT broker does not answer, or refuses results. They are sent when it takes them.",
         "Check the broker and `mqtt` in the line file.",
     )
 

@@ -17,37 +17,127 @@ class Fate(StrEnum):
 
 class Reason(StrEnum):
     fate: Fate
-    label: str
+    label: str  # on the page and in reports
+    meaning: str  # in the manual
 
-    def __new__(cls, code: str, fate: Fate, label: str) -> Self:
+    def __new__(cls, code: str, fate: Fate, label: str, meaning: str) -> Self:
         reason = str.__new__(cls, code)
-        reason._value_, reason.fate, reason.label = code, fate, label
+        reason._value_, reason.fate, reason.label, reason.meaning = code, fate, label, meaning
         return reason
 
-    NO_PIECE = "no-piece", Fate.REJECTED, "No piece in view"
-    TOUCHING = "touching", Fate.CROWDED, "Pieces touching"
-    CUT_BY_FRAME = "cut-by-frame", Fate.REJECTED, "Partly out of view"
-    TOO_SMALL = "too-small", Fate.REJECTED, "Too small"
-    TOO_LARGE = "too-large", Fate.REJECTED, "Too large"
-    FOREIGN = "foreign", Fate.REJECTED, "Foreign"
-    TWO_TONED = "two-toned", Fate.REJECTED, "Two tones"
-    UNCERTAIN = "uncertain", Fate.REJECTED, "Between classes"
-    CROWDED = "crowded", Fate.CROWDED, "Too close to another"
-    GATE_BUSY = "gate-busy", Fate.CROWDED, "Gate still busy"
-    TOO_LONG = "too-long", Fate.CROWDED, "Longer than its picture"
-    SWEPT = "swept", Fate.CROWDED, "Ejected with a neighbour"
-    MISSED_BY_FORK = "missed-by-fork", Fate.UNSORTED, "Not seen by the fork"
-    NO_FRAME = "no-frame", Fate.UNSORTED, "No picture"
-    OVERLOAD = "overload", Fate.UNSORTED, "Vision was behind"
-    LIGHT_LOST = "light-lost", Fate.UNSORTED, "Light lost"
-    NO_RECIPE = "no-recipe", Fate.UNSORTED, "No recipe"
-    UNWATCHED = "unwatched", Fate.UNSORTED, "Belt not watched"
-    NEW_EPOCH = "new-epoch", Fate.UNSORTED, "Belt stopped"
-    LATE = "late", Fate.UNSORTED, "Verdict too late"
-    REFUSED = "refused", Fate.UNSORTED, "Refused by the controller"
-    NOT_SORTING = "not-sorting", Fate.UNSORTED, "Line not sorting"
-    TEACHING = "teaching", Fate.TEACHING, "Fed for teaching"
+    NO_PIECE = ("no-piece", Fate.REJECTED, "No piece in view", "The picture shows only belt.")
+    TOUCHING = (
+        "touching",
+        Fate.CROWDED,
+        "Pieces touching",
+        "Vision could not part it from another piece.",
+    )
+    CUT_BY_FRAME = (
+        "cut-by-frame",
+        Fate.REJECTED,
+        "Partly out of view",
+        "No picture shows the whole piece.",
+    )
+    TOO_SMALL = ("too-small", Fate.REJECTED, "Too small", "It is under the recipe's `size`.")
+    TOO_LARGE = ("too-large", Fate.REJECTED, "Too large", "It is over the recipe's `size`.")
+    FOREIGN = ("foreign", Fate.REJECTED, "Foreign", "It is unlike everything taught.")
+    TWO_TONED = (
+        "two-toned",
+        Fate.REJECTED,
+        "Two tones",
+        "A slab's sides differ in tone. Only `auto` sees this.",
+    )
+    UNCERTAIN = (
+        "uncertain",
+        Fate.REJECTED,
+        "Between classes",
+        "Its confidence is under the threshold.",
+    )
+    CROWDED = (
+        "crowded",
+        Fate.CROWDED,
+        "Too close to another",
+        "The gate could have touched a piece for another lane.",
+    )
+    GATE_BUSY = (
+        "gate-busy",
+        Fate.CROWDED,
+        "Gate still busy",
+        "The gate had not recovered from the piece before.",
+    )
+    TOO_LONG = (
+        "too-long",
+        Fate.CROWDED,
+        "Longer than its picture",
+        "The fork saw more than the picture shows, or than `belt.longest_piece`.",
+    )
+    SWEPT = (
+        "swept",
+        Fate.CROWDED,
+        "Ejected with a neighbour",
+        "The reject gate's stroke for a neighbour took it too.",
+    )
+    MISSED_BY_FORK = (
+        "missed-by-fork",
+        Fate.UNSORTED,
+        "Not seen by the fork",
+        "A picture shows it, but it broke no beam.",
+    )
+    NO_FRAME = ("no-frame", Fate.UNSORTED, "No picture", "No picture was surely this piece's.")
+    OVERLOAD = (
+        "overload",
+        Fate.UNSORTED,
+        "Vision was behind",
+        "Its frame was skipped, so that later ones would be in time.",
+    )
+    LIGHT_LOST = (
+        "light-lost",
+        Fate.UNSORTED,
+        "Light lost",
+        "The light had changed by more than can be corrected.",
+    )
+    NO_RECIPE = ("no-recipe", Fate.UNSORTED, "No recipe", "Vision had no recipe to judge it by.")
+    UNWATCHED = (
+        "unwatched",
+        Fate.UNSORTED,
+        "Belt not watched",
+        "The belt beside it passed while sortd was not watching.",
+    )
+    NEW_EPOCH = (
+        "new-epoch",
+        Fate.UNSORTED,
+        "Belt stopped",
+        "The belt stopped or reversed, or the controller restarted.",
+    )
+    LATE = (
+        "late",
+        Fate.UNSORTED,
+        "Verdict too late",
+        "The command could not reach the controller in time.",
+    )
+    REFUSED = (
+        "refused",
+        Fate.UNSORTED,
+        "Refused by the controller",
+        "The controller dropped the command, as it does in a fault.",
+    )
+    NOT_SORTING = (
+        "not-sorting",
+        Fate.UNSORTED,
+        "Line not sorting",
+        "The line was stopped, faulted or in a dry run.",
+    )
+    TEACHING = (
+        "teaching",
+        Fate.TEACHING,
+        "Fed for teaching",
+        "It was fed only to be photographed.",
+    )
 
 
 REASONS = {reason.value: reason for reason in Reason}  # by the code that records hold
 CROWDING = frozenset(reason for reason in Reason if reason.fate is Fate.CROWDED)
+# The other rejections are of pictures with no whole piece in them, which teach nothing.
+TEACHABLE = frozenset(
+    {Reason.UNCERTAIN, Reason.FOREIGN, Reason.TWO_TONED, Reason.TOO_SMALL, Reason.TOO_LARGE}
+)

@@ -21,3 +21,8 @@ class LineState(IntEnum):
     DRY_RUN = 5
     TEACHING = 6
     STOPPING = 7
+
+
+def state_name(state: LineState) -> str:
+    """Its code in the API and the records."""
+    return state.name.lower().replace("_", "-")

@@ -56,13 +56,37 @@ MIGRATIONS = [
             lane, outcome, reason
         FROM pieces JOIN kinds ON kinds.id = kind;
     """,
+    """
+    ALTER TABLE kinds ADD confirmed INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE kinds ADD escaped INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE kinds ADD answered INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE pieces ADD pieces INTEGER NOT NULL DEFAULT 1;
+    ALTER TABLE pieces ADD offset_mm REAL NOT NULL DEFAULT 0.0;
+    ALTER TABLE pieces ADD x REAL;
+    ALTER TABLE pieces ADD y REAL;
+    ALTER TABLE gaps ADD duration_s REAL;
+    ALTER TABLE changes ADD summary TEXT;
+    CREATE TABLE states (id INTEGER PRIMARY KEY, time REAL NOT NULL, state TEXT NOT NULL);
+    CREATE INDEX states_by_time ON states (time);
+    CREATE INDEX alarms_by_time ON alarms (time);
+    CREATE INDEX changes_by_time ON changes (time);
+    DROP VIEW records;
+    CREATE VIEW records AS
+        SELECT pieces.id, time, batch, boot, sequence, frame_id, timestamp_ns, length_mm,
+            confidence, vision_ms, latency_ms, recipe_version, state, class, best, earned_lane,
+            lane, outcome, reason, confirmed, escaped, pieces, offset_mm, x, y
+        FROM pieces JOIN kinds ON kinds.id = kind;
+    """,
 ]
 
 
 def open_for_writing(state: Path) -> sqlite3.Connection:
-    """Creates the database, or brings it up to this release's schema."""
     state.mkdir(parents=True, exist_ok=True)
-    path = state / DATABASE_NAME
+    return open_file(state / DATABASE_NAME)
+
+
+def open_file(path: Path) -> sqlite3.Connection:
+    """Creates the database, or brings it up to this release's schema."""
     database = sqlite3.connect(path, check_same_thread=False)
     try:
         version = schema_version(database, path)
@@ -81,8 +105,8 @@ def open_for_writing(state: Path) -> sqlite3.Connection:
 
 
 @contextmanager
-def room_to_open(state: Path) -> Iterator[None]:
-    """Even to read, SQLite needs 32 kB for its log's index. A spare file holds that much back."""
+def reserve_released(state: Path) -> Iterator[None]:
+    """A spare file holds back room to open the records on a full disk, and to write the last."""
     reserve = state / RESERVE_NAME
     with suppress(OSError):
         reserve.unlink()
@@ -124,19 +148,3 @@ def schema_version(database: sqlite3.Connection, path: Path) -> int:
         cause = f"the records have schema {version}, and this sortd knows up to {len(MIGRATIONS)}"
         raise InputError(cause, "Install the newer sortd that wrote them.", str(path))
     return version
-
-
-def is_damage(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (
-        sqlite3.SQLITE_CORRUPT,
-        sqlite3.SQLITE_NOTADB,
-    )
-
-
-def set_aside(state: Path, stamp: str) -> Path:
-    """Moves a damaged database out of the way, where it can still be salvaged."""
-    folder = state / f"damaged-{stamp}"
-    folder.mkdir(exist_ok=True)
-    for part in state.glob(f"{DATABASE_NAME}*"):
-        part.rename(folder / part.name)
-    return folder

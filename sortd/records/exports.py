@@ -16,22 +16,25 @@ PIECES_PER_CHUNK = 20_000  # each is its own read, so a long export holds up no 
 _OWN = ["id", "time_utc", "batch", "boot", "sequence", "frame_id", "timestamp_ns"]
 _MEASURED = {"length_mm": 2, "confidence": 4, "vision_ms": 3, "latency_ms": 3}  # decimals
 _SHARED = ["recipe", "pass", "recipe_version", "state", "class", "best", "earned_lane", "lane"]
-COLUMNS = [*_OWN, *_MEASURED, *_SHARED, "outcome", "reason"]
+_SHARED += ["outcome", "reason", "confirmed", "escaped"]
+_PLACED = {"pieces": 0, "offset_mm": 2, "x": 1, "y": 1}
+COLUMNS = [*_OWN, *_MEASURED, *_SHARED, *_PLACED]
+
+
+def _figures(decimals: dict[str, int]) -> list[str]:
+    return [f"iif({name} IS NULL, '', printf('%.{n}f', {name}))" for name, n in decimals.items()]
+
 
 _TIME = "strftime('%Y-%m-%d %H:%M:%f', time, 'unixepoch')"
 _CELLS = [
     *("pieces.id", _TIME, "batch", "boot", "sequence", "frame_id", "timestamp_ns"),
-    *(
-        f"iif({name} IS NULL, '', printf('%.{decimals}f', {name}))"
-        for name, decimals in _MEASURED.items()
-    ),
-    "cells",
+    *(*_figures(_MEASURED), "cells", *_figures(_PLACED)),
 ]
+_LINE = ",".join(["%s"] * len(_CELLS)) + "\r\n"
 # Text is escaped once for each kind, and SQLite joins the lines. That is several times faster
 # than a CSV writer, and leaves the interpreter free for the service's other threads.
 _CHUNK = f"""
-    SELECT CAST(group_concat(printf('{",".join(["%s"] * len(_CELLS))}', {", ".join(_CELLS)}), '')
-        AS BLOB)
+    SELECT CAST(group_concat(printf('{_LINE}', {", ".join(_CELLS)}), '') AS BLOB)
     FROM pieces CROSS JOIN kind_cells ON kind_cells.id = kind
     WHERE pieces.id BETWEEN ? AND ? AND +time >= ? AND +time < ?
 """
@@ -79,19 +82,34 @@ def report_csv(report: Row) -> bytes:
     """A batch's totals, one figure a line."""
     totals = report["totals"]
     sections = {
-        "total": {name: totals[name] for name in ("pieces", *Fate)},
+        "total": {name: totals[name] for name in ("pieces", *Fate, "escaped", "answered")},
         "lane": totals["lanes"],
         "class": totals["classes"],
         "reason": totals["reasons"],
+        **{
+            f"lane in {pass_label(each)}": each["totals"]["lanes"]
+            for each in several_passes(report)
+        },
         "recipe": {f"{use['recipe']} {use['version']}": use["pieces"] for use in report["recipes"]},
     }
     batch = [report["id"], report["name"]]
     rows: list[list[object]] = [["batch", "batch_name", "section", "name", "pieces", "share"]]
     for section, counts in sections.items():
         for name, pieces in counts.items():
-            rows.append([*batch, section, name, pieces, round(pieces / (totals["pieces"] or 1), 4)])
+            is_share = section != "total" or name not in ("pieces", Fate.TEACHING)
+            whole = totals["to_sort"] if is_share else totals["pieces"]
+            rows.append([*batch, section, name, pieces, round(pieces / (whole or 1), 4)])
     rows += [[*batch, "gap", gap["cause"], gap["pieces"], None] for gap in report["gaps"]]
     return codecs.BOM_UTF8 + _lines(rows).encode()
+
+
+def several_passes(report: Row) -> list[Row]:
+    """Nothing if there was only one, whose totals are the batch's."""
+    return report["passes"] if len(report["passes"]) > 1 else []
+
+
+def pass_label(used: Row) -> str:
+    return " / ".join(filter(None, (used["recipe"], used["pass"])))
 
 
 def describe_gap(gap: Row) -> str:
@@ -115,10 +133,9 @@ def _id_range(history: History, batch: int | None, since: float, until: float) -
 
 def _escape_kinds(readers: list[History]) -> None:
     kinds = readers[0].rows(
-        f"SELECT id, {', '.join(_SHARED)}, outcome, reason"
-        " FROM kinds LEFT JOIN versions ON version = recipe_version"
+        f"SELECT id, {', '.join(_SHARED)} FROM kinds LEFT JOIN versions ON version = recipe_version"
     )
-    escaped = [(kind.pop("id"), _lines([kind.values()])) for kind in kinds]
+    escaped = [(kind.pop("id"), _lines([kind.values()]).removesuffix("\r\n")) for kind in kinds]
     for reader in readers:
         with reader.database as database:
             database.execute("PRAGMA temp_store = MEMORY")

@@ -1,7 +1,7 @@
 """Reading the records. No query here takes longer as the pieces pile up."""
 
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,7 +10,13 @@ from sortd.records.database import open_for_reading
 from sortd.records.totals import summarise
 from sortd.records.writer import KIND_COLUMNS, PieceOutcome
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # rows.py describes each kind
+
+_EVENTS = {
+    "alarms": "'alarm' AS kind, 'sortd' AS who, name AS code, event, detail",
+    "changes": "'change' AS kind, who, coalesce(summary, what) AS code, '' AS event, '' AS detail",
+    "states": "'state' AS kind, 'sortd' AS who, state AS code, '' AS event, '' AS detail",
+}
 
 
 class NotFoundError(InputError):
@@ -31,7 +37,28 @@ class History:
 
     def pieces(self, after: int | None = None, limit: int = 100) -> list[Row]:
         """The pieces that follow an id, or without one the newest."""
-        return self._page("records", after, limit)
+        return [*map(_with_booleans, self._page("records", after, limit))]
+
+    def pieces_before(self, time: float, before_id: int, limit: int = 100) -> list[Row]:
+        """The newest that were seen before a time. Those of that very time need a lower id."""
+        found = self.rows(
+            "SELECT * FROM records WHERE time <= ? AND (time < ? OR id < ?)"
+            " ORDER BY time DESC, id DESC LIMIT ?",
+            *(time, time, before_id, limit),
+        )
+        return [*map(_with_booleans, reversed(found))]
+
+    def events(self, before: float, limit: int = 100) -> list[Row]:
+        """The newest alarms, changes and states before a time, in one list."""
+        found = [
+            row
+            for table, columns in _EVENTS.items()
+            for row in self.rows(
+                f"SELECT time, {columns} FROM {table} WHERE time < ? ORDER BY time DESC LIMIT ?",
+                *(before, limit),
+            )
+        ]
+        return sorted(found, key=lambda row: row["time"])[-limit:]
 
     def alarms(self, after: int | None = None, limit: int = 100) -> list[Row]:
         return self._page("alarms", after, limit)
@@ -65,14 +92,15 @@ class History:
     def counts(self, batch: int) -> Counter[PieceOutcome]:
         rows = self.database.execute(
             f"SELECT {KIND_COLUMNS}, sum(pieces) FROM totals JOIN kinds ON id = kind"
-            " WHERE batch = ? GROUP BY class, lane, outcome, reason",
+            " WHERE batch = ? GROUP BY class, lane, outcome, reason, escaped, answered",
             (batch,),
         )
         return Counter({PieceOutcome(*row[:-1]).for_totals(): row[-1] for row in rows})
 
     def batch_report(self, number: int) -> Row:
         return self.batch(number) | {
-            "totals": summarise(self.counts(number)),
+            "totals": summarise(self.counts(number)).model_dump(),
+            "passes": self._passes(number),
             "recipes": self.rows(
                 "SELECT recipe, pass, version, sum(pieces) AS pieces FROM totals"
                 " JOIN kinds ON id = kind JOIN versions ON version = recipe_version"
@@ -84,8 +112,28 @@ class History:
                 " GROUP BY name ORDER BY times DESC",
                 number,
             ),
-            "gaps": self.rows("SELECT time, pieces, cause FROM gaps WHERE batch = ?", number),
+            "gaps": self.rows("SELECT * FROM gaps WHERE batch = ?", number),
         }
+
+    def has_pieces(self, batch: int) -> bool:
+        """False once the disk limit has taken all of the batch's."""
+        oldest = self.database.execute("SELECT min(id) FROM pieces").fetchone()[0]
+        last = self.batch(batch)["last_piece"]
+        return last is None or oldest is None or last >= oldest or not self.counts(batch)
+
+    def _passes(self, batch: int) -> list[Row]:
+        rows = self.database.execute(
+            f"SELECT recipe, pass, pieces, {KIND_COLUMNS} FROM totals JOIN kinds ON id = kind"
+            " JOIN versions ON version = recipe_version WHERE batch = ? ORDER BY kind",
+            (batch,),
+        )
+        counts: defaultdict[tuple[str, str | None], Counter[PieceOutcome]] = defaultdict(Counter)
+        for recipe, pass_name, pieces, *kind in rows:
+            counts[recipe, pass_name][PieceOutcome(*kind)] += pieces
+        return [
+            {"recipe": recipe, "pass": pass_name, "totals": summarise(counted).model_dump()}
+            for (recipe, pass_name), counted in counts.items()
+        ]
 
     def rows(self, query: str, *values: object) -> list[Row]:
         return [dict(row) for row in self.database.execute(query, values)]
@@ -94,3 +142,8 @@ class History:
         if after is None:
             return self.rows(f"SELECT * FROM {table} ORDER BY id DESC LIMIT ?", limit)[::-1]
         return self.rows(f"SELECT * FROM {table} WHERE id > ? ORDER BY id LIMIT ?", after, limit)
+
+
+def _with_booleans(piece: Row) -> Row:
+    piece["confirmed"], piece["escaped"] = bool(piece["confirmed"]), bool(piece["escaped"])
+    return piece

@@ -12,6 +12,7 @@ from typing import Any
 import cv2
 
 from sortd.photos.names import as_file_name
+from sortd.records.answers import Described
 from sortd.records.history import NotFoundError
 from sortd.settings.saving import write_atomically
 
@@ -22,6 +23,13 @@ _STAMP = "%Y%m%dT%H%M%S.%fZ"
 
 def encode_png(bgr: Any) -> bytes:
     return cv2.imencode(".png", bgr)[1].tobytes()
+
+
+class KeptReject(Described):
+    kept: str
+    recipe: str
+    reason: str
+    time: float
 
 
 class KeptPictures:
@@ -59,13 +67,13 @@ class KeptPictures:
         self._count(kept, len(png))
         return kept
 
-    def rejected(self, limit: int = 60) -> list[dict[str, Any]]:
+    def rejected(self, limit: int = 60) -> list[KeptReject]:
         """The newest first."""
         with self._lock:
             names = (kept for kept in reversed(self._sizes) if kept.startswith("rejected/"))
             newest = list(islice((kept for kept in names if kept.count("/") == 3), limit))
         return [
-            {"kept": kept, "recipe": recipe, "reason": reason, "time": _time_of(name)}
+            KeptReject(kept=kept, recipe=recipe, reason=reason, time=_time_of(name))
             for kept in newest
             for _, recipe, reason, name in [kept.split("/")]
         ]

@@ -5,12 +5,19 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, Template
 
-from sortd.records.exports import describe_gap
+from sortd.model.words import WORDS
+from sortd.records.exports import pass_label, several_passes
 from sortd.records.history import Row
 
 
 def report_html(report: Row) -> str:
-    return _template().render(report, describe_gap=describe_gap, local_time=local_time)
+    return _template().render(
+        report,
+        words=WORDS,
+        local_time=local_time,
+        pass_label=pass_label,
+        passes=several_passes(report),
+    )
 
 
 def local_time(wall_time: float) -> str:

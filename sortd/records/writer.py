@@ -1,6 +1,7 @@
 """Writing the records. Entries wait in memory until a commit succeeds."""
 
 import json
+import sqlite3
 import threading
 import time
 import uuid
@@ -11,11 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sortd.model.alarms import Alarm
-from sortd.records.database import open_for_writing
+from sortd.records import salvage
+from sortd.records.database import DATABASE_NAME, open_for_writing
 
 MAX_WAITING_PIECES = 200_000  # about 80 MB, or five minutes of the fastest line
 MAX_WAITING_EVENTS = 20_000
 PIECES_PER_COMMIT = 20_000
+DAMAGED = "damaged-records"  # a gap's cause
 
 
 class PieceOutcome(NamedTuple):
@@ -29,15 +32,18 @@ class PieceOutcome(NamedTuple):
     lane: str | None
     outcome: str
     reason: str | None
+    confirmed: bool = False
+    escaped: bool = False
+    answered: bool = False  # its lane was given to a PLC that sorts, and never reports back
 
     def for_totals(self) -> "PieceOutcome":
         """Without what totals ignore, so that they stay few however many versions have run."""
-        return PieceOutcome(
-            None, "", self.class_name, None, None, self.lane, self.outcome, self.reason
+        return self._replace(
+            recipe_version=None, state="", best=None, earned_lane=None, confirmed=False
         )
 
 
-KIND_COLUMNS = "recipe_version, state, class, best, earned_lane, lane, outcome, reason"
+KIND_COLUMNS = ", ".join(PieceOutcome._fields).replace("class_name", "class")
 
 
 @lru_cache(maxsize=4096)
@@ -57,6 +63,16 @@ class Measurements(NamedTuple):
     confidence: float | None = None
     vision_ms: float | None = None
     latency_ms: float | None = None
+    pieces: int = 1
+    offset_mm: float = 0.0
+    x: float | None = None
+    y: float | None = None
+
+
+_ADD_PIECE = (
+    f"INSERT INTO pieces (id, time, batch, kind, {', '.join(Measurements._fields)})"
+    f" VALUES (?, ?, ?, ?{', ?' * len(Measurements._fields)})"
+)
 
 
 @dataclass
@@ -68,9 +84,15 @@ class _Waiting:
 
 
 class RecordWriter:
-    """Adding never touches the disk and never fails. One thread calls `commit` and `trim`."""
+    """Adding never touches the disk and never fails. One thread calls the rest."""
 
     def __init__(self, state: Path) -> None:
+        self._state = state
+        self.damage: str | None = None  # the last that was found, in words
+        if found := salvage.find_damage(state):
+            folder = salvage.replace_with(salvage.copy_what_is_readable(state), state)
+            self.damage = _in_words(found, folder)
+        self.was_intact = not found and (state / DATABASE_NAME).exists()
         self._database = database = open_for_writing(state)
         self._lock = threading.RLock()
         self._waiting = _Waiting()
@@ -78,30 +100,44 @@ class RecordWriter:
         self._unwritten = 0
         try:
             self._memory = dict(database.execute("SELECT key, value FROM memory"))
-            self.last_piece: int = self._value("SELECT max(id) FROM pieces") or 0
+            newest = self._value("SELECT max(id) FROM pieces")
+            self.last_piece: int = max(newest or 0, self.recall(salvage.PIECE_FLOOR) or 0)
             self.batch: int = self._value("SELECT max(id) FROM batches") or 0
+            is_open = self._value("SELECT ended IS NULL FROM batches WHERE id = ?", self.batch)
         except BaseException:
             database.close()
             raise
-        if not self.batch:
+        if not is_open:
             self.start_batch(None)
+        if found:
+            self.add_gap(None, DAMAGED)
         self.identity: str = self.recall("identity") or uuid.uuid4().hex[:12]
         self.remember("identity", self.identity)
 
     def add_piece(self, seen: float, measurements: Measurements, kind: PieceOutcome) -> None:
         kind = _shared(kind)
         with self._lock:
-            self._waiting.totals[self.batch, kind] += 1
+            self._waiting.totals[self.batch, kind] += measurements.pieces
             if len(self._waiting.pieces) < MAX_WAITING_PIECES:
                 self.last_piece += 1
                 self._waiting.pieces.append((self.last_piece, seen, self.batch, measurements, kind))
             else:
-                self._unwritten += 1
+                self._unwritten += measurements.pieces
 
-    def add_gap(self, pieces: int | None, cause: str) -> None:
+    @property
+    def waiting_pieces(self) -> int:
+        return self._waiting.totals.total()
+
+    @property
+    def has_waiting_events(self) -> bool:
+        return bool(self._waiting.statements)
+
+    def add_gap(self, pieces: int | None, cause: str, began: float | None = None) -> None:
+        """With `began`, it has lasted from then until now."""
+        now = time.time()
         self._later(
-            "INSERT INTO gaps VALUES (NULL, ?, ?, ?, ?, ?)",
-            *(time.time(), self.batch, self.last_piece, pieces, cause),
+            "INSERT INTO gaps VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            *(began or now, self.batch, self.last_piece, pieces, cause, began and now - began),
         )
 
     def count_gap(self, after_piece: int, pieces: int) -> None:
@@ -118,8 +154,12 @@ class RecordWriter:
             *(time.time(), self.batch, name, event, detail),
         )
 
-    def add_change(self, who: str, what: str) -> None:
-        self._later("INSERT INTO changes VALUES (NULL, ?, ?, ?)", time.time(), who, what)
+    def add_change(self, who: str, what: str, summary: str | None = None) -> None:
+        statement = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?)"
+        self._later(statement, time.time(), who, what, summary)
+
+    def add_state(self, state: str) -> None:
+        self._later("INSERT INTO states VALUES (NULL, ?, ?)", time.time(), state)
 
     def add_version(self, version: str, recipe: str, pass_name: str | None) -> None:
         self._later(
@@ -131,13 +171,14 @@ class RecordWriter:
         with self._lock:
             now = time.time()
             self._later(
-                "UPDATE batches SET ended = ?, last_piece = ? WHERE id = ?",
+                "UPDATE batches SET ended = ?, last_piece = ? WHERE id = ? AND ended IS NULL",
                 *(now, self.last_piece, self.batch),
                 essential=True,
             )
             self.batch += 1
+            self.remember("batch", name)
             self._later(
-                "INSERT INTO batches VALUES (?, ?, ?, NULL, ?, NULL)",
+                "REPLACE INTO batches VALUES (?, ?, ?, NULL, ?, NULL)",
                 *(self.batch, name, now, self.last_piece + 1),
                 essential=True,
             )
@@ -186,9 +227,9 @@ class RecordWriter:
             self._database.execute(statement, values)
         self._database.executemany("REPLACE INTO memory VALUES (?, ?)", taken.memory.items())
         self._database.executemany(
-            "INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            _ADD_PIECE,
             [
-                (number, seen, batch, *measurements, self._kind_id(kind))
+                (number, seen, batch, self._kind_id(kind), *measurements)
                 for number, seen, batch, measurements, kind in taken.pieces
             ],
         )
@@ -221,12 +262,31 @@ class RecordWriter:
                 " min((SELECT min(id) FROM pieces) + ?, (SELECT max(id) FROM pieces))",
                 (step,),
             ).rowcount
-            for table in ("alarms", "changes", "gaps"):
+            for table in ("alarms", "changes", "gaps", "states"):
                 dropped += database.execute(
                     f"DELETE FROM {table} WHERE id <= (SELECT max(id) FROM {table}) - ?", (step,)
                 ).rowcount
         self._database.executescript("PRAGMA incremental_vacuum")
         return dropped > 0
+
+    def mend(self, error: sqlite3.Error) -> None:
+        """Goes on in a new file, with what can be read of the damaged one and all that waits."""
+        copy = salvage.copy_what_is_readable(self._state)
+        self._database.close()
+        try:
+            self.damage = _in_words(str(error), salvage.replace_with(copy, self._state))
+        finally:
+            self._database = open_for_writing(self._state)
+        self._kind_ids.clear()
+        with self._lock:
+            self._waiting.memory = self._memory.copy()
+            self._later(
+                "INSERT INTO batches VALUES (?, ?, ?, NULL, ?, NULL)"
+                " ON CONFLICT DO UPDATE SET name = excluded.name, ended = NULL, last_piece = NULL",
+                *(self.batch, self.recall("batch"), time.time(), self.last_piece + 1),
+                essential=True,
+            )
+            self.add_gap(None, DAMAGED)
 
     def close(self) -> None:
         self._database.close()
@@ -244,3 +304,7 @@ class RecordWriter:
     def _value(self, query: str, *values: object) -> Any:
         rows = self._database.execute(query, values).fetchall()
         return rows[0][0] if rows else None
+
+
+def _in_words(damage: str, folder: Path) -> str:
+    return f"{DATABASE_NAME}: {damage}. The damaged file is kept in {folder}."

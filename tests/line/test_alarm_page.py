@@ -4,13 +4,18 @@ from pathlib import Path
 
 from sortd.line.states import STATES, Duty
 from sortd.model.alarms import ALARMS
+from sortd.model.reasons import Reason
 from sortd.protocol.blocks import Output
 
 PAGE = Path(__file__).parents[2] / "docs" / "alarms.md"
-MARK = "<!-- The rest is generated from sortd/model/alarms.py and sortd/line/states.py. -->\n"
+MARK = "<!-- The rest is generated from sortd/model/ and sortd/line/states.py. -->\n"
 
 
 def tables():
+    yield "\n## Why a piece was not sorted\n\n| Reason | Counted as | On the page | Meaning |\n"
+    yield "|---|---|---|---|\n"
+    for reason in Reason:
+        yield f"| `{reason}` | `{reason.fate}` | {reason.label} | {reason.meaning} |\n"
     yield "\n## Alarms\n\n| Alarm | Effect | Cause | Remedy |\n|---|---|---|---|\n"
     for name, alarm in ALARMS.items():
         effect = alarm.effect.name.lower() + (", until acknowledged" if alarm.latches else "")

@@ -113,3 +113,36 @@ def test_pages_never_turn_text_into_markup():
     scripts = [script for folder in folders for script in folder.rglob("*.js")]
     assert scripts
     assert [script.name for script in scripts if re.search(r"[a-z]HTML", script.read_text())] == []
+
+
+def test_feeder_stops_if_no_picture_shows_a_piece(rig):
+    gather(rig, 5).raise_for_status()
+    pass_camera(rig, *[BELT] * 30)
+    assert "no whole piece" in finished(rig)["error"]
+    assert rig.mode is Mode.STOP
+
+
+def test_feeder_stops_if_the_service_restarts_and_loses_its_count(rig):
+    gather(rig, 5).raise_for_status()
+    rig.stop_service(cleanly=False)
+    rig.start_service()
+    assert rig.mode is Mode.STOP
+
+
+def test_references_are_taken_all_or_none_from_as_many_feeds_as_it_took(rig):
+    def take(*names):
+        tones = [{"name": name, "kept": slab} for name, slab in zip(names, slabs, strict=True)]
+        return rig.http.post("/api/gathering/tones", json={"recipe": "ash", "tones": tones})
+
+    light = draw_slab("light", np.random.default_rng(0), SIZE).bgr
+    for feed in ([SLAB, light] * 6, [SLAB]):
+        gather(rig, len(feed), None).raise_for_status()
+        pass_camera(rig, *feed)
+        finished(rig)
+    tones = rig.get("/api/gathering/tones", count=2)["tones"]
+    assert sum(len(tone["slabs"]) for tone in tones) == 13
+    slabs = [tone["slabs"][0] for tone in tones]
+    assert [take("pale", "Nat.").status_code, take("pale", "Pale").status_code] == [400, 400]
+    assert rig.get("/api/recipes/ash/photos") == {}
+    take("pale", "Nat").raise_for_status()
+    assert rig.get("/api/recipes/ash/photos").keys() == {"pale", "Nat"}

@@ -2,8 +2,11 @@
 
 import getpass
 import json
+import select
 import socket
+import socketserver
 import subprocess
+import threading
 from collections import defaultdict
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -70,6 +73,30 @@ class Broker:
             client._reset_sockets()
         if self._process:
             self.stop()
+
+
+@contextmanager
+def only_mqtt_3(broker_port):
+    """A port that leads to the broker, but answers MQTT 5 as a broker of 3.1.1 must."""
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            if b"MQTT\x05" in self.request.recv(16, socket.MSG_PEEK):
+                self.request.recv(4096)
+                self.request.sendall(bytes([0x20, 2, 0, 1]))  # unacceptable protocol version
+                return
+            with socket.create_connection(("127.0.0.1", broker_port)) as broker, suppress(OSError):
+                other = {broker: self.request, self.request: broker}
+                while sent := (end := select.select(other, [], [])[0][0]).recv(4096):
+                    other[end].sendall(sent)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import pytest
 from benchmarks.service_rig import piece, verdict
 from benchmarks.waiting import until
 from sortd.model.alarms import Alarm
+from tests.plant.servers import only_mqtt_3
 
 LINE = "sortd/test-line"
 
@@ -148,3 +149,40 @@ def test_broker_that_cannot_be_trusted_is_told_nothing(
 ):
     assert cause in start(guarded(serves, trusts)).alarm("broker-down")
     assert not broker.heard
+
+
+def test_records_that_the_broker_refuses_raise_an_alarm_and_follow_once_it_takes_them(
+    broker, start, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("sortd.daemon.service.plant.mqtt.RETRY_REFUSED_S", 4)
+    (tmp_path / "access").write_text(f"topic deny {LINE}/pieces\ntopic readwrite #\n")
+    broker.start(f"allow_anonymous true\nacl_file {tmp_path}/access")
+    rig = start(broker.settings)
+    sort(rig, [1, 2])
+    assert f"refuses {LINE}/pieces" in rig.alarm("broker-down")
+    assert rig.get("/api/status")["mqtt_protocol"] == "5"
+    until(lambda: broker.heard[f"{LINE}/alarms"])
+    broker.stop()
+    broker.start()
+    until(lambda: sequences(broker) == [1, 2] and not is_broker_down(rig))
+
+
+def test_broker_that_knows_only_mqtt_3_is_used_all_the_same(broker, start):
+    broker.start()
+    with only_mqtt_3(broker.port) as port:
+        rig = start(broker.settings.replace(str(broker.port), str(port)))
+        sort(rig, [1])
+        until(lambda: sequences(broker) == [1])
+        assert (rig.get("/api/status")["mqtt_protocol"], rig.raised) == ("3.1.1", [])
+        rig.close()
+
+
+def test_gap_of_a_crash_is_published_with_its_count(broker, start):
+    broker.start()
+    rig = start(broker.settings)
+    sort(rig, [1])
+    rig.close(cleanly=False)
+    rig = start(broker.settings)
+    until(lambda: broker.heard[f"{LINE}/alarms"])
+    sort(rig, [5])
+    assert [gap["pieces"] for gap in until(lambda: broker.heard[f"{LINE}/gaps"])] == [3]

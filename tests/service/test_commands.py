@@ -61,7 +61,7 @@ def test_with_no_daemon_a_command_says_how_to_start_one(line_path):
 
 def test_the_manual_names_every_route(rig):
     manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
-    paths = re.findall(r"[` ](/[\w/.]+)`", manual)
+    paths = re.findall(r"[` ](/[\w/.-]+)`", manual)
     documented = {re.sub(r"\b[A-Z]+\b", "*", path) for path in paths}
     routes = {re.sub(r"{\w+}", "*", path) for path in rig.get("/api/openapi.json")["paths"]}
     assert routes - documented == set()

@@ -60,7 +60,7 @@ def test_a_gate_is_test_fired_only_while_the_line_is_stopped(rig):
     client.post("/api/start")
     with pytest.raises(SortdError, match="only while the line is stopped"):
         client.fire("lane_2")
-    assert rig.sent(messages.TestFire) == [messages.TestFire("lane_1")]
+    assert [order.gate for order in rig.sent(messages.TestFire)] == ["lane_1"]
 
 
 def test_a_port_in_use_is_named_with_its_line(line_path):

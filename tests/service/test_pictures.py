@@ -1,6 +1,7 @@
 import io
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from benchmarks.service_rig import OAK, verdict
 from benchmarks.waiting import until
 from sortd.commissioning.daemon_client import Client
+from sortd.ipc.messages import TakePicture
 from sortd.ipc.pictures import KeepPictures, Picture, Purpose
 from sortd.records.kept_pictures import encode_png
 
@@ -114,3 +116,46 @@ def test_a_reject_that_comes_only_to_be_kept_is_not_among_the_latest_pieces(rig)
     rig.show(Picture(unsure, pixels(2), OUTLINE, Purpose.REJECTED, typical=False))
     until(lambda: rig.get("/api/rejected"))
     assert [shown["class"] for shown in rig.get("/api/pictures")] == ["dark"]
+
+
+def test_a_snapshot_of_a_running_line_is_its_next_piece_and_never_fires_the_camera(rig):
+    rig.post("/api/start")
+    with ThreadPoolExecutor() as pool:
+        snapshot = pool.submit(Client(rig.url).snapshot)
+        until(lambda: rig.sent(KeepPictures)[-1].every is Purpose.SNAPSHOT)
+        rig.show(Picture(verdict(), pixels(1), OUTLINE, Purpose.SNAPSHOT))
+    assert (decoded(snapshot.result()) == pixels(1)).all()
+    assert rig.sent(TakePicture) == []
+
+
+def test_classes_are_renamed_merged_and_removed_and_dropped_photos_come_back(rig):
+    oak = "/api/recipes/oak"
+    for seed, name in enumerate(["moss", "Moss", "bark"]):
+        rig.http.put(f"{oak}/photos/{name}/a.png", content=encode_png(pixels(seed)))
+
+    def counts(**query):
+        return {name: len(files) for name, files in rig.get(f"{oak}/photos", **query).items()}
+
+    assert counts() == {"bark": 1, "moss": 2}
+    rig.http.patch(f"{oak}/classes/bark", json={"name": "MOSS"}).raise_for_status()
+    rig.http.patch(f"{oak}/classes/moss", json={"name": "green"}).raise_for_status()
+    rig.http.delete(f"{oak}/photos/green/a.png").raise_for_status()
+    assert (counts(), counts(dropped=True)) == ({"green": 2}, {"green": 1})
+    rig.http.delete(f"{oak}/classes/green").raise_for_status()
+    assert counts() == {}
+    rig.http.post(f"{oak}/classes/green/undrop").raise_for_status()
+    assert (counts(), counts(dropped=True)) == ({"green": 3}, {})
+    assert rig.http.delete(f"{oak}/classes/%2E%2E").status_code == 404
+
+
+def test_two_taps_at_once_put_a_reject_in_one_class(rig):
+    unsure = verdict(None, None, "uncertain", rig.recipe()["version"])
+    rig.show(Picture(unsure, np.tile(pixels(), (20, 20, 1)), [], Purpose.REJECTED))
+    (rejected,) = until(lambda: rig.get("/api/rejected"))
+
+    def label(name):
+        return rig.http.post(f"/api/recipes/oak/photos/{name}", json={"kept": rejected["kept"]})
+
+    with ThreadPoolExecutor() as pool:
+        assert sorted(each.status_code for each in pool.map(label, ["dark", "light"])) == [200, 404]
+    assert len(rig.get("/api/recipes/oak/photos")) == 1

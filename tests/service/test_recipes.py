@@ -232,3 +232,23 @@ def test_a_declined_edit_is_set_aside_and_the_file_is_the_recipe_in_use_again(ri
     assert oak(rig).read_text() == OAK
     (aside,) = rig.line.recipes.glob("replaced/*")
     assert Bundle.unpack(aside, "").recipe.decode() == SWAPPED
+
+
+def test_an_upload_that_the_line_refuses_leaves_the_file_as_it_was(rig):
+    rig.vision_error = "the camera refuses this exposure"
+    answer = rig.http.put("/api/recipes/oak/file", content=OAK.replace("5%", "3%"))
+    assert (answer.status_code, oak(rig).read_text()) == (400, OAK)
+
+
+def test_going_back_names_its_version_and_a_second_tap_does_not_go_forward_again(rig):
+    write_recipe(rig.line_path, "ash")
+    previous = rig.post("/api/recipe/use", recipe="ash")["previous"]
+    assert previous["name"] == "oak"
+    taps = [rig.http.post("/api/recipe/back", json={"version": previous["version"]}) for _ in "12"]
+    assert [tap.status_code for tap in taps] == [200, 409]
+    assert rig.recipe()["name"] == "oak"
+
+
+def test_a_line_whose_only_recipe_is_broken_is_not_healthy(start, line_path):
+    (line_path.parent / "recipes" / "oak.yaml").write_text("product: [")
+    assert start().http.get("/health").json() == {"ok": False, "problems": ["recipe-invalid"]}

@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.service_rig import piece, verdict
+from benchmarks.service_rig import piece, verdict, write_recipe
 from benchmarks.waiting import until
 from sortd.daemon.service.recording.feed import Feed
 from sortd.ipc.messages import SetMode
 from sortd.model.alarms import Alarm
-from sortd.model.records import Gap
+from sortd.model.records import Gap, Outcome
 from sortd.model.states import LineState, Mode
 from sortd.records.history import History
 
@@ -75,18 +75,111 @@ def test_a_clean_stop_writes_the_last_records_and_leaves_no_gap(start):
 def test_after_a_crash_the_line_resumes_and_the_missing_pieces_are_counted(start):
     rig = start()
     rig.post("/api/start")
-    # 65533 was bound for a far gate, and still on the belt.
-    rig.send(*(piece(number, verdict()) for number in (65530, 65532, 65531, 65534)))
+    last_s = time.monotonic()
+    rig.send(*(piece(number, verdict(), seen_s=last_s) for number in (65531, 65532, 65532)))
     rig.close(cleanly=False)
+    crashed = time.time()
     rig = start()
     assert rig.raised == ["daemon-restarted"]
     assert rig.sent(SetMode) == [SetMode(Mode.SORT, by_person=False)]
-    assert until(lambda: rig.get("/api/gaps"))[0]["pieces"] is None
-    long_ago_s = time.monotonic() - 10
-    rig.send(*(piece(number, verdict(), seen_s=long_ago_s) for number in (4, 3)))
-    assert until(lambda: rig.get("/api/gaps")[0]["pieces"]) == len([65533, 65535, 0, 1, 2])
+    (gap,) = until(lambda: rig.get("/api/gaps"))
+    assert gap["pieces"] is None
+    assert gap["time"] < crashed < gap["time"] + gap["duration_s"]
+    rig.send(*(piece(number, verdict()) for number in (3, 4)))
+    assert until(lambda: rig.get("/api/gaps")[0]["pieces"]) == len([65533, 65534, 65535, 0, 1, 2])
     rows = csv.DictReader(io.StringIO(rig.http.get("/api/batches/1/pieces.csv").text))
-    assert [row["outcome"] for row in rows] == [*["fired"] * 4, "gap", "fired", "fired"]
+    assert [row["outcome"] for row in rows] == [*["fired"] * 3, "gap", "fired", "fired"]
+
+
+def test_a_crash_between_two_records_of_one_pulse_is_no_gap_of_65535(rig):
+    rig.send(piece(9, verdict()))
+    rig.stop_service(cleanly=False)
+    rig.start_service()
+    rig.send(piece(9, verdict()))
+    recorded(rig, 2)
+    assert rig.get("/api/gaps")[0]["pieces"] == 0
+
+
+def test_a_record_says_where_its_piece_lay_how_many_it_holds_and_what_is_known_of_it(rig):
+    placed = piece(1, replace(verdict(), centre_px=(320.5, 17)))
+    rig.send(
+        replace(placed, offset_mm=12.25, confirmed=True),
+        replace(piece(1, verdict(None, None, "touching")), pieces=3, escaped=True),
+    )
+    new = ("offset_mm", "pieces", "confirmed", "escaped", "x", "y")
+    assert [[record[key] for key in new] for record in recorded(rig, 2)] == [
+        [12.25, 1, True, False, 320.5, 17],
+        [0, 3, False, True, None, None],
+    ]
+    rows = csv.DictReader(io.StringIO(rig.http.get("/api/batches/1/pieces.csv").text))
+    assert [[row[key] for key in new] for row in rows] == [
+        ["12.25", "1", "1", "0", "320.5", "17.0"],
+        ["0.00", "3", "0", "1", "", ""],
+    ]
+    totals = rig.get("/api/status")["totals"]
+    assert [totals[key] for key in ("pieces", "crowded", "escaped", "yield")] == [4, 3, 3, 0.25]
+    assert rig.get("/api/batches/1")["totals"] == totals
+    assert 'sortd_escaped_pieces_total{line="test-line"} 3.0' in rig.http.get("/metrics").text
+
+
+def test_the_lanes_add_up_and_a_reject_that_was_blown_out_is_in_the_reject_lane(rig):
+    rig.send(
+        piece(1, verdict()),
+        piece(2, verdict(None, "lane_3", "foreign")),
+        replace(piece(3, verdict()), outcome=Outcome.UNKNOWN),
+        replace(piece(4, verdict(lane=None)), state=LineState.TEACHING),
+    )
+    recorded(rig, 4)
+    totals = rig.get("/api/status")["totals"]
+    assert (totals["lanes"], totals["unknown"]) == ({"lane_1": 1, "lane_3": 1}, 1)
+    assert [totals[key] for key in ("pieces", "to_sort", "sorted", "rejected")] == [4, 3, 1, 1]
+    assert "33.3%" in rig.http.get("/api/batches/1/report.html").text
+
+
+def test_pieces_that_a_plc_was_told_the_lane_of_count_as_sorted_and_say_so(start, line_path):
+    with line_path.open("a") as line:
+        line.write("controller: {link: modbus-result, host: 127.0.0.1}\n")
+    rig = start()
+    rig.send(replace(piece(1, verdict()), outcome=Outcome.UNKNOWN), piece(2, None, "no-frame"))
+    assert recorded(rig, 2)[0]["outcome"] == "unknown"
+    totals = rig.get("/api/batches/1")["totals"]
+    assert [totals[key] for key in ("sorted", "answered", "unknown")] == [1, 1, 0]
+    assert totals["lanes"] == {"default": 1, "lane_1": 1}
+    assert "as sortd answered" in rig.http.get("/api/batches/1/report.html").text
+
+
+def test_a_report_tells_the_passes_apart(rig):
+    passes = "passes:\n  a: {light: lane_1, others: default}\n  b: {dark: lane_1, others: default}"
+    write_recipe(rig.line_path, "two", f"product: slab\n{passes}\n")
+    for name, tone in (("a", "light"), ("b", "dark")):
+        version = rig.post("/api/recipe/use", recipe="two", **{"pass": name})["recipe"]["version"]
+        rig.send(piece(1, verdict(tone, version=version)))
+    recorded(rig, 2)
+    passes = rig.get("/api/batches/1")["passes"]
+    assert [(each["pass"], each["totals"]["lane_classes"]) for each in passes] == [
+        ("a", {"lane_1": {"light": 1}}),
+        ("b", {"lane_1": {"dark": 1}}),
+    ]
+    assert "Bins under two / b" in rig.http.get("/api/batches/1/report.html").text
+
+
+def test_ending_a_batch_by_its_number_ends_no_other(rig):
+    rig.post("/api/batches", name="first")
+    rig.post("/api/batches", name="second")
+    assert rig.http.post("/api/batches/end", json={"batch": 2}).status_code == 409
+    assert rig.post("/api/batches/end", batch=3)["batch"] == {"id": 4, "name": None}
+
+
+def test_pieces_that_have_made_room_are_not_exported_as_an_empty_file(start, line_path):
+    with line_path.open("a") as line:
+        line.write("records: {disk_limit: 100 kB}\n")
+    rig = start()
+    rig.send(piece(1, verdict()))
+    recorded(rig, 1)
+    rig.post("/api/batches", name="next")
+    rig.send(piece(2, verdict()))
+    until(lambda: rig.get("/api/pieces")[0]["id"] == 2)
+    assert "made room" in rig.http.get("/api/batches/1/pieces.csv").json()["error"]
 
 
 @pytest.mark.parametrize("why_not", ["an alarm waits for a person", "it was long ago"])
@@ -98,7 +191,7 @@ def test_a_crashed_line_does_not_start_itself_if(why_not, start, monkeypatch):
     if why_not == "it was long ago":
         monkeypatch.setattr("sortd.daemon.service.recording.recovery.RESUME_WITHIN_S", 0)
     rig = start()
-    assert (rig.raised, rig.sent(SetMode)) == (["daemon-restarted"], [])
+    assert (rig.raised[-1], rig.sent(SetMode)) == ("daemon-restarted", [])
 
 
 def test_a_restart_of_the_service_alone_does_not_touch_the_mode(rig):

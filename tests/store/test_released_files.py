@@ -1,6 +1,7 @@
 """Files as each release wrote them. Add a folder for a new format, and never change an old one."""
 
 import shutil
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -35,3 +36,14 @@ def test_its_backup_and_its_packed_recipe_open(release, tmp_path):
         assert history.last_piece_id() == 9
     packed = Bundle.unpack(release / "oak.recipe.zip", "")
     assert packed == Bundle.read(tmp_path / "recipes" / "oak.yaml")
+
+
+def test_its_pieces_keep_every_column_and_gain_the_later_ones(release, tmp_path):
+    shutil.copy(release / "records.sqlite", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "records.sqlite")) as database:
+        database.row_factory = sqlite3.Row
+        stored = [dict(row) for row in database.execute("SELECT * FROM records ORDER BY id")]
+    unknown = {"confirmed": 0, "escaped": 0, "pieces": 1, "offset_mm": 0, "x": None, "y": None}
+    with History(tmp_path) as history:
+        assert history.pieces() == [unknown | piece for piece in stored]
+    assert len(stored) == 9

@@ -35,6 +35,9 @@ def examine_daemon(line: Line, budget: Budget, daemon: Client, watch_s: float) -
     seconds = time.monotonic() - start_s
     yield from _alarms(after)
     yield from signs.judge_inputs(_inputs(after))
+    if after["mqtt_protocol"] == "3.1.1":
+        text = "the broker knows only MQTT 3.1.1, so records that it refuses are lost unseen"
+        yield warning("mqtt", text, "Check its access list, or use a broker with MQTT 5.")
     if after["camera"]:
         yield from _camera(after["camera"], daemon)
     if not after["link_up"]:

@@ -10,9 +10,9 @@ import uvicorn
 
 from sortd.daemon.configure import Configure
 from sortd.daemon.service.http.app import make_app
+from sortd.daemon.service.http.connections import ACCEPTED_AT_ONCE, BoundedProtocol
 from sortd.daemon.service.http.guard import password_for
 from sortd.daemon.service.http.shutdown import Interruptible
-from sortd.daemon.service.plant import mqtt
 from sortd.daemon.service.service import Service
 from sortd.ipc.channel import Channel
 from sortd.model.errors import InputError
@@ -34,9 +34,13 @@ async def _serve(
     channel: Channel, configure: Configure, listener: socket.socket, password: str | None
 ) -> None:
     service = Service(channel, configure)
-    app = Interruptible(make_app(service, password))
+    app = Interruptible(
+        make_app(service.commands, service.metrics, configure.line.http.host, password)
+    )
     config = uvicorn.Config(
         app,
+        http=BoundedProtocol,
+        backlog=ACCEPTED_AT_ONCE,
         log_config=None,
         log_level="warning",
         access_log=False,
@@ -46,29 +50,12 @@ async def _serve(
         server_header=False,
         timeout_graceful_shutdown=LAST_CONNECTIONS_S,
     )
-    http, finished = _Server(config), asyncio.Event()
-    pictures = service.pictures.listen(configure.picture_socket)
-    with contextlib.closing(service.recorder.records), pictures:
-        await service.watcher.begin()
-        try:
-            async with asyncio.TaskGroup() as group:
-                group.create_task(http.serve([listener]))
-                group.create_task(service.recorder.keep_writing(finished))
-                group.create_task(mqtt.run(service, finished))
-                endless = [group.create_task(service.watcher.watch())]
-                await service.control.listen(service.handle)
-                # First, since after a crash the next daemon may be starting already.
-                service.recovery.finish(cleanly=service.was_shut_down)
-                await service.recorder.commit()
-                app.interrupt(LAST_REQUESTS_S)
-                http.should_exit = True
-                finished.set()
-                for task in endless:
-                    task.cancel()
-        finally:
-            pictures.shutdown(socket.SHUT_RDWR)
-            await service.teaching.stop()
-            await service.recorder.commit()
+    http = _Server(config)
+    async with service.running(), asyncio.TaskGroup() as group:
+        group.create_task(http.serve([listener]))
+        await service.follow_control()
+        app.interrupt(LAST_REQUESTS_S)
+        http.should_exit = True
 
 
 class _Server(uvicorn.Server):

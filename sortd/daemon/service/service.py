@@ -1,163 +1,110 @@
-"""The parts of the service process, and where each of control's messages goes."""
+"""Joins the parts of the service process, and gives each of control's messages to its owners."""
 
-import time
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator
 
 from sortd.daemon.configure import Configure
+from sortd.daemon.service.commands import Commands
 from sortd.daemon.service.control_channel import ControlChannel
+from sortd.daemon.service.line_orders import LineOrders
 from sortd.daemon.service.pictures.receiver import Pictures
+from sortd.daemon.service.plant.metrics import Metrics
+from sortd.daemon.service.plant.mqtt import Publisher
+from sortd.daemon.service.plant.mqtt_outbox import Outbox
+from sortd.daemon.service.recipes.belt_teaching import BeltTeaching
+from sortd.daemon.service.recipes.boundaries import Boundaries
 from sortd.daemon.service.recipes.changeover import Changeover
+from sortd.daemon.service.recipes.editor import RecipeEditor
 from sortd.daemon.service.recipes.folder import RecipeFolder
+from sortd.daemon.service.recipes.photos import RecipePhotos
 from sortd.daemon.service.recipes.teaching_job import Teaching
 from sortd.daemon.service.recipes.watcher import Watcher
-from sortd.daemon.service.recording.recorder import Recorder, state_name
-from sortd.daemon.service.recording.recovery import Recovery
+from sortd.daemon.service.recording.archive import Archive
+from sortd.daemon.service.recording.recorder import Recorder
+from sortd.daemon.service.reporter import Reporter
 from sortd.ipc.channel import Channel
 from sortd.ipc.messages import Reload, ShutDown, Status
-from sortd.model.alarms import ALARMS, AlarmStatus, Effect
 from sortd.model.records import Gap, PieceRecord
-from sortd.model.states import LineState
-from sortd.protocol.blocks import Input
-from sortd.recipes.versions import Version, Versions
-from sortd.records.history import History
-
-STALE_AFTER_S = 2.0
+from sortd.recipes.versions import Versions
 
 
 class Service:
     def __init__(self, channel: Channel, configure: Configure) -> None:
-        self.line = line = configure.line
-        self.control = ControlChannel(channel)
-        self.recorder = Recorder(line, self.control)
-        records = self.recorder.records
-        with self.history() as history:
-            # The socket's folder is made anew for each run of the daemon.
-            self.recovery = Recovery(records, history, self.control, str(configure.picture_socket))
-        self.versions = Versions(line)
-        self.folder = RecipeFolder(line, self.versions)
-        self.changeover = Changeover(self.folder, self.versions, records, self.control)
-        self.watcher = Watcher(self.folder, self.changeover, records, line.recipe)
-        self.pictures = Pictures(line, self.control, self.recorder, self.changeover.name_of)
-        self.teaching = Teaching(self.folder, configure.line_path)
-        self.was_shut_down = False
+        self._line = line = configure.line
+        self._picture_socket = configure.picture_socket
+        self._control = control = ControlChannel(channel)
+        # The socket's folder is made anew for each run of the daemon.
+        self._recorder = recorder = Recorder(line, control, daemon_id=str(configure.picture_socket))
+        records, versions = recorder.records, Versions(line)
+        folder = RecipeFolder(line, versions)
+        changeover = Changeover(folder, versions, records, control)
+        pictures = Pictures(line, control, recorder, changeover.name_of)
+        orders, teaching = LineOrders(line, control), Teaching(folder, configure.line_path)
+        photos = RecipePhotos(folder, pictures.kept, teaching.on_photos_changed)
+        belt = BeltTeaching(line, control, orders, folder, photos, changeover, records)
+        boundaries = Boundaries(line, changeover)
+        self._watcher = Watcher(folder, changeover, records, line.recipe)
+        self._reporter = Reporter(line, control, recorder, changeover, pictures.kept, teaching)
+        self.metrics = Metrics(line.name, self._reporter.status)
+        self.commands = Commands(
+            status=self._reporter.status,
+            line=orders,
+            changeover=changeover,
+            recipes=RecipeEditor(folder, versions, changeover),
+            photos=photos,
+            teaching=teaching,
+            belt=belt,
+            boundaries=boundaries,
+            pictures=pictures,
+            records=Archive(line, recorder),
+        )
+        recorder.on_piece.append(self.metrics.add_piece)
+        pictures.on_picture.append(boundaries.remember)
+        pictures.on_unlabelled.append(belt.take)
+        self._status_readers = (recorder, changeover, self._watcher, pictures)
+        self._was_shut_down = False
 
-    def history(self) -> History:
-        """A reader of the records, for use in `with` on any thread."""
-        return History(self.line.state)
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Its end writes the last records."""
+        listener = self.commands.pictures.listen(self._picture_socket)
+        finished = asyncio.Event()
+        try:
+            await self._watcher.begin()
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._recorder.keep_writing(finished))
+                if mqtt := self._line.mqtt:
+                    outbox = Outbox(self._line.state, self._recorder)
+                    publisher = Publisher(mqtt, self._reporter, self._control, outbox)
+                    group.create_task(publisher.run(finished))
+                watching = group.create_task(self._watcher.watch())
+                yield
+                finished.set()
+                watching.cancel()
+        finally:
+            with listener:
+                listener.shutdown(socket.SHUT_RDWR)
+            await self.commands.teaching.stop()
+            await self._recorder.close(cleanly=self._was_shut_down)
 
-    def label(self, kept: str, recipe: str, class_name: str) -> Path:
-        """Moves a kept picture into a recipe's photos."""
-        picture = self.pictures.kept.path(kept)
-        photo = self.folder.add_photo(recipe, class_name, picture.name, picture.read_bytes())
-        self.pictures.kept.remove(kept)
-        return photo
+    async def follow_control(self) -> None:
+        """Returns when control has gone."""
+        await self._control.listen(self._handle)
+        # At once, since after a crash the next daemon may be starting already.
+        await self._recorder.finish(cleanly=self._was_shut_down)
 
-    def handle(self, message: object) -> None:
+    def _handle(self, message: object) -> None:
         match message:
             case PieceRecord():
-                self.recorder.add_piece(message)
-                self.recovery.on_piece(message)
+                self._recorder.add_piece(message)
             case Status():
-                parts = (self.recorder, self.recovery, self.changeover, self.watcher, self.pictures)
-                for part in parts:
+                for part in self._status_readers:
                     part.on_status(message)
             case Gap(pieces, cause):
-                self.recorder.records.add_gap(pieces, cause)
+                self._recorder.records.add_gap(pieces, cause)
             case Reload():
-                self.watcher.reload()
+                self._watcher.reload()
             case ShutDown():
-                self.was_shut_down = True
-
-    def problems(self) -> list[str]:
-        """Why the line could not sort now. A line that is merely stopped has none."""
-        status = self.control.status
-        if status is None or time.monotonic() - status.at_s > STALE_AFTER_S:
-            return ["control-silent"]
-        active = [alarm.name for alarm in status.alarms if alarm.active]
-        stopping: list[str] = [name for name in active if name.effect > Effect.WARN]
-        return stopping or (["starting"] if status.state is LineState.STARTING else [])
-
-    def status(self) -> dict[str, Any]:
-        """From memory alone, so it is instant whatever the disk is doing."""
-        changeover, records = self.changeover, self.recorder.records
-        current, wanted, pending = changeover.current, changeover.wanted, changeover.pending
-        heard = self.control.status
-        return {
-            "line": self.line.name,
-            "time": time.time(),
-            "ready": heard is not None and not {"control-silent", "starting"} & {*self.problems()},
-            **(self._from_control(heard) if heard else _NOT_HEARD),
-            "gates": list(self.line.gates),
-            "recipes_folder": str(self.folder.root.resolve()),
-            "recipe": _describe(current) if current else None,
-            "loading": _describe(wanted) if wanted and wanted is not current else None,
-            "pending": _describe(pending.version)
-            | {"bins": pending.bins, "question": changeover.question}
-            if pending
-            else None,
-            "can_go_back": changeover.previous is not None,
-            "batch": {"id": records.batch, "name": records.recall("batch")},
-            "totals": self.recorder.totals(),
-            "feed": self.recorder.feed.report(time.monotonic()),
-            "pictures_bytes": self.pictures.kept.used_bytes,
-            "teaching": self.teaching.progress(),
-        }
-
-    def _from_control(self, status: Status) -> dict[str, Any]:
-        return {
-            "state": state_name(status.state),
-            "mode": status.mode,
-            "alarms": [self._describe_alarm(alarm) for alarm in status.alarms],
-            "counters": status.counters,
-            "link_up": status.link_up,
-            "round_trip_s": status.round_trip_s,
-            "pairing_window_s": status.pairing_window_s,
-            "speed_mm_per_s": status.speed_mm_per_s,
-            "encoder_count": status.encoder_count,
-            "inputs": [bit.name.lower().replace("_", "-") for bit in Input if status.inputs & bit],
-            "requested_recipe": status.requested_recipe,
-            "camera": asdict(status.camera) if status.camera else None,
-        }
-
-    def _describe_alarm(self, alarm: AlarmStatus) -> dict[str, Any]:
-        meaning = ALARMS[alarm.name]
-        return {
-            "name": alarm.name,
-            "active": alarm.active,
-            "acknowledged": alarm.acknowledged,
-            "detail": alarm.detail.encode(errors="replace").decode(),
-            "raised": self.recorder.wall_time(alarm.raised_s),
-            "times_raised": alarm.times_raised,
-            "effect": meaning.effect.name.lower(),
-            "latches": meaning.latches,
-            "cause": meaning.cause,
-            "remedy": meaning.remedy,
-        }
-
-
-_NOT_HEARD: dict[str, Any] = {
-    "state": "starting",
-    "mode": "stop",
-    "alarms": [],
-    "counters": {},
-    "camera": None,
-}
-
-
-def _describe(version: Version) -> dict[str, Any]:
-    return {
-        "name": version.name,
-        "pass": version.pass_name,
-        "version": version.id,
-        "number": version.recipe.number,
-        "product": version.recipe.product,
-        "max_error": version.recipe.max_error,
-        "passes": list(version.recipe.passes),
-        "lanes": {
-            name: route[0].lane if len(route) == 1 else [band.lane for band in route]
-            for name, route in version.routes.items()
-        },
-        "mismatches": version.mismatches,
-    }
+                self._was_shut_down = True

@@ -2,7 +2,9 @@
 
 import asyncio
 import base64
+import contextlib
 import ipaddress
+import json
 import secrets
 import socket
 from collections.abc import Callable
@@ -19,6 +21,7 @@ from sortd.settings.line import Line
 WRONG_PASSWORD_PAUSE_S = 0.5
 LOGGED_BODY_BYTES = 1000
 UNLOGGED = frozenset({"/api/live"})  # it takes a picture, several times a second
+UNSPOKEN_KEYS = frozenset({"question", "kept"})  # they mean nothing to a person
 PROTECTIVE_HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data: blob:;"
     " style-src 'self' 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'",
@@ -43,7 +46,7 @@ def password_for(line: Line) -> str | None:
 
 class Guard:
     def __init__(
-        self, app: ASGIApp, host: str, password: str | None, log: Callable[[str, str], None]
+        self, app: ASGIApp, host: str, password: str | None, log: Callable[[str, str, str], None]
     ) -> None:
         self._app = app
         self._password = password
@@ -51,6 +54,8 @@ class Guard:
         own = socket.gethostname().lower()
         self._names = {"localhost", host.lower(), own, f"{own}.local"}
         self._one_guess = asyncio.Lock()
+        # Whoever has given the right password queues alone, and not behind a flood of guesses.
+        self._own_queues: dict[str, asyncio.Lock] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
@@ -59,7 +64,7 @@ class Guard:
         refused = self._refuse_other_sites(scope["path"], headers)
         is_logged = False
         if changes and not refused:
-            refused = await self._refuse_strangers(password)
+            refused = await self._refuse_strangers(password, scope["client"][0], headers)
             # Wrong guesses are slowed. Other refusals are not, so they could flood the log.
             is_logged = password is not None if refused else scope["path"] not in UNLOGGED
         is_json = "json" in headers.get("content-type", "")
@@ -82,6 +87,7 @@ class Guard:
                     self._log(
                         f"{user[:60]} at {address}" if user else address,
                         f"{' '.join(filter(None, request))[:2000]}: {message['status']}",
+                        _in_words(scope, bytes(body), message["status"])[:2000],
                     )
             await send(message)
 
@@ -100,19 +106,47 @@ class Guard:
             return refusal(403, "another site's page may not use this line", "Use its own page.")
         return None
 
-    async def _refuse_strangers(self, password: bytes | None) -> Response | None:
+    async def _refuse_strangers(
+        self, password: bytes | None, address: str, headers: Headers
+    ) -> Response | None:
         if self._password is None:
             return None
         if password is not None:
-            async with self._one_guess:
+            async with self._own_queues.get(address, self._one_guess):
                 if secrets.compare_digest(password, self._password.encode()):
+                    self._own_queues.setdefault(address, asyncio.Lock())
                     return None
                 await asyncio.sleep(WRONG_PASSWORD_PAUSE_S)
         cause = "changes need the line's password" if password is None else "the password is wrong"
         remedy = "Ask whoever set up the line. A command takes it from --line or --password-file."
         refused = refusal(401, cause, remedy)
-        refused.headers["www-authenticate"] = 'Basic realm="sortd", charset="UTF-8"'
+        if "x-sortd-page" not in headers:  # the page asks by itself, so that one can sign out
+            refused.headers["www-authenticate"] = 'Basic realm="sortd", charset="UTF-8"'
         return refused
+
+
+def _in_words(scope: Scope, body: bytes, status: int) -> str:
+    """The route's summary, with what the request named."""
+    if status == 401:
+        return "Wrong password"
+    named = [*scope.get("path_params", {}).values()]
+    with contextlib.suppress(ValueError, AttributeError, RecursionError):
+        named += _phrases({k: v for k, v in json.loads(body).items() if k not in UNSPOKEN_KEYS})
+    action = getattr(scope.get("route"), "summary", None) or "An unknown request"
+    said = f"{action}: {', '.join(map(str, named))}" if named else action
+    return said if status < 400 else f"{said} (refused)"
+
+
+def _phrases(values: dict[str, object]) -> list[str]:
+    phrases = []
+    for key, value in values.items():
+        if isinstance(value, dict):
+            phrases += _phrases(value)
+        elif value is True:
+            phrases.append(key.replace("_", " "))
+        elif value and not isinstance(value, list):
+            phrases.append(f"{key.replace('_', ' ')} {value}")
+    return phrases
 
 
 def _credentials(headers: Headers) -> tuple[str, bytes | None]:

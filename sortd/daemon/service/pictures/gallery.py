@@ -3,19 +3,48 @@
 import itertools
 import time
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import cv2
+from pydantic import Field
 
 from sortd.commissioning.focus import clipped_share, sharpness
 from sortd.ipc.pictures import Picture, Purpose
+from sortd.photos.reading import read_photo
+from sortd.records.answers import Described
 from sortd.records.history import NotFoundError
 
 PIECES_SHOWN = 24
 SNAPSHOTS_SHOWN = 3
 LONGEST_SIDE = 640
+THUMBNAIL_SIDE = 320
+# A grid asks for many at once, and each thread that decodes a large photo keeps its memory.
+_THUMBNAILS = ThreadPoolExecutor(1)
+
+
+class ShownPicture(Described):
+    """A snapshot has nothing after `outline`."""
+
+    id: int
+    time: float
+    width: int
+    height: int
+    outline: list[tuple[float, float]] = Field(description="As shares of width and height.")
+    timestamp_ns: int | None = None
+    class_name: str | None = Field(None, alias="class")
+    best: str | None = None
+    confidence: float | None = None
+    lane: str | None = Field(None, description="The one that it earned.")
+    reason: str | None = None
+
+
+class LivePicture(ShownPicture):
+    clipping: float
+    sharpness: float
 
 
 @dataclass
@@ -63,24 +92,30 @@ class Gallery:
         # Focus is judged at one size throughout: a snapshot's own, or that of the pieces shown.
         self._newest = shown, (small if picture.verdict else picture).pixels
 
-    def latest(self) -> list[dict[str, Any]]:
+    def latest(self) -> list[ShownPicture]:
         """The newest first."""
-        return [shown.describe() for shown in reversed(self._pieces.copy())]
+        return [ShownPicture(**shown.describe()) for shown in reversed(self._pieces.copy())]
 
-    def live(self) -> dict[str, Any] | None:
+    def live(self) -> LivePicture | None:
         if self._newest is None:
             return None
         shown, pixels = self._newest
-        return shown.describe() | {
-            "clipping": clipped_share(pixels),
-            "sharpness": sharpness(pixels),
-        }
+        return LivePicture(
+            **shown.describe(), clipping=clipped_share(pixels), sharpness=sharpness(pixels)
+        )
 
     def jpeg(self, number: int) -> bytes:
         for shown in (*self._pieces.copy(), *self._snapshots.copy()):
             if shown.id == number:
                 return shown.jpeg
         raise NotFoundError("that picture is no longer among the latest")
+
+
+def thumbnail(path: Path) -> bytes:
+    def make() -> bytes:
+        return encode_jpeg(reduced(read_photo(path).bgr(), THUMBNAIL_SIDE))
+
+    return _THUMBNAILS.submit(make).result()
 
 
 def encode_jpeg(bgr: Any) -> bytes:

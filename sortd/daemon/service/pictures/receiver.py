@@ -10,12 +10,12 @@ from pathlib import Path
 import structlog
 
 from sortd.daemon.service.control_channel import ControlChannel, NotNowError
-from sortd.daemon.service.pictures.gallery import Gallery
+from sortd.daemon.service.pictures.gallery import Gallery, LivePicture
 from sortd.daemon.service.recording.recorder import RECORDS_SHARE, Recorder
 from sortd.ipc.messages import Status, TakePicture
 from sortd.ipc.pictures import KeepPictures, Picture, Purpose, listen_for_pictures, read_pictures
 from sortd.model.errors import CameraError, InputError
-from sortd.model.states import Mode
+from sortd.model.states import LineState, Mode
 from sortd.records.kept_pictures import KeptPictures, encode_png
 from sortd.settings.line import Line
 
@@ -48,6 +48,7 @@ class Pictures:
         self.on_picture: list[Callable[[Picture], None]] = []  # called on the receiving thread
         self.on_unlabelled: list[Callable[[Picture, str], None]] = []  # with its name in `kept`
         self._mode = Mode.STOP
+        self._is_stopped = True
         self._asked: KeepPictures | None = None
         self._snapshots: list[list[Picture]] = []  # a box for each request that waits
         self._captured: list[str] = []
@@ -57,24 +58,34 @@ class Pictures:
 
     def on_status(self, status: Status) -> None:
         self._mode = status.mode
+        self._is_stopped = status.mode is Mode.STOP and status.state is not LineState.STOPPING
         if status.at_s - self._capture_read_s > CAPTURE_ABANDONED_S:
             self._capture_count = 0
         self._ask_vision()
 
     async def snapshot(self) -> Picture:
-        """What the camera sees. While pieces flow, that is the next piece."""
+        """What the camera sees. A line that runs keeps its trigger, and gives its next piece."""
         box: list[Picture] = []
         self._snapshots.append(box)
         try:
-            self._control.send(TakePicture())
+            if self._is_stopped:
+                self._control.send(TakePicture())
+            self._ask_vision()
             await _until(lambda: bool(box), SNAPSHOT_WITHIN_S)
         finally:
             self._snapshots = [other for other in self._snapshots if other is not box]
+        if not box and not self._is_stopped:
+            raise CameraError("no piece came to the camera", "Stop the line to see the empty belt.")
         if not box:
             raise CameraError(
                 "the camera gave no picture", "See the alarms, or run `sortd doctor`."
             )
         return box[0]
+
+    async def refresh_live_view(self) -> LivePicture | None:
+        if self._is_stopped:
+            await self.snapshot()
+        return await asyncio.to_thread(self.gallery.live)
 
     def start_capture(self, count: int) -> None:
         self._captured, self._capture_count = [], count
@@ -90,8 +101,12 @@ class Pictures:
         return self.kept.path(self._captured[index]) if index < len(self._captured) else None
 
     def _ask_vision(self) -> None:
-        teaching = Purpose.UNLABELLED if self._mode is Mode.TEACH else None
-        every = Purpose.CAPTURED if self._is_capturing() else teaching
+        wants_every = {
+            Purpose.CAPTURED: self._is_capturing(),
+            Purpose.UNLABELLED: self._mode is Mode.TEACH,
+            Purpose.SNAPSHOT: bool(self._snapshots) and not self._is_stopped,
+        }
+        every = next((purpose for purpose, wanted in wants_every.items() if wanted), None)
         spent_s = (self._rejected_paid_to_s - time.monotonic()) * REJECTED_SHARE_OF_CORE
         rejected = self._settings.keep_rejected and spent_s < REJECTED_BURST_S
         wanted = KeepPictures(every, rejected, self._settings.sample)
@@ -122,9 +137,10 @@ class Pictures:
                 log.exception("a picture could not be handled")
 
     def _file(self, picture: Picture) -> None:
-        if (verdict := picture.verdict) is None:
+        if self._asked and picture.purpose in (Purpose.SNAPSHOT, self._asked.every):
             for box in self._snapshots:
                 box.append(picture)
+        if (verdict := picture.verdict) is None:
             return
 
         def save(*folders: str) -> str:

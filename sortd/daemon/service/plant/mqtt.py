@@ -6,15 +6,20 @@ import re
 import sqlite3
 import ssl
 import time
-from contextlib import suppress
-from typing import Any
+from contextlib import AsyncExitStack, suppress
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import aiomqtt
+from paho.mqtt.client import Client
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
 
 from sortd.commissioning.daemon_client import read_password
+from sortd.daemon.service.control_channel import ControlChannel
 from sortd.daemon.service.plant.mqtt_outbox import PAGE, Outbox
-from sortd.daemon.service.service import Service
+from sortd.daemon.service.reporter import Reporter
+from sortd.daemon.service.status import LineStatus
 from sortd.model.alarms import Alarm
 from sortd.model.errors import InputError, SortdError
 from sortd.settings.line import Mqtt
@@ -24,46 +29,97 @@ LOOK_EVERY_S = 0.25
 # Saying the state again is also how a lost broker is noticed on an idle line.
 REPEAT_STATE_S = 2.0
 RETRY_S = 1.0
+RETRY_REFUSED_S = 30.0
 TIMEOUT_S = 5.0
 KEEPALIVE_S = 10
 FAREWELL_S = 1.0
+PROTOCOLS = {"5": aiomqtt.ProtocolVersion.V5, "3.1.1": aiomqtt.ProtocolVersion.V311}
+UNSUPPORTED_VERSION = 132
 OFFLINE = {"online": False, "state": "offline"}
 
 
+class RefusedTopic(NamedTuple):
+    cause: str
+    retry_s: float
+
+
+class CheckedClient(aiomqtt.Client):
+    """aiomqtt takes any acknowledgement for success, but under MQTT 5 one can be a refusal."""
+
+    refusal: ReasonCode | None = None
+
+    def _on_publish(
+        self, client: Client, userdata: Any, mid: int, code: ReasonCode, properties: Properties
+    ) -> None:
+        if code.is_failure:
+            self.refusal = code
+        super()._on_publish(client, userdata, mid, code, properties)
+
+
 class Publisher:
-    def __init__(self, service: Service, settings: Mqtt, finished: asyncio.Event) -> None:
-        self._service, self._settings, self._finished = service, settings, finished
-        self._outbox = Outbox(service.line.state, service.recorder.records)
+    def __init__(
+        self, settings: Mqtt, reporter: Reporter, control: ControlChannel, outbox: Outbox
+    ) -> None:
+        self._settings, self._reporter = settings, reporter
+        self._control, self._outbox = control, outbox
+        self._refused: dict[str, RefusedTopic] = {}
+        self._line_name = reporter.line.name
         # The line's name is one level of the topic, whatever it holds.
-        level = re.sub("[%/+#]", lambda found: quote(found[0], safe=""), service.line.name)
+        level = re.sub("[%/+#]", lambda found: quote(found[0], safe=""), self._line_name)
         self._prefix = (settings.topic or f"sortd/{level}").rstrip("/")
 
-    async def keep_publishing(self) -> None:
-        settings = self._settings
-        while not self._finished.is_set():
+    async def run(self, finished: asyncio.Event) -> None:
+        """Once `finished` is set, it has a moment for the last records. The rest go next time."""
+        async with asyncio.TaskGroup() as group:
+            publishing = group.create_task(self._keep_publishing(finished))
+            await finished.wait()
+            await asyncio.wait([publishing], timeout=FAREWELL_S)
+            publishing.cancel()
+
+    async def _keep_publishing(self, finished: asyncio.Event) -> None:
+        while not finished.is_set():
             try:
-                async with self._client(*await asyncio.to_thread(_secrets, settings)) as client:
-                    self._service.control.alarm(Alarm.BROKER_DOWN, False)
+                async with AsyncExitStack() as stack:
+                    client = await self._connect(stack)
                     try:
-                        await self._converse(client)
+                        await self._converse(client, finished)
                     finally:
+                        self._reporter.mqtt_protocol = None
                         # A broker does not send the will after an orderly goodbye.
                         with suppress(aiomqtt.MqttError):
                             await self._say(client, "state", OFFLINE, FAREWELL_S, retain=True)
             except (aiomqtt.MqttError, SortdError, sqlite3.Error, ValueError) as error:
-                detail = f"{settings.host}:{settings.port}: {error}"
-                self._service.control.alarm(Alarm.BROKER_DOWN, True, detail)
+                self._report(f"{self._settings.host}:{self._settings.port}: {error}")
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._finished.wait(), RETRY_S)
+                    await asyncio.wait_for(finished.wait(), RETRY_S)
 
-    def _client(self, password: str | None, tls: ssl.SSLContext | None) -> aiomqtt.Client:
+    async def _connect(self, stack: AsyncExitStack) -> CheckedClient:
+        secrets = await asyncio.to_thread(_secrets, self._settings)
+        try:
+            client = await stack.enter_async_context(self._client("5", *secrets))
+            self._reporter.mqtt_protocol = "5"
+        except aiomqtt.MqttError as error:
+            # A broker that speaks only 3.1.1 says so, or just hangs up.
+            is_refusal = (
+                isinstance(error, aiomqtt.MqttCodeError) and error.rc != UNSUPPORTED_VERSION
+            )
+            if is_refusal:
+                raise
+            client = await stack.enter_async_context(self._client("3.1.1", *secrets))
+            self._reporter.mqtt_protocol = "3.1.1"
+        return client
+
+    def _client(
+        self, protocol: str, password: str | None, tls: ssl.SSLContext | None
+    ) -> CheckedClient:
         will = aiomqtt.Will(f"{self._prefix}/state", self._json(OFFLINE), AT_LEAST_ONCE, True)
-        client = aiomqtt.Client(
+        client = CheckedClient(
             self._settings.host,
             self._settings.port,
             username=self._settings.username,
             password=password,
-            identifier=f"{self._prefix}/{self._service.recorder.records.identity}",
+            identifier=f"{self._prefix}/{self._outbox.identity}",
+            protocol=PROTOCOLS[protocol],
             will=will,
             tls_context=tls,
             keepalive=KEEPALIVE_S,
@@ -72,25 +128,52 @@ class Publisher:
         client.pending_calls_threshold = PAGE
         return client
 
-    async def _converse(self, client: aiomqtt.Client) -> None:
+    async def _converse(self, client: CheckedClient, finished: asyncio.Event) -> None:
         said, said_s = None, 0.0
         while True:
-            is_last = self._finished.is_set()
-            status = self._service.status()
+            is_last = finished.is_set()
+            status = self._reporter.status()
             state = _state(status)
             if state != said or time.monotonic() - said_s > REPEAT_STATE_S:
                 said, said_s = state, time.monotonic()
-                totals = {"batch": status["batch"], **status["totals"]}
-                await self._say(client, "state", state | {"time": status["time"]}, retain=True)
-                await self._say(client, "totals", totals, retain=True)
-            pages = await asyncio.to_thread(self._outbox.unsent)
-            for page in pages:
-                await asyncio.gather(*(self._say(client, page.topic, m) for m in page.messages))
-                self._outbox.mark_sent(page)
-            if all(len(page.messages) < PAGE for page in pages):
+                totals = status.model_dump(include={"batch"}) | status.totals.model_dump()
+                await self._offer(client, "state", [state | {"time": status.time}], retain=True)
+                await self._offer(client, "totals", [totals], retain=True)
+            has_more = False
+            for page in await self._outbox.unsent():
+                if await self._offer(client, page.topic, page.messages):
+                    self._outbox.mark_sent(page)
+                    has_more |= len(page.messages) == PAGE
+            self._report()
+            if not has_more:
                 if is_last:
                     return
                 await asyncio.sleep(LOOK_EVERY_S)
+
+    async def _offer(
+        self,
+        client: CheckedClient,
+        topic: str,
+        messages: list[dict[str, Any]],
+        retain: bool = False,
+    ) -> bool:
+        """Says whether the broker took them all. A topic that it refuses holds up no other."""
+        if topic in self._refused and time.monotonic() < self._refused[topic].retry_s:
+            return False
+        # One goes ahead, since some brokers hang up after a refusal and answer nothing more.
+        for group in (messages[:1], messages[1:]):
+            await asyncio.gather(*(self._say(client, topic, each, retain=retain) for each in group))
+            refusal, client.refusal = client.refusal, None
+            if refusal is not None:
+                cause = f"the broker refuses {self._prefix}/{topic}: {refusal}"
+                self._refused[topic] = RefusedTopic(cause, time.monotonic() + RETRY_REFUSED_S)
+                return False
+        self._refused.pop(topic, None)
+        return True
+
+    def _report(self, *failures: str) -> None:
+        causes = [*(refused.cause for refused in self._refused.values()), *failures]
+        self._control.alarm(Alarm.BROKER_DOWN, bool(causes), "; ".join(causes))
 
     async def _say(
         self,
@@ -106,30 +189,16 @@ class Publisher:
         )
 
     def _json(self, message: dict[str, Any]) -> str:
-        return json.dumps({"line": self._service.line.name, **message})
+        return json.dumps({"line": self._line_name, **message})
 
 
-async def run(service: Service, finished: asyncio.Event) -> None:
-    """Once `finished` is set, it has a moment to send the last records. The rest go next time."""
-    if service.line.mqtt is None:
-        return
-    publisher = Publisher(service, service.line.mqtt, finished)
-    async with asyncio.TaskGroup() as group:
-        publishing = group.create_task(publisher.keep_publishing())
-        await finished.wait()
-        await asyncio.wait([publishing], timeout=FAREWELL_S)
-        publishing.cancel()
-
-
-def _state(status: dict[str, Any]) -> dict[str, Any]:
-    recipe = status["recipe"]
+def _state(status: LineStatus) -> dict[str, Any]:
+    recipe = status.recipe
     return {
         "online": True,
-        "state": status["state"],
-        "mode": status["mode"],
-        "recipe": recipe and {key: recipe[key] for key in ("name", "pass", "version", "number")},
-        "alarms": [alarm["name"] for alarm in status["alarms"] if alarm["active"]],
-        "batch": status["batch"],
+        **status.model_dump(include={"state", "mode", "silent", "batch"}),
+        "recipe": recipe and recipe.model_dump(include={"name", "pass_name", "version", "number"}),
+        "alarms": status.active_alarms,
     }
 
 

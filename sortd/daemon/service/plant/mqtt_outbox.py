@@ -1,10 +1,11 @@
 """What the broker has yet to be told. The records are the queue, so an outage costs no memory."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
+from sortd.daemon.service.recording.recorder import Recorder
 from sortd.records.history import History, Row
-from sortd.records.writer import RecordWriter
 
 PAGE = 200
 MEMORY_KEY = "mqtt-sent"
@@ -17,22 +18,30 @@ class Page:
 
 
 class Outbox:
-    def __init__(self, state: Path, records: RecordWriter) -> None:
-        self._state, self._records = state, records
+    def __init__(self, state: Path, recorder: Recorder) -> None:
+        self._state, self._recorder = state, recorder
+        self._records = records = recorder.records
+        self.identity = records.identity
         self._sent: dict[str, int] = records.recall(MEMORY_KEY) or self._present_end()
         records.remember(MEMORY_KEY, self._sent)
 
-    def unsent(self) -> list[Page]:
-        """The next page of each topic that has news. It reads the disk, so call it in a thread."""
-        with History(self._state) as history:
-            batches = history.batches(self._sent["batches"], PAGE)
-            found = {
-                "alarms": history.alarms(self._sent["alarms"], PAGE),
-                "gaps": history.gaps(self._sent["gaps"], PAGE),
-                "pieces": history.pieces(self._sent["pieces"], PAGE),
-                "batches": [history.batch_report(each["id"]) for each in batches if each["ended"]],
-            }
+    async def unsent(self) -> list[Page]:
+        """The next page of each topic that has news."""
+        # A gap goes once its pieces have been counted, since a listener drops a second message.
+        is_uncounted = self._recorder.recovery.open_gap or self._records.has_waiting_events
+        found = await self._recorder.read(self._read)
+        if is_uncounted:
+            found["gaps"] = [*takewhile(lambda gap: gap["pieces"] is not None, found["gaps"])]
         return [Page(topic, [*map(self._named, rows)]) for topic, rows in found.items() if rows]
+
+    def _read(self, history: History) -> dict[str, list[Row]]:
+        batches = history.batches(self._sent["batches"], PAGE)
+        return {
+            "alarms": history.alarms(self._sent["alarms"], PAGE),
+            "gaps": history.gaps(self._sent["gaps"], PAGE),
+            "pieces": history.pieces(self._sent["pieces"], PAGE),
+            "batches": [history.batch_report(each["id"]) for each in batches if each["ended"]],
+        }
 
     def mark_sent(self, page: Page) -> None:
         self._sent[page.topic] = page.messages[-1]["number"]

@@ -4,125 +4,154 @@ import asyncio
 import time
 from collections import Counter
 from dataclasses import asdict, dataclass, field
-from typing import Annotated, Any
 
+import cv2
 import numpy as np
-from fastapi import APIRouter, Query
 from pydantic import Field
 
-from sortd.daemon.service.control_channel import NotNowError
-from sortd.daemon.service.http.routes.bodies import Body
-from sortd.daemon.service.service import Service
+from sortd.daemon.service.control_channel import ControlChannel, NotNowError
+from sortd.daemon.service.line_orders import LineOrders
+from sortd.daemon.service.recipes.changeover import Changeover
+from sortd.daemon.service.recipes.folder import RecipeFolder
+from sortd.daemon.service.recipes.photos import RecipePhotos
+from sortd.ipc.messages import SetMode
 from sortd.ipc.pictures import Picture
-from sortd.model.alarms import ALARMS, Alarm
 from sortd.model.errors import InputError, SortdError
 from sortd.model.states import Mode
 from sortd.photos.names import checked_name
 from sortd.recipes.sorters import line_optics
+from sortd.records.answers import Described
+from sortd.records.writer import RecordWriter
 from sortd.settings.files import load_recipe
 from sortd.settings.fit import check_recipe_on_line
-from sortd.settings.recipe import Product, Recipe
-from sortd.settings.templates import new_recipe_text
+from sortd.settings.line import Line
+from sortd.settings.mistakes import folded
+from sortd.settings.recipe import Recipe
 from sortd.teaching.tones import propose_tones, slab_colour
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.segment.cutout import Optics, Rejection, cut_out
 
 MOST_PIECES = 500  # at one go: photos are under no disk limit, so a forgotten feeder must stop
+MOST_SKIPPED_IN_A_ROW = 30
+LONGEST_WAIT_S = 300.0  # for the next piece
 LOOK_EVERY_S = 0.05
 
-Json = dict[str, Any]
 
-
-class NewRecipe(Body):
-    name: str
-    product: Product
-
-
-class Order(Body):
+class GatheringProgress(Described):
     recipe: str
-    class_name: str | None = Field(None, alias="class", description="None for a mixed batch.")
-    pieces: int = Field(ge=1, le=MOST_PIECES)
+    class_name: str | None = Field(alias="class")
+    pieces: int
+    active: bool
+    taken: int
+    skipped: dict[str, int]
+    error: str | None
+
+
+class ProposedTone(Described):
+    name: str
+    slabs: list[str] = Field(description="Their kept pictures, the most typical first.")
+    spread_delta_e: float
+
+
+class ToneProposal(Described):
+    tones: list[ProposedTone]
+    strays: list[str]
+    separation: float
 
 
 @dataclass
 class Gathering:
     """One run of the feeder. Only the thread that receives pictures adds to it."""
 
-    order: Order
+    recipe: str
+    class_name: str | None  # None for a mixed batch
+    pieces: int
     product: str
     optics: Optics
     started_s: float = field(default_factory=time.monotonic)
+    last_taken_s: float = field(default_factory=time.monotonic)
     active: bool = True
     taken: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
-    slabs: list[tuple[str, Array]] = field(default_factory=list)  # kept picture, and colour
+    skipped_in_a_row: int = 0
     error: str | None = None
 
     @property
     def wants_more(self) -> bool:
-        return self.active and self.taken < self.order.pieces and self.error is None
-
-    def describe(self) -> Json:
-        return self.order.model_dump(by_alias=True) | {
-            "active": self.active,
-            "taken": self.taken,
-            "skipped": dict(self.skipped),
-            "error": self.error,
-        }
+        return self.active and self.taken < self.pieces and self.error is None
 
 
 class BeltTeaching:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(
+        self,
+        line: Line,
+        control: ControlChannel,
+        orders: LineOrders,
+        folder: RecipeFolder,
+        photos: RecipePhotos,
+        changeover: Changeover,
+        records: RecordWriter,
+    ) -> None:
+        self._line, self._control, self._orders = line, control, orders
+        self._folder, self._photos = folder, photos
+        self._changeover, self._records = changeover, records
         self._one_at_a_time = asyncio.Lock()
         self._watch: asyncio.Task[None] | None = None
-        self.gathering: Gathering | None = None
-        service.pictures.on_unlabelled.append(self._take)
+        self._gathering: Gathering | None = None
+        # Of one recipe's mixed batch, over as many feeds as it takes: kept picture, and colour.
+        self._slabs: list[tuple[str, Array]] = []
+        if records.recall("gathering"):  # a restart has lost the count, so nothing would stop it
+            control.send(SetMode(Mode.STOP))
+            records.remember("gathering", False)
 
-    async def gather(self, order: Order) -> None:
+    def progress(self) -> GatheringProgress | None:
+        if (gathering := self._gathering) is None:
+            return None
+        return GatheringProgress(
+            **{name: getattr(gathering, name) for name in GatheringProgress.model_fields}
+        )
+
+    async def gather(self, name: str, class_name: str | None, pieces: int) -> None:
         """Starts the feeder with no gate armed, and stops it when enough pieces have passed."""
-        service = self._service
         async with self._one_at_a_time:
-            if self._mode() is not Mode.STOP or (self.gathering and self.gathering.active):
-                raise NotNowError("the line is in use", "Stop it, and let the belt run empty.")
-            recipe = await asyncio.to_thread(self._recipe_for, order)
-            optics = await asyncio.to_thread(line_optics, service.line)
-            await service.changeover.set_camera_only(recipe.camera.overrides())
-            self.gathering = gathering = Gathering(order, recipe.product, optics)
+            self._refuse_if_in_use()
+            recipe = await self._folder.run(self._recipe_for, name, class_name)
+            optics = await asyncio.to_thread(self._warm_optics, recipe.product)
+            self._refuse_if_in_use()
+            await self._changeover.set_camera_only(recipe.camera.overrides())
+            last = self._gathering
+            if not (last and (last.recipe, last.class_name) == (name, None)):
+                self._slabs = []
+            self._gathering = gathering = Gathering(
+                name, class_name, pieces, recipe.product, optics
+            )
+            self._records.remember("gathering", True)
             try:
-                await service.control.set_mode(Mode.TEACH)
+                await self._orders.start(Mode.TEACH)
             finally:
                 self._watch = asyncio.create_task(self._stop_when_done(gathering))
-            if self._mode() is Mode.STOP:
-                raise NotNowError("the line did not start", ALARMS[Alarm.EMERGENCY_STOP].remedy)
 
-    def _recipe_for(self, order: Order) -> Recipe:
-        folder = self._service.folder
-        recipe = load_recipe(folder.existing(order.recipe))
-        check_recipe_on_line(recipe, self._service.line)
-        folder.photos(order.recipe)  # refuses photos that lie outside the folder
-        if order.class_name is not None:
-            checked_name(order.class_name, "class")
-        elif recipe.product != "slab":
-            raise InputError("tones are proposed only for slabs", "Name the class that you feed.")
-        return recipe
+    def propose_tones(self, count: int | None) -> ToneProposal:
+        slabs = self._slabs.copy()
+        proposal = propose_tones(np.array([colour for _, colour in slabs]), count)
+        return ToneProposal(
+            tones=[
+                ProposedTone(**asdict(tone) | {"slabs": [slabs[at][0] for at in tone.slabs]})
+                for tone in proposal.tones
+            ],
+            strays=[slabs[at][0] for at in proposal.strays],
+            separation=proposal.separation,
+        )
 
-    def _mode(self) -> Mode | None:
-        status = self._service.control.status
-        return status.mode if status else None
+    async def take_references(self, recipe: str, kept_by_tone: list[tuple[str, str]]) -> None:
+        if len({folded(name) for name, _ in kept_by_tone}) < len(kept_by_tone):
+            raise InputError("two tones have the same name", "Name each apart, or ask for fewer.")
+        await self._photos.run(self._photos.label, recipe, kept_by_tone)
+        self._gathering, self._slabs = self._gathering if self._is_active else None, []
 
-    async def _stop_when_done(self, gathering: Gathering) -> None:
-        while gathering.wants_more and self._mode() is Mode.TEACH:
-            await asyncio.sleep(LOOK_EVERY_S)
-        try:
-            if self._mode() is Mode.TEACH:
-                await self._service.control.set_mode(Mode.STOP)
-        finally:
-            gathering.active = False
-
-    def _take(self, picture: Picture, kept: str) -> None:
-        gathering, verdict = self.gathering, picture.verdict
+    def take(self, picture: Picture, kept: str) -> None:
+        gathering, verdict = self._gathering, picture.verdict
         if not (gathering and gathering.wants_more and verdict):
             return
         if verdict.arrived_s < gathering.started_s:
@@ -130,50 +159,57 @@ class BeltTeaching:
         piece = cut_out(Frame(picture.pixels), gathering.product, gathering.optics)
         if isinstance(piece, Rejection):
             gathering.skipped[piece.reason.value] += 1
+            gathering.skipped_in_a_row += 1
+            if gathering.skipped_in_a_row >= MOST_SKIPPED_IN_A_ROW:
+                gathering.error = "Picture after picture shows no whole piece. Look at Camera."
             return
-        if (class_name := gathering.order.class_name) is None:
-            gathering.slabs.append((kept, slab_colour(piece)))
+        if gathering.class_name is None:
+            self._slabs.append((kept, slab_colour(piece)))
         else:
             try:
-                self._service.label(kept, gathering.order.recipe, class_name)
+                self._photos.label(gathering.recipe, [(gathering.class_name, kept)])
             except SortdError as error:
                 gathering.error = str(error)
                 return
+        gathering.skipped_in_a_row, gathering.last_taken_s = 0, time.monotonic()
         gathering.taken += 1
 
+    @property
+    def _is_active(self) -> bool:
+        return self._gathering is not None and self._gathering.active
 
-def routes(service: Service) -> APIRouter:
-    router, teaching = APIRouter(prefix="/api"), BeltTeaching(service)
+    def _refuse_if_in_use(self) -> None:
+        if self._mode() is not Mode.STOP or self._is_active:
+            raise NotNowError("the line is in use", "Stop it, and let the belt run empty.")
 
-    @router.post("/recipes", status_code=201)
-    def create_recipe(new: NewRecipe) -> Json:
-        path = service.folder.path(new.name)
-        if path.exists():
-            raise NotNowError(f'there is a recipe "{path.stem}" already', "Choose another name.")
-        text = new_recipe_text(new.product, {}, photos=f"photos/{path.stem}")
-        service.folder.save(path.stem, text.encode())
-        return {"name": path.stem}
+    def _recipe_for(self, name: str, class_name: str | None) -> Recipe:
+        recipe = load_recipe(self._folder.existing(name))
+        check_recipe_on_line(recipe, self._line)
+        self._folder.photos(name)  # refuses photos that lie outside the folder
+        if class_name is not None:
+            checked_name(class_name, "class")
+        elif recipe.product != "slab":
+            raise InputError("tones are proposed only for slabs", "Name the class that you feed.")
+        return recipe
 
-    @router.get("/gathering")
-    async def gathering() -> Json | None:
-        return teaching.gathering.describe() if teaching.gathering else None
+    def _warm_optics(self, product: str) -> Optics:
+        """After an install, the first cutting out compiles. The feeder must not run meanwhile."""
+        pixels = np.full((240, 320, 3), 30, np.uint8)
+        cv2.ellipse(pixels, (160, 120), (70, 50), 0, 0, 360, (60, 140, 200), cv2.FILLED)
+        cut_out(Frame(pixels), product)
+        return line_optics(self._line)
 
-    @router.post("/gathering")
-    async def gather(order: Order) -> Json | None:
-        await teaching.gather(order)
-        return await gathering()
+    def _mode(self) -> Mode | None:
+        return self._control.status.mode if self._control.status else None
 
-    @router.get("/gathering/tones")
-    def proposed_tones(count: Annotated[int | None, Query(ge=2, le=4)] = None) -> Json:
-        slabs = list(teaching.gathering.slabs) if teaching.gathering else []
-        proposal = propose_tones(np.array([colour for _, colour in slabs]), count)
-        return {
-            "tones": [
-                asdict(tone) | {"slabs": [slabs[number][0] for number in tone.slabs]}
-                for tone in proposal.tones
-            ],
-            "strays": [slabs[number][0] for number in proposal.strays],
-            "separation": proposal.separation,
-        }
-
-    return router
+    async def _stop_when_done(self, gathering: Gathering) -> None:
+        while gathering.wants_more and self._mode() is Mode.TEACH:
+            await asyncio.sleep(LOOK_EVERY_S)
+            if time.monotonic() - gathering.last_taken_s > LONGEST_WAIT_S:
+                gathering.error = f"No piece was taken for {LONGEST_WAIT_S / 60:g} minutes."
+        try:
+            if self._mode() is Mode.TEACH:
+                await self._orders.stop()
+        finally:
+            gathering.active = False
+            self._records.remember("gathering", False)

@@ -3,21 +3,19 @@
 from collections import Counter, deque
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from fastapi import APIRouter
-from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
+from pydantic import Field
 
 from sortd.daemon.service.control_channel import NotNowError
-from sortd.daemon.service.http.routes.bodies import Body
-from sortd.daemon.service.service import Service
+from sortd.daemon.service.recipes.changeover import Changeover
 from sortd.ipc.pictures import Picture
 from sortd.recipes.models import model_path
 from sortd.recipes.sorters import load_model, make_plan
-from sortd.recipes.versions import Version
+from sortd.records.answers import Described
+from sortd.settings.line import Line
 from sortd.settings.section import DEFAULT_LANE
 from sortd.vision.decide.lanes import Scored
 from sortd.vision.imaging.compiled import Array
@@ -38,66 +36,64 @@ class Slab(NamedTuple):
         return float(self.bgr @ _LUMA)
 
 
-class Trial(Body):
-    """What is left out is as in the recipe."""
+class PreviewedSlab(Described):
+    colour: str
+    class_name: str | None = Field(alias="class")
+    reason: str | None
 
-    favour: dict[str, float] | None = None
-    borderline: Literal["reject", "nearest"] | None = None
+
+class BoundaryPreview(Described):
+    tones: list[str] = Field(description="From light to dark.")
+    steps: list[float] = Field(description="A change of favour that moves each boundary a little.")
+    favour: dict[str, float]
+    borderline: str
+    lanes: dict[str, int]
+    slabs: list[PreviewedSlab]
 
 
-def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/api")
-    recent: deque[Slab] = deque(maxlen=RECENT_SLABS)
+class Boundaries:
+    def __init__(self, line: Line, changeover: Changeover) -> None:
+        self._line = line
+        self._changeover = changeover
+        self._recent: deque[Slab] = deque(maxlen=RECENT_SLABS)
 
-    def remember(picture: Picture) -> None:
-        version, verdict = service.changeover.current, picture.verdict
+    def remember(self, picture: Picture) -> None:
+        version, verdict = self._changeover.current, picture.verdict
         if not (version and verdict and picture.scored and version.recipe.product == "slab"):
             return
         if picture.typical and verdict.recipe_version == version.id:
-            recent.append(Slab(model_path(version.path), picture.scored, _mean_colour(picture)))
+            slab = Slab(model_path(version.path), picture.scored, _mean_colour(picture))
+            self._recent.append(slab)
 
-    service.pictures.on_picture.append(remember)
-
-    @router.get("/recipe/preview")
-    def preview(trial: str = "{}") -> dict[str, Any]:
-        """`trial` is JSON. A preview changes nothing, so it is a GET, and needs no password."""
-        try:
-            changes = Trial.model_validate_json(trial)
-        except ValidationError as error:
-            raise RequestValidationError(error.errors()) from None
-        version = service.changeover.current
+    def preview(self, changes: dict[str, Any]) -> BoundaryPreview:
+        """`changes` are fields of the recipe. It loads the model, so call it in a thread."""
+        version = self._changeover.current
         if version is None or version.recipe.product != "slab":
             raise NotNowError("no recipe for slabs is in use", "Choose one, and run some slabs.")
         # Versions that differ only in their recipe share one model file, and so their scores.
-        model = model_path(version.path)
-        slabs = [slab for slab in recent.copy() if slab.model.samefile(model)]
+        path = model_path(version.path)
+        slabs = [slab for slab in self._recent.copy() if slab.model.samefile(path)]
         slabs.sort(key=lambda slab: -slab.lightness)
-        return _preview(service, version, changes, slabs)
-
-    return router
-
-
-def _preview(service: Service, version: Version, trial: Trial, slabs: list[Slab]) -> dict[str, Any]:
-    recipe = version.recipe.model_copy(update=trial.model_dump(exclude_none=True))
-    model = load_model(recipe, model_path(version.path))
-    plan = make_plan(recipe, model, version.pass_name, service.line.camera.mm_per_pixel)
-    decisions = [plan.decide(slab.scored) for slab in slabs]
-    tones, steps = _tones_in_order(plan.classes, slabs) if slabs else (plan.classes, [])
-    return {
-        "tones": tones,
-        "steps": steps,
-        "favour": dict.fromkeys(tones, 0.0) | recipe.favours(tones),
-        "borderline": recipe.borderline,
-        "lanes": Counter(decision.lane or DEFAULT_LANE for decision in decisions),
-        "slabs": [
-            {
-                "colour": "#" + bytes(slab.bgr[::-1].astype(np.uint8)).hex(),
-                "class": decision.class_name,
-                "reason": decision.reason,
-            }
-            for slab, decision in zip(slabs, decisions, strict=True)
-        ],
-    }
+        recipe = version.recipe.model_copy(update=changes)
+        model = load_model(recipe, path)
+        plan = make_plan(recipe, model, version.pass_name, self._line.camera.mm_per_pixel)
+        decisions = [plan.decide(slab.scored) for slab in slabs]
+        tones, steps = _tones_in_order(plan.classes, slabs) if slabs else (plan.classes, [])
+        return BoundaryPreview(
+            tones=tones,
+            steps=steps,
+            favour=dict.fromkeys(tones, 0.0) | recipe.favours(tones),
+            borderline=recipe.borderline,
+            lanes=Counter(decision.lane or DEFAULT_LANE for decision in decisions),
+            slabs=[
+                PreviewedSlab(
+                    colour="#" + bytes(slab.bgr[::-1].astype(np.uint8)).hex(),
+                    class_name=decision.class_name,
+                    reason=decision.reason,
+                )
+                for slab, decision in zip(slabs, decisions, strict=True)
+            ],
+        )
 
 
 def _tones_in_order(classes: list[str], slabs: list[Slab]) -> tuple[list[str], list[float]]:

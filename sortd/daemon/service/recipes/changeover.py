@@ -263,7 +263,8 @@ class Changeover:
                 raise error
 
     def _answer(self, request: SetUpRequest, report: SetUpReport) -> None:
-        change, error = request.change, None
+        change = request.change
+        error: SortdError | None = None
         if report.stage is SetUpStage.FAILED:  # perhaps long after it took over, on a reload
             cause = report.error or ""
             if change:

@@ -1,8 +1,6 @@
 """The operators' folder of recipes, models and photos. Nothing here reaches outside it."""
 
-import hashlib
 import os
-import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,9 +8,7 @@ from typing import Any
 
 from sortd.daemon.service.recipes.folder_threads import FolderThreads
 from sortd.model.errors import InputError
-from sortd.photos.files import SUFFIXES
 from sortd.photos.names import checked_name, is_visible_entry
-from sortd.photos.reading import read_photo
 from sortd.recipes.bundles import SUFFIX, Bundle
 from sortd.recipes.models import check_model_on_recipe, model_path, read_header
 from sortd.recipes.versions import Versions
@@ -87,14 +83,14 @@ class RecipeFolder:
     def replace(self, bundle: Bundle) -> None:
         """Files that are kept nowhere else are first packed into `replaced/`."""
         path = self.path(bundle.name)
-        _make_folder(self.root)
+        make_folder(self.root)
         old = Bundle.read(path) if path.exists() else None
         if old and old != bundle and not self._versions.holds(old):
             self.set_aside(old)
         bundle.write(path)
 
     def set_aside(self, bundle: Bundle) -> None:
-        _make_folder(aside := self.root / REPLACED_FOLDER)
+        make_folder(aside := self.root / REPLACED_FOLDER)
         name = f"{bundle.name}-{time.strftime('%Y%m%d')}-{bundle.digest}{SUFFIX}"
         write_atomically(aside / name, bundle.pack())
 
@@ -107,31 +103,6 @@ class RecipeFolder:
             raise InputError(cause, f"Move them into {self.root}, and change `photos`.", str(path))
         return folder
 
-    def photo(self, name: str, class_name: str, file_name: str) -> Path:
-        parts = [class_name, *file_name.split("/")]
-        if not all(map(is_visible_entry, parts)):
-            raise InputError("this cannot be the name of a photo", where=file_name)
-        path = self.photos(name).joinpath(*parts)
-        if path.suffix.lower() not in SUFFIXES:
-            raise InputError("a photo must be JPEG, PNG, BMP or TIFF", where=file_name)
-        return path
-
-    def add_photo(self, name: str, class_name: str, file_name: str, content: bytes) -> Path:
-        """A different photo of the same name is kept, and the new one is named apart."""
-        path = self.photo(name, checked_name(class_name, "class"), checked_name(file_name, "photo"))
-        with tempfile.NamedTemporaryFile() as trial:
-            trial.write(content)
-            trial.flush()
-            try:
-                read_photo(Path(trial.name))
-            except InputError as error:
-                raise InputError(error.cause, error.remedy, file_name) from None
-        if path.exists() and path.read_bytes() != content:
-            path = path.with_stem(f"{path.stem}-{hashlib.sha256(content).hexdigest()[:8]}")
-        _make_folder(path.parent)
-        write_atomically(path, content)
-        return path
-
     def _files(self) -> dict[str, Path]:
         return {
             path.stem: path
@@ -140,7 +111,7 @@ class RecipeFolder:
         }
 
 
-def _make_folder(folder: Path) -> None:
+def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -8,11 +8,12 @@ import signal
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 from sortd.daemon.service.control_channel import NotNowError
 from sortd.daemon.service.recipes.folder import RecipeFolder
+from sortd.daemon.service.status import TeachingJob
 from sortd.settings.files import load_recipe
+from sortd.settings.mistakes import folded
 
 NICENESS = 19
 ERROR_CHARACTERS = 2000
@@ -22,62 +23,63 @@ class Teaching:
     def __init__(self, folder: RecipeFolder, line_path: Path) -> None:
         self._folder = folder
         self._line_path = line_path
-        self._job: asyncio.Task[None] | None = None
-        self._progress: dict[str, Any] | None = None
+        self._task: asyncio.Task[None] | None = None
+        self.job: TeachingJob | None = None  # the last
 
-    def progress(self) -> dict[str, Any] | None:
-        """The last job: its `state` is running, done or failed."""
-        return self._progress
-
-    def start(self, name: str, product: str | None = None) -> None:
+    async def start(self, name: str, product: str | None = None) -> TeachingJob:
         """A new recipe needs its product."""
-        if self._job and not self._job.done():
+        path, photos = await self._folder.run(self._places, name)
+        if self._task and not self._task.done():
             raise NotNowError("a recipe is being taught already", "Wait for it to finish.")
-        path = self._folder.path(name)
         arguments = [str(path.absolute()), f"--line={self._line_path}", "--add-lanes", "--json"]
-        if not path.exists() or load_recipe(path).photos is None:
-            arguments.append(f"--photos={self._folder.photos(name)}")
-        if product:
-            arguments.append(f"--product={product}")
-        self._progress = progress = {
-            "recipe": path.stem,
-            "state": "running",
-            "started": time.time(),
-            "outlook": None,
-            "error": None,
-        }
-        self._job = asyncio.create_task(_teach(arguments, progress))
+        arguments += [f"--photos={photos}"] if photos else []
+        arguments += [f"--product={product}"] if product else []
+        self.job = TeachingJob(recipe=path.stem, state="running", started=time.time())
+        self._task = asyncio.create_task(self._teach(arguments))
+        return self.job
+
+    def on_photos_changed(self, recipe: str) -> None:
+        if self.job and folded(self.job.recipe) == folded(recipe):
+            self._update(outdated=True)
 
     async def stop(self) -> None:
-        if self._job:
-            self._job.cancel()
-            await asyncio.wait([self._job])
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
 
+    def _places(self, name: str) -> tuple[Path, Path | None]:
+        """The recipe's file, and its photos unless the file names them."""
+        path = self._folder.path(name)
+        is_named = path.exists() and load_recipe(path).photos is not None
+        return path, None if is_named else self._folder.photos(name)
 
-async def _teach(arguments: list[str], progress: dict[str, Any]) -> None:
-    try:
-        child = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "sortd", "teach", *arguments),
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
-            process_group=0,
-        )
-    except OSError as error:
-        progress.update(state="failed", error=f"teaching could not start: {error.strerror}")
-        return
-    with contextlib.suppress(OSError):
-        os.setpriority(os.PRIO_PROCESS, child.pid, NICENESS)
-    try:
-        output, errors = await child.communicate()
-    except asyncio.CancelledError:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGKILL)  # its workers too
-        await child.communicate()
-        progress.update(state="failed", error="teaching was cancelled")
-        raise
-    if child.returncode == 0:
-        progress.update(state="done", outlook=json.loads(output))
-    else:
-        said = errors.decode(errors="replace").strip()[-ERROR_CHARACTERS:]
-        progress.update(state="failed", error=said or f"teaching ended with {child.returncode}")
+    def _update(self, **changes: object) -> None:
+        self.job = self.job and self.job.model_copy(update=changes)
+
+    async def _teach(self, arguments: list[str]) -> None:
+        try:
+            child = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "sortd", "teach", *arguments),
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.PIPE,
+                process_group=0,
+            )
+        except OSError as error:
+            self._update(state="failed", error=f"teaching could not start: {error.strerror}")
+            return
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, child.pid, NICENESS)
+        try:
+            output, errors = await child.communicate()
+        except asyncio.CancelledError:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)  # its workers too
+            await child.communicate()
+            self._update(state="failed", error="teaching was cancelled")
+            raise
+        if child.returncode == 0:
+            self._update(state="done", outlook=json.loads(output))
+        else:
+            said = errors.decode(errors="replace").strip()[-ERROR_CHARACTERS:]
+            self._update(state="failed", error=said or f"teaching ended with {child.returncode}")

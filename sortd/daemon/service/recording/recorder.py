@@ -5,24 +5,31 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import structlog
 
 from sortd.daemon.service.control_channel import ControlChannel
+from sortd.daemon.service.recording.event_log import EventLog
 from sortd.daemon.service.recording.feed import Feed
+from sortd.daemon.service.recording.recovery import Recovery
 from sortd.ipc.messages import Status
-from sortd.model.alarms import Alarm, AlarmStatus
+from sortd.model.alarms import Alarm
 from sortd.model.errors import SortdError
 from sortd.model.reasons import Reason
-from sortd.model.records import PieceRecord
-from sortd.model.states import LineState
-from sortd.records.database import is_damage, room_to_open, set_aside
+from sortd.model.records import Outcome, PieceRecord
+from sortd.model.states import LineState, state_name
+from sortd.recipes.versions import VERSIONS_FOLDER
+from sortd.records.database import reserve_released
 from sortd.records.history import History
-from sortd.records.totals import fate, summarise
+from sortd.records.safeguards import Safeguards
+from sortd.records.salvage import is_damage
+from sortd.records.totals import Totals, fate, summarise
 from sortd.records.writer import Measurements, PieceOutcome, RecordWriter
 from sortd.settings.line import Line
+from sortd.tracking.dialects import dialect_of
 
 COMMIT_EVERY_S = 0.25
 RETRY_EVERY_S = 1.0
@@ -30,72 +37,136 @@ CLOCK_STEP_S = 0.5
 LARGEST_INTEGER = 2**63 - 1  # SQLite's; a camera's counters are unsigned
 RECORDS_SHARE = 0.5  # of the disk limit; kept pictures have the rest
 
+Found = TypeVar("Found")
+
 log = structlog.get_logger()
 
 
 class Recorder:
-    def __init__(self, line: Line, control: ControlChannel) -> None:
+    def __init__(self, line: Line, control: ControlChannel, daemon_id: str) -> None:
+        self._state = state = line.state
         self._control = control
+        self._plc_sorts = not dialect_of(line.controller).commands_gates
         self._limit_bytes = int(line.records.disk_limit_bytes * RECORDS_SHARE)
-        with room_to_open(line.state):
-            self.records = _open(line.state)
-        with History(line.state) as history:
-            self._counts: Counter[PieceOutcome] = history.counts(self.records.batch)
-        self._alarms: dict[Alarm, AlarmStatus] = {}
+        with reserve_released(state):
+            self.records = records = _open(state)
+        self._safeguards = Safeguards(state, records)
+        if self._safeguards.are_lost and (state / VERSIONS_FOLDER).exists():
+            records.remember("latched alarms", {Alarm.BINS_UNKNOWN: ""})
+        self._events = EventLog(records, control, daemon_id)
+        self.recovery = Recovery(state, records, control, daemon_id)
+        with History(state) as history:
+            self._counts: Counter[PieceOutcome] = history.counts(records.batch)
         self._wall_offset_s = time.time() - time.monotonic()
-        self._committing = asyncio.Lock()
+        self._writer = ThreadPoolExecutor(1, "records")  # its own, which no request can take up
+        self._damage_met: sqlite3.Error | None = None
         self.feed = Feed()
-        self.on_piece: list[Callable[[PieceRecord], None]] = []
+        self.on_piece: list[Callable[[PieceRecord, PieceOutcome], None]] = []
 
     def wall_time(self, monotonic_s: float) -> float:
         return monotonic_s + self._wall_offset_s
 
-    def totals(self) -> dict[str, Any]:
+    def totals(self) -> Totals:
         return summarise(self._counts)
 
     def add_piece(self, record: PieceRecord) -> None:
-        kind = kind_of(record)
+        kind = _kind_of(record, self._plc_sorts)
+        self.recovery.on_piece(record)
         self.records.add_piece(self.wall_time(record.seen_s), _measurements(record), kind)
-        self._counts[kind.for_totals()] += 1
+        self._counts[kind.for_totals()] += record.pieces
         if kind.reason != Reason.TEACHING:
-            self.feed.add(record.seen_s, fate(kind))
+            for _ in range(record.pieces):
+                self.feed.add(record.seen_s, fate(kind))
         for listener in self.on_piece:
-            listener(record)
+            listener(record, kind)
 
     def on_status(self, status: Status) -> None:
         self._follow_clock()
-        listed = {alarm.name: alarm for alarm in status.alarms}
-        for name in sorted(listed.keys() | self._alarms.keys()):
-            before, now = self._alarms.get(name), listed.get(name)
-            for event in _events(before, now):
-                self.records.add_alarm_event(name, event, now.detail if now else "")
-        self._alarms = listed
+        self._events.on_status(status)
+        self.recovery.on_status(status)
 
     async def start_batch(self, name: str | None) -> None:
         self.records.start_batch(name)
-        self.records.remember("batch", name)
         self._counts = Counter()
         await self.commit()
 
+    async def read(self, query: Callable[[History], Found]) -> Found:
+        """Damage that a reader meets is mended, and the query is then tried again."""
+
+        def run() -> Found:
+            with History(self._state) as history:
+                return query(history)
+
+        try:
+            return await asyncio.to_thread(run)
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            self._damage_met = error
+        await self.commit()
+        return await asyncio.to_thread(run)
+
     async def commit(self) -> bool:
         """Says whether everything so far is on the disk."""
-        async with self._committing:
-            try:
-                await asyncio.to_thread(self._write)
-            except sqlite3.Error as error:
-                self._control.alarm(Alarm.DISK_FULL, True, str(error))
-                return False
+        try:
+            await asyncio.get_running_loop().run_in_executor(self._writer, self._write)
+        except (sqlite3.Error, OSError) as error:
+            self._control.alarm(Alarm.DISK_FULL, True, str(error))
+            return False
+        finally:
+            if damage := self.records.damage:
+                self.records.damage = None
+                log.error("the records were damaged", damage=damage)
+                self._control.flash(Alarm.RECORDS_DAMAGED, damage)
         self._control.alarm(Alarm.DISK_FULL, False)
+        self.recovery.on_commit()
         return True
 
     async def keep_writing(self, finished: asyncio.Event) -> None:
-        """Ends by itself, since a commit that is cancelled would go on in its thread."""
         while not finished.is_set():
             await asyncio.sleep(COMMIT_EVERY_S if await self.commit() else RETRY_EVERY_S)
 
+    async def finish(self, cleanly: bool) -> None:
+        self.recovery.finish(cleanly)
+        if cleanly:
+            self._events.on_state("shut-down")
+        await self.commit()
+
+    async def close(self, cleanly: bool) -> None:
+        """Raises SortdError if a clean stop has to leave records unwritten."""
+        try:
+            if not await self.commit():
+                with reserve_released(self._state):
+                    is_written = await self.commit()
+                if cleanly and not is_written:
+                    self._give_up(self.records.waiting_pieces)
+        finally:
+            self._writer.shutdown()
+            self.records.close()
+
+    def _give_up(self, pieces: int) -> None:
+        self.recovery.note_unwritten(pieces)
+        if pieces:
+            cause = f"the records of the last {pieces:,} pieces could not be written"
+            log.error(cause)
+            raise SortdError(cause, "Free some disk space.", str(self._state))
+
     def _write(self) -> None:
-        # First, so that a lower limit makes room on a full disk.
-        self.records.trim(self._limit_bytes)
+        self._safeguards.save()
+        if self._damage_met is None:
+            try:
+                self._trim_and_commit()
+                return
+            except sqlite3.Error as error:
+                if not is_damage(error):
+                    raise
+                self._damage_met = error
+        self.records.mend(self._damage_met)
+        self._damage_met = None
+        self._trim_and_commit()
+
+    def _trim_and_commit(self) -> None:
+        self.records.trim(self._limit_bytes)  # first, so a lower limit makes room on a full disk
         self.records.commit()
 
     def _follow_clock(self) -> None:
@@ -110,66 +181,50 @@ class Recorder:
 
 def _open(state: Path) -> RecordWriter:
     try:
-        try:
-            records = RecordWriter(state)
-        except sqlite3.Error as error:
-            if not is_damage(error):
-                raise
-            folder = set_aside(state, time.strftime("%Y%m%dT%H%M%S"))
-            log.error("the records are damaged, so new ones begin", moved_to=str(folder))
-            records = RecordWriter(state)
-            records.add_gap(None, "damaged-records")
+        return RecordWriter(state)
     except (OSError, sqlite3.Error) as error:
         remedy = "Check that the disk has room and that the daemon's user may write here."
         raise SortdError(f"cannot write the records: {error}", remedy, str(state)) from None
-    return records
 
 
-def state_name(state: LineState) -> str:
-    return state.name.lower().replace("_", "-")
-
-
-def kind_of(record: PieceRecord) -> PieceOutcome:
-    state = state_name(record.state)
-    if record.state is LineState.TEACHING:  # what the old recipe makes of them means nothing
-        return PieceOutcome(
-            None, state, None, None, None, record.lane, record.outcome, Reason.TEACHING
-        )
-    if (verdict := record.verdict) is None:
-        return PieceOutcome(
-            None, state, None, None, None, record.lane, record.outcome, record.reason
-        )
+def _kind_of(record: PieceRecord, plc_sorts: bool) -> PieceOutcome:
+    is_teaching = record.state is LineState.TEACHING
+    verdict = None if is_teaching else record.verdict  # the old recipe's view of them means nothing
+    # Vision's rejection comes first: such a piece was never to be sorted, whatever the line did.
+    reason = (verdict.reason if verdict else None) or record.reason
     return PieceOutcome(
-        *(verdict.recipe_version, state, verdict.class_name, verdict.best, verdict.lane),
-        # A rejected piece would have ridden on whatever the line did.
-        *(record.lane, record.outcome, verdict.reason or record.reason),
+        recipe_version=verdict.recipe_version if verdict else None,
+        state=state_name(record.state),
+        class_name=verdict.class_name if verdict else None,
+        best=verdict.best if verdict else None,
+        earned_lane=verdict.lane if verdict else None,
+        lane=record.lane,
+        outcome=record.outcome,
+        reason=Reason.TEACHING if is_teaching else reason,
+        confirmed=record.confirmed,
+        escaped=record.escaped,
+        answered=plc_sorts and record.lane is not None and record.outcome is Outcome.UNKNOWN,
     )
 
 
 def _measurements(record: PieceRecord) -> Measurements:
-    if (verdict := record.verdict) is None:
-        return Measurements(record.boot, record.sequence, length_mm=record.length_mm)
-    commanded_s = record.commanded_s
-    return Measurements(
+    verdict, commanded_s = record.verdict, record.commanded_s
+    on_belt = Measurements(
         boot=record.boot,
         sequence=record.sequence,
+        length_mm=record.length_mm,
+        pieces=record.pieces,
+        offset_mm=float(record.offset_mm),
+    )
+    if verdict is None:
+        return on_belt
+    x, y = map(float, verdict.centre_px) if verdict.centre_px else (None, None)
+    return on_belt._replace(
         frame_id=verdict.frame_id & LARGEST_INTEGER,
         timestamp_ns=verdict.timestamp_ns & LARGEST_INTEGER,
-        length_mm=record.length_mm,
         confidence=float(verdict.confidence),
         vision_ms=verdict.vision_s * 1000,
         latency_ms=None if commanded_s is None else (commanded_s - verdict.arrived_s) * 1000,
+        x=x,
+        y=y,
     )
-
-
-def _events(before: AlarmStatus | None, now: AlarmStatus | None) -> list[str]:
-    """What happened to an alarm between two statuses. One that is not listed is over and seen."""
-    raised = now is not None and (before is None or now.times_raised != before.times_raised)
-    was_active = raised or (before is not None and before.active)
-    was_unseen = raised or (before is not None and not before.acknowledged)
-    happened = {
-        "raised": raised,
-        "acknowledged": was_unseen and (now is None or now.acknowledged),
-        "cleared": was_active and (now is None or not now.active),
-    }
-    return [event for event, did in happened.items() if did]

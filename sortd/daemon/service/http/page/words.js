@@ -1,29 +1,19 @@
 // How figures and the API's codes are put to an operator.
 
-const REASONS = {
-  "no-piece": "No piece in view",
-  "touching": "Pieces touching",
-  "cut-by-frame": "Partly out of view",
-  "too-small": "Too small",
-  "too-large": "Too large",
-  "foreign": "Foreign",
-  "two-toned": "Two tones",
-  "uncertain": "Between classes",
-  "no-frame": "No picture",
-  "crowded": "Too close to another",
-  "gate-busy": "Gate still busy",
-  "too-long": "Longer than its picture",
-  "unwatched": "Belt not watched",
-  "new-epoch": "Belt stopped",
-  "late": "Verdict too late",
-  "refused": "Refused by the controller",
-  "not-sorting": "Line not sorting",
-};
+import { at, get } from "./api.js";
+
+/** The daemon's own words, which its printed reports use too. */
+export const WORDS = await load();
+
+function load() {
+  return get(at`words`).catch(() => new Promise((resolve) => setTimeout(resolve, 1000)).then(load));
+}
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const title = (code) => capital(code.replaceAll("-", " "));
-export const reason = (code) => REASONS[code] ?? title(code);
-export const laneName = (lane) => (!lane || lane === "default" ? "End of belt" : lane);
+export const reason = (code) => WORDS.reasons[code] ?? code;
+export const alarmName = (code) => WORDS.alarms[code] ?? code;
+export const laneName = (lane) => (!lane || lane === "default" ? WORDS.default_lane : lane);
 export const count = (number) => number.toLocaleString("en");
 export const several = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const limit = (share) => `${Number((100 * share).toPrecision(3))}%`;

@@ -1,19 +1,17 @@
-"""The line's state, and the orders that change it."""
+"""The line's state, and the orders that change it. A route's summary goes in the change log."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from fastapi import APIRouter
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter, Request, Response
 
-from sortd.daemon.service.control_channel import NotNowError
-from sortd.daemon.service.http.routes.bodies import Body
-from sortd.daemon.service.service import Service
-from sortd.ipc.messages import TestFire
-from sortd.model.alarms import ALARMS, Alarm
-from sortd.model.states import LineState, Mode
-from sortd.records.history import NotFoundError
-from sortd.settings.mistakes import folded, suggest
-from sortd.tracking.dialects import dialect_of
+from sortd.daemon.service.http.routes.requests import Api, Body, answers_with
+from sortd.daemon.service.plant.metrics import MEDIA_TYPE
+from sortd.daemon.service.status import LineStatus
+from sortd.model.states import Mode
+from sortd.model.words import WORDS
+from sortd.records.answers import Described
+
+router = APIRouter()
 
 
 class Start(Body):
@@ -24,53 +22,57 @@ class Acknowledgement(Body):
     name: str | None = None
 
 
-def routes(service: Service) -> APIRouter:
-    router, control = APIRouter(), service.control
-
-    @router.get("/health")
-    async def health() -> JSONResponse:
-        problems = service.problems()
-        return JSONResponse({"ok": not problems, "problems": problems}, 503 if problems else 200)
-
-    @router.get("/api/status")
-    async def status() -> JSONResponse:
-        return JSONResponse(service.status())
-
-    @router.post("/api/start")
-    async def start(order: Start | None = None) -> JSONResponse:
-        mode = Mode(order.mode if order else Mode.SORT)
-        await control.set_mode(mode)
-        if control.status and control.status.mode is Mode.STOP:
-            raise NotNowError("the line did not start", ALARMS[Alarm.EMERGENCY_STOP].remedy)
-        return await status()
-
-    @router.post("/api/stop")
-    async def stop() -> JSONResponse:
-        await control.set_mode(Mode.STOP)
-        return await status()
-
-    @router.post("/api/alarms/acknowledge")
-    async def acknowledge(order: Acknowledgement | None = None) -> JSONResponse:
-        name = order.name if order else None
-        if name is not None and name not in ALARMS:
-            raise NotFoundError(f'there is no alarm "{name}"', suggest(name, ALARMS))
-        await control.acknowledge(ALARMS.get(name or ""))
-        return await status()
-
-    @router.post("/api/gates/{name}/fire")
-    async def fire(name: str) -> JSONResponse:
-        _check_test_firing(service, name)
-        control.send(TestFire(folded(name)))
-        return await status()
-
-    return router
+class HealthAnswer(Described):
+    ok: bool
+    problems: list[str]
 
 
-def _check_test_firing(service: Service, gate: str) -> None:
-    line, status = service.line, service.control.status
-    if folded(gate) not in line.gates:
-        raise NotFoundError(f'this line has no gate "{gate}"', suggest(gate, line.gates))
-    if not dialect_of(line.controller).commands_gates:
-        raise NotNowError("on this link the PLC owns the gates", "Fire it from the PLC.")
-    if status is None or status.state is not LineState.STOPPED:
-        raise NotNowError("a gate is tested only while the line is stopped", "Stop the line.")
+@router.get("/health", responses={503: {"model": HealthAnswer}})
+async def health(api: Api, response: Response) -> HealthAnswer:
+    problems = api.status().problems
+    response.status_code = 503 if problems else 200
+    return HealthAnswer(ok=not problems, problems=problems)
+
+
+@router.get("/metrics", **answers_with(MEDIA_TYPE))
+async def metrics(request: Request) -> Response:
+    return Response(request.app.state.metrics.scrape(), media_type=MEDIA_TYPE)
+
+
+@router.get("/api/status")
+async def status(api: Api) -> LineStatus:
+    return api.status()
+
+
+@router.get("/api/words")
+async def words() -> dict[str, Any]:
+    return WORDS
+
+
+@router.post("/api/sign-in", status_code=204, summary="Sign in")
+async def sign_in() -> None:
+    """Changes nothing. Like every POST, it is refused with a wrong password."""
+
+
+@router.post("/api/start", summary="Start the line")
+async def start(api: Api, order: Start | None = None) -> LineStatus:
+    await api.line.start(Mode(order.mode if order else Mode.SORT))
+    return api.status()
+
+
+@router.post("/api/stop", summary="Stop the line")
+async def stop(api: Api) -> LineStatus:
+    await api.line.stop()
+    return api.status()
+
+
+@router.post("/api/alarms/acknowledge", summary="Acknowledge alarms")
+async def acknowledge(api: Api, order: Acknowledgement | None = None) -> LineStatus:
+    await api.line.acknowledge(order.name if order else None)
+    return api.status()
+
+
+@router.post("/api/gates/{name}/fire", summary="Test a gate")
+async def fire(api: Api, name: str) -> LineStatus:
+    await api.line.test_fire(name)
+    return api.status()

@@ -1,85 +1,74 @@
 """The latest pieces, the live view, snapshots, and the pictures that were kept."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from fastapi import APIRouter
-from fastapi.responses import FileResponse, JSONResponse, Response
+from fastapi.responses import FileResponse, Response
 from pydantic import Field, NonNegativeInt
 
-from sortd.daemon.service.http.routes.bodies import Body, Limit
-from sortd.daemon.service.pictures.gallery import encode_jpeg, reduced
-from sortd.daemon.service.service import Service
-from sortd.model.states import Mode
-from sortd.photos.reading import read_photo
-from sortd.records.kept_pictures import encode_png
+from sortd.daemon.service.http.routes.requests import Api, Body, Limit, answers_with
+from sortd.daemon.service.pictures.gallery import LivePicture, ShownPicture, thumbnail
+from sortd.records.kept_pictures import KeptReject, encode_png
 
-THUMBNAIL_SIDE = 320
 _CACHED = {"cache-control": "private, max-age=600"}
-# A grid asks for many at once, and each thread that decodes a large photo keeps its memory.
-_THUMBNAILS = ThreadPoolExecutor(1)
+
+router = APIRouter(prefix="/api")
 
 
 class Capture(Body):
     count: int = Field(ge=1, le=100_000)
 
 
-def routes(service: Service) -> APIRouter:
-    router, pictures = APIRouter(prefix="/api"), service.pictures
+@router.get("/pictures")
+async def latest_pieces(api: Api) -> list[ShownPicture]:
+    return api.pictures.gallery.latest()
 
-    @router.get("/pictures")
-    async def latest_pieces() -> JSONResponse:
-        return JSONResponse(pictures.gallery.latest())
 
-    @router.get("/pictures/{number}.jpg")
-    def latest_picture(number: int) -> Response:
-        jpeg = pictures.gallery.jpeg(number)
-        return Response(jpeg, media_type="image/jpeg", headers=_CACHED)
+@router.get("/pictures/{number}.jpg", **answers_with("image/jpeg"))
+def latest_picture(api: Api, number: int) -> Response:
+    return Response(api.pictures.gallery.jpeg(number), media_type="image/jpeg", headers=_CACHED)
 
-    @router.get("/live")
-    def live_view() -> dict[str, Any] | None:
-        return pictures.gallery.live()
 
-    @router.post("/live")
-    async def refresh_live_view() -> dict[str, Any] | None:
-        if (status := service.control.status) and status.mode is Mode.STOP:
-            await pictures.snapshot()
-        return await asyncio.to_thread(pictures.gallery.live)
+@router.get("/live")
+def live_view(api: Api) -> LivePicture | None:
+    return api.pictures.gallery.live()
 
-    @router.get("/snapshot")
-    async def snapshot() -> Response:
-        png = await asyncio.to_thread(encode_png, (await pictures.snapshot()).pixels)
-        return Response(png, media_type="image/png")
 
-    @router.post("/captures")
-    async def start_capture(capture: Capture) -> Capture:
-        pictures.start_capture(capture.count)
-        return capture
+@router.post("/live")
+async def refresh_live_view(api: Api) -> LivePicture | None:
+    return await api.pictures.refresh_live_view()
 
-    @router.get("/captures/{index}")
-    async def captured(index: NonNegativeInt) -> Response:
-        path = await pictures.captured(index)
-        return FileResponse(path) if path else Response(status_code=204)
 
-    @router.get("/rejected")
-    def rejected(limit: Limit = 60) -> JSONResponse:
-        return JSONResponse(pictures.kept.rejected(limit))
+@router.get("/snapshot", **answers_with("image/png"))
+async def snapshot(api: Api) -> Response:
+    png = await asyncio.to_thread(encode_png, (await api.pictures.snapshot()).pixels)
+    return Response(png, media_type="image/png")
 
-    @router.get("/kept/{kept:path}")
-    def kept_picture(kept: str, small: bool = False) -> Response:
-        return picture_file(pictures.kept.path(kept), small)
 
-    return router
+@router.post("/captures", summary="Capture pieces")
+async def start_capture(api: Api, capture: Capture) -> Capture:
+    api.pictures.start_capture(capture.count)
+    return capture
+
+
+@router.get("/captures/{index}", **answers_with("image/png"))
+async def captured(api: Api, index: NonNegativeInt) -> Response:
+    path = await api.pictures.captured(index)
+    return FileResponse(path) if path else Response(status_code=204)
+
+
+@router.get("/rejected")
+def rejected(api: Api, limit: Limit = 60) -> list[KeptReject]:
+    return api.pictures.kept.rejected(limit)
+
+
+@router.get("/kept/{kept:path}", **answers_with("image/*"))
+def kept_picture(api: Api, kept: str, small: bool = False) -> Response:
+    return picture_file(api.pictures.kept.path(kept), small)
 
 
 def picture_file(path: Path, small: bool) -> Response:
-    if not small:
-        return FileResponse(path)
-    jpeg = _THUMBNAILS.submit(_thumbnail, path).result()
-    return Response(jpeg, media_type="image/jpeg", headers=_CACHED)
-
-
-def _thumbnail(path: Path) -> bytes:
-    return encode_jpeg(reduced(read_photo(path).bgr(), THUMBNAIL_SIDE))
+    if small:
+        return Response(thumbnail(path), media_type="image/jpeg", headers=_CACHED)
+    return FileResponse(path)

@@ -1,33 +1,24 @@
 """Choosing the recipe that runs, and the recipes in the folder."""
 
-import asyncio
-import contextlib
-from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import Field
 
-from sortd.daemon.service.control_channel import NotNowError
-from sortd.daemon.service.http.routes.bodies import Body, download
-from sortd.daemon.service.recipes.bins import BinsError
-from sortd.daemon.service.service import Service
-from sortd.model.errors import InputError
-from sortd.recipes.bundles import SUFFIX, Bundle
-from sortd.recipes.models import model_path, read_header
-from sortd.settings.files import load_recipe
-from sortd.settings.recipe import LaneMap, Product
+from sortd.daemon.service.commands import Commands
+from sortd.daemon.service.http.routes.requests import Api, Body, Upload, answers_with, download
+from sortd.daemon.service.recipes.editor import RecipeEdit, SavedRecipe, TypedLanes
+from sortd.daemon.service.status import LineStatus, PendingRecipe
+from sortd.recipes.bundles import SUFFIX
+from sortd.records.answers import Described
+from sortd.settings.recipe import Product
 
-Json = dict[str, Any]
+router = APIRouter(prefix="/api")
 
 
 class Confirmation(Body):
     bins_emptied: bool = False
-
-
-class Emptied(Body):
-    question: str | None = None
 
 
 class Choice(Confirmation):
@@ -35,167 +26,104 @@ class Choice(Confirmation):
     pass_name: str | None = Field(None, alias="pass")
 
 
+class StepBack(Confirmation):
+    version: str | None = Field(None, description="Refuse unless this is the previous one.")
+
+
+class Emptied(Body):
+    question: str | None = Field(None, description="Refuse unless it is still the pending one's.")
+
+
 class Edit(Confirmation):
     """Values are as they would be typed in the file. What is left out stays as it is."""
 
     pass_name: str | None = Field(None, alias="pass", description="Whose lanes to replace.")
-    lanes: dict[str, str | list[dict[str, str]]] | None = None
+    lanes: TypedLanes | None = None
     max_error: str | float | None = None
     borderline: Literal["reject", "nearest"] | None = None
     favour: dict[str, float] | None = None
 
 
-class Lesson(Body):
-    product: Product | None = None
+class NewRecipe(Body):
+    name: str
+    product: Product
 
 
-def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/api")
-    for add_routes in (_choosing, _editing, _transferring):
-        add_routes(router, service)
-    return router
+class CreatedRecipe(Described):
+    name: str
 
 
-def _choosing(router: APIRouter, service: Service) -> None:
-    changeover = service.changeover
-
-    @router.post("/recipe/use")
-    async def use(choice: Choice) -> Json:
-        await changeover.use(choice.recipe, choice.pass_name, choice.bins_emptied)
-        return service.status()
-
-    @router.post("/recipe/back")
-    async def go_back(confirmation: Confirmation | None = None) -> Json:
-        await changeover.go_back(confirmation is not None and confirmation.bins_emptied)
-        return service.status()
-
-    @router.post("/recipe/confirm")
-    async def confirm_that_bins_are_empty(answer: Emptied | None = None) -> Json:
-        await changeover.confirm(answer.question if answer else None)
-        return service.status()
-
-    @router.post("/recipe/cancel")
-    async def cancel_waiting_change() -> Json:
-        await changeover.cancel()
-        return service.status()
-
-    @router.get("/recipe/versions")
-    def versions() -> list[Json]:
-        with service.history() as history:
-            return history.versions()
+class ChangedRecipe(SavedRecipe):
+    pending: PendingRecipe | None
 
 
-def _editing(router: APIRouter, service: Service) -> None:
-    folder = service.folder
-
-    @router.get("/recipes")
-    def recipes() -> list[Json]:
-        return [_describe(service, name) for name in folder.names()]
-
-    @router.get("/recipes/{name}")
-    def recipe(name: str) -> Json:
-        return _describe(service, name)
-
-    @router.patch("/recipes/{name}")
-    async def edit(name: str, edit: Edit) -> Json:
-        await asyncio.to_thread(lambda: folder.edit(name, _changes(service, name, edit)))
-        return await _follow(service, name, edit.bins_emptied)
-
-    @router.post("/recipes/{name}/teach")
-    async def teach(name: str, lesson: Lesson | None = None) -> Json | None:
-        service.teaching.start(name, lesson.product if lesson else None)
-        return service.teaching.progress()
-
-    @router.get("/teaching")
-    async def teaching() -> Json | None:
-        return service.teaching.progress()
+def _changed(api: Commands, saved: SavedRecipe) -> ChangedRecipe:
+    return ChangedRecipe(**dict(saved), pending=api.status().pending)
 
 
-def _transferring(router: APIRouter, service: Service) -> None:
-    folder = service.folder
-
-    @router.get("/recipes/{name}/file")
-    def download_file(name: str) -> Response:
-        path = folder.existing(name)
-        return Response(path.read_bytes(), media_type="text/plain", headers=download(path.name))
-
-    @router.put("/recipes/{name}/file")
-    async def upload_file(name: str, sent: Request) -> Json:
-        await asyncio.to_thread(folder.save, name, await sent.body())
-        return await _follow(service, name)
-
-    @router.get("/recipes/{name}/bundle")
-    def download_bundle(name: str) -> Response:
-        bundle = Bundle.read(folder.existing(name))
-        headers = download(bundle.name + SUFFIX)
-        return Response(bundle.pack(), media_type="application/zip", headers=headers)
-
-    @router.put("/recipes/{name}/bundle")
-    async def upload_bundle(name: str, sent: Request, overwrite: bool = True) -> Json:
-        await asyncio.to_thread(_install, service, name, await sent.body(), overwrite)
-        return await _follow(service, name)
+@router.post("/recipe/use", summary="Use a recipe")
+async def use(api: Api, choice: Choice) -> LineStatus:
+    await api.changeover.use(choice.recipe, choice.pass_name, choice.bins_emptied)
+    return api.status()
 
 
-def _install(service: Service, name: str, packed: bytes, overwrite: bool) -> None:
-    path = service.folder.path(name)
-    bundle = replace(Bundle.unpack(packed, name), name=path.stem)
-    if not overwrite and path.exists() and Bundle.read(path) != bundle:
-        raise NotNowError(f'this line has another recipe named "{name}"', "Add --replace.")
-    service.versions.check(bundle, path)
-    service.folder.replace(bundle)
+@router.post("/recipe/back", summary="Go back one version")
+async def go_back(api: Api, step: StepBack | None = None) -> LineStatus:
+    step = step or StepBack(version=None)
+    await api.changeover.go_back(step.bins_emptied, step.version)
+    return api.status()
 
 
-async def _follow(service: Service, name: str, bins_emptied: bool = False) -> Json:
-    """Has a changed recipe take over at once, if it is the one in use."""
-    running = service.changeover.wanted
-    if running and running.name == service.folder.path(name).stem:
-        with contextlib.suppress(BinsError):
-            await service.changeover.use(name, running.pass_name, bins_emptied)
-    described = await asyncio.to_thread(_describe, service, name)
-    return described | {"pending": service.status()["pending"]}
+@router.post("/recipe/confirm", summary="Confirm that the bins are empty")
+async def confirm(api: Api, answer: Emptied | None = None) -> LineStatus:
+    await api.changeover.confirm(answer.question if answer else None)
+    return api.status()
 
 
-def _changes(service: Service, name: str, edit: Edit) -> dict[tuple[str, ...], Any]:
-    recipe = load_recipe(service.folder.existing(name))
-    max_error = (
-        f"{edit.max_error * 100:g}%" if isinstance(edit.max_error, float) else edit.max_error
-    )
-    changes = {
-        tuple(map(str, recipe.lane_map_keys(edit.pass_name))): edit.lanes,
-        ("max_error",): max_error,
-        ("borderline",): edit.borderline,
-        ("favour",): edit.favour,
-    }
-    return {keys: value for keys, value in changes.items() if value is not None}
+@router.post("/recipe/cancel", summary="Keep the old recipe")
+async def cancel(api: Api) -> LineStatus:
+    await api.changeover.cancel()
+    return api.status()
 
 
-def _describe(service: Service, name: str) -> Json:
-    """A recipe that cannot be read is listed all the same, with its `error`."""
-    path = service.folder.existing(name)
-    described: Json = {"name": path.stem, "taught": False, "classes": [], "error": None}
-    try:
-        recipe = load_recipe(path)
-        shown = {"product", "method", "max_error", "number", "borderline", "favour", "lane_errors"}
-        described |= recipe.model_dump(include=shown) | {
-            "lanes": _as_typed(recipe.lanes),
-            "passes": {name: _as_typed(lanes) for name, lanes in recipe.passes.items()},
-        }
-        if model_path(path).exists():
-            header = read_header(model_path(path))
-            described |= {"taught": True, "classes": list(header.classes)}
-    except InputError as error:
-        described["error"] = str(error)
-    return described
+@router.get("/recipes")
+async def recipes(api: Api) -> list[SavedRecipe]:
+    return await api.recipes.all()
 
 
-def _as_typed(lanes: LaneMap) -> Json:
-    """In the form that an edit takes."""
-    return {
-        name: route[0].lane
-        if len(route) == 1
-        else [
-            ({"up_to": f"{band.up_to_mm:g} mm"} if band.up_to_mm else {}) | {"lane": band.lane}
-            for band in route
-        ]
-        for name, route in lanes.items()
-    }
+@router.post("/recipes", status_code=201, summary="Make a recipe")
+async def create(api: Api, new: NewRecipe) -> CreatedRecipe:
+    return CreatedRecipe(name=await api.recipes.create(new.name, new.product))
+
+
+@router.get("/recipes/{name}")
+async def recipe(api: Api, name: str) -> SavedRecipe:
+    return await api.recipes.one(name)
+
+
+@router.patch("/recipes/{name}", summary="Edit a recipe")
+async def edit(api: Api, name: str, edit: Edit) -> ChangedRecipe:
+    changes = RecipeEdit(**edit.model_dump(exclude={"bins_emptied"}))
+    return _changed(api, await api.recipes.edit(name, changes, edit.bins_emptied))
+
+
+@router.get("/recipes/{name}/file", **answers_with("text/plain"))
+async def download_file(api: Api, name: str) -> Response:
+    file_name, content = await api.recipes.file(name)
+    return Response(content, media_type="text/plain", headers=download(file_name))
+
+
+@router.put("/recipes/{name}/file", summary="Upload a recipe")
+async def upload_file(api: Api, name: str, sent: Upload) -> ChangedRecipe:
+    return _changed(api, await api.recipes.upload_file(name, sent))
+
+
+@router.get("/recipes/{name}/bundle", **answers_with("application/zip"))
+async def download_bundle(api: Api, name: str) -> Response:
+    name, packed = await api.recipes.packed(name)
+    return Response(packed, media_type="application/zip", headers=download(name + SUFFIX))
+
+
+@router.put("/recipes/{name}/bundle", summary="Upload a recipe with its model")
+async def upload_bundle(api: Api, name: str, sent: Upload, overwrite: bool = True) -> ChangedRecipe:
+    return _changed(api, await api.recipes.upload_bundle(name, sent, overwrite))

@@ -1,0 +1,121 @@
+"""The rows that `History` returns, described for OpenAPI. Times are seconds since 1970."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from sortd.model.reasons import Reason
+from sortd.model.records import Outcome
+from sortd.records.answers import Described
+from sortd.records.totals import Totals
+
+
+class PieceRow(Described):
+    id: int
+    time: float
+    batch: int
+    boot: int
+    sequence: int
+    frame_id: int | None
+    timestamp_ns: int | None
+    length_mm: float | None
+    confidence: float | None
+    vision_ms: float | None
+    latency_ms: float | None
+    recipe_version: str | None
+    state: str
+    class_name: str | None = Field(alias="class")
+    best: str | None
+    earned_lane: str | None
+    lane: str | None
+    outcome: Outcome
+    reason: Reason | None
+    confirmed: bool
+    escaped: bool
+    pieces: int
+    offset_mm: float
+    x: float | None
+    y: float | None
+
+
+class GapRow(Described):
+    id: int
+    time: float
+    batch: int
+    after_piece: int
+    pieces: int | None
+    cause: str
+    duration_s: float | None
+
+
+class AlarmRow(Described):
+    id: int
+    time: float
+    batch: int
+    name: str
+    event: Literal["raised", "acknowledged", "cleared"]
+    detail: str
+
+
+class ChangeRow(Described):
+    id: int
+    time: float
+    who: str
+    what: str
+    summary: str | None = Field(description="In plain words, where `what` is a request.")
+
+
+class EventRow(Described):
+    time: float
+    kind: Literal["alarm", "change", "state"]
+    who: str
+    code: str = Field(description="The alarm's or the state's, or the change in words.")
+    event: str
+    detail: str
+
+
+class VersionRow(Described):
+    version: str
+    recipe: str
+    pass_name: str | None = Field(alias="pass")
+    last_used: float
+
+
+class BatchSpan(Described):
+    id: int
+    name: str | None
+    started: float
+    ended: float | None
+    first_piece: int
+    last_piece: int | None
+
+
+class BatchRow(BatchSpan):
+    pieces: int
+
+
+class VersionUse(Described):
+    recipe: str
+    pass_name: str | None = Field(alias="pass")
+    version: str
+    pieces: int
+
+
+class PassTotals(Described):
+    recipe: str
+    pass_name: str | None = Field(alias="pass")
+    totals: Totals
+
+
+class AlarmCount(Described):
+    name: str
+    times: int
+
+
+class BatchReport(BatchSpan):
+    line: str
+    totals: Totals
+    passes: list[PassTotals] = Field(description="Of the pieces that each recipe and pass judged.")
+    recipes: list[VersionUse]
+    alarms: list[AlarmCount]
+    gaps: list[GapRow]
