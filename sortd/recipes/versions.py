@@ -19,6 +19,7 @@ from sortd.settings.saving import write_atomically
 from sortd.settings.yaml.document import decode
 
 VERSIONS_FOLDER = "versions"
+REJECTS = "rejects"  # as a bin's contents, whichever recipe rejected them
 
 
 class VersionKey(NamedTuple):
@@ -63,18 +64,21 @@ class Version:
             pass_name=self.pass_name,
             number=recipe.number or 0,
             strokes_s=dict(recipe.strokes_s),
+            reject_gate=recipe.reject_gate,
         )
 
     def bins(self) -> dict[str, list[str]]:
-        """What each gate's bin holds. Oak's `dark` is not ash's, so the recipe is named too."""
+        """What each lane's bin holds. Oak's `dark` is not ash's, so the recipe is named too."""
         contents: dict[str, list[str]] = {}
         for name, route in sorted(self.routes.items()):
             over = ""
             for band in route:
                 up_to = f" up to {band.up_to_mm:g} mm" if band.up_to_mm else ""
-                if band.gate:
-                    contents.setdefault(band.gate, []).append(f"{self.name}: {name}{over}{up_to}")
+                # Among the rejects at the end of the belt, no class is kept apart.
+                if band.gate or self.recipe.reject_gate:
+                    contents.setdefault(band.lane, []).append(f"{self.name}: {name}{over}{up_to}")
                 over = up_to.replace("up to", "over")
+        contents.setdefault(self.recipe.rejects, []).append(REJECTS)
         return contents
 
 

@@ -252,3 +252,15 @@ def test_going_back_names_its_version_and_a_second_tap_does_not_go_forward_again
 def test_a_line_whose_only_recipe_is_broken_is_not_healthy(start, line_path):
     (line_path.parent / "recipes" / "oak.yaml").write_text("product: [")
     assert start().http.get("/health").json() == {"ok": False, "problems": ["recipe-invalid"]}
+
+
+def test_a_reject_gate_reaches_control_and_gives_two_bins_a_new_meaning(rig):
+    sort_for_a_while(rig)
+    edit = {"rejects": "lane_2", "lanes": {"light": "default", "dark": "lane_2"}}
+    pending = rig.http.patch("/api/recipes/oak", json=edit).json()["pending"]
+    assert pending["bins"] == {"default": ["rejects"], "lane_2": ["oak: dark"]}
+    assert rig.post("/api/recipe/confirm")["recipe"]["rejects"] == "lane_2"
+    assert rig.set_ups.in_use.reject_gate == "lane_2"
+    sort_for_a_while(rig)
+    pending = rig.http.patch("/api/recipes/oak", json={"rejects": "default"}).json()["pending"]
+    assert pending["bins"] == {"default": ["oak: light"], "lane_2": ["oak: dark", "rejects"]}

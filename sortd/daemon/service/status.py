@@ -52,6 +52,7 @@ class RecipeSummary(VersionName):
     max_error: float
     passes: list[str]
     lanes: dict[str, str | list[str]] = Field(description="By class; a list is by size.")
+    rejects: str = Field(description="The lane for doubtful pieces.")
     mismatches: list[str]
 
     @classmethod
@@ -68,6 +69,7 @@ class RecipeSummary(VersionName):
                 name: route[0].lane if len(route) == 1 else [band.lane for band in route]
                 for name, route in version.routes.items()
             },
+            rejects=version.recipe.rejects,
             mismatches=version.mismatches,
             **more,
         )

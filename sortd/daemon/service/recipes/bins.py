@@ -6,7 +6,7 @@ from sortd.daemon.service.control_channel import NotNowError
 from sortd.recipes.versions import Version
 from sortd.records.writer import RecordWriter
 
-Contents = dict[str, list[str]]  # by gate
+Contents = dict[str, list[str]]  # by lane
 
 
 class BinsError(NotNowError):

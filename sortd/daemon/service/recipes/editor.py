@@ -21,7 +21,16 @@ from sortd.settings.recipe import LaneMap, Product
 from sortd.settings.templates import new_recipe_text
 
 TypedLanes = dict[str, str | list[dict[str, str]]]  # as they would be typed in the file
-_SHOWN = {"product", "method", "max_error", "number", "borderline", "favour", "lane_errors"}
+_SHOWN = {
+    "product",
+    "method",
+    "max_error",
+    "number",
+    "borderline",
+    "favour",
+    "lane_errors",
+    "rejects",
+}
 
 
 class SavedRecipe(Described):
@@ -35,6 +44,7 @@ class SavedRecipe(Described):
     classes: list[str] = Field(default_factory=list)
     product: str | None = None
     method: str | None = None
+    rejects: str | None = None
     max_error: float | None = None
     number: int | None = None
     borderline: str | None = None
@@ -53,6 +63,7 @@ class RecipeEdit:
     max_error: str | float | None = None
     borderline: str | None = None
     favour: dict[str, float] | None = None
+    rejects: str | None = None
 
 
 class RecipeEditor:
@@ -136,6 +147,7 @@ class RecipeEditor:
             ("max_error",): f"{limit * 100:g}%" if isinstance(limit, float) else limit,
             ("borderline",): edit.borderline,
             ("favour",): edit.favour,
+            ("rejects",): edit.rejects,
         }
         return {keys: value for keys, value in changes.items() if value is not None}
 

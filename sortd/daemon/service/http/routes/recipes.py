@@ -42,6 +42,7 @@ class Edit(Confirmation):
     max_error: str | float | None = None
     borderline: Literal["reject", "nearest"] | None = None
     favour: dict[str, float] | None = None
+    rejects: str | None = None
 
 
 class NewRecipe(Body):
