@@ -9,11 +9,12 @@ from sortd.tracking.dialects import dialect_of
 from sortd.tracking.gates.firings import AFTERMATH_S
 from sortd.tracking.gates.planner import LARGEST_GROUP
 from sortd.tracking.gates.schedule import ANYWHERE, GateSchedule, Stroke
-from sortd.tracking.gates.sweeps import switching_delay_s
+from sortd.tracking.gates.sweeps import output_delays_s
 from sortd.tracking.spans import Span
 
 NEIGHBOURS = 8  # on each side: no stroke is planned past more
-PLACING_DOUBT_MM = 0.2
+# How far the belt map may misplace a piece. A scan adds to it unless its output delay is known.
+PLACING_DOUBT_MM = 0.1
 PLACING_DOUBT_IN_SCANS = 1 / 3
 
 
@@ -28,7 +29,7 @@ def fire_gates(line: Line, budget: Budget, routing: Routing, pieces: list[Sample
         _SampleGate(line, ejector, routing, pieces).eject()
         return
     for piece in pieces:
-        if piece.lane is None:
+        if piece.lane is None and piece.taken_by is None:
             piece.loss = None  # it belongs at the end of the belt, with or without a verdict
 
 
@@ -47,12 +48,14 @@ class _SampleGate:
     def __init__(self, line: Line, lane: str, routing: Routing, pieces: list[SampledPiece]) -> None:
         gate = line.gates[lane]
         self._line, self._pieces = line, pieces
+        self._takes_doubt = lane == routing.reject_gate
         self._plans = dialect_of(line.controller).commands_gates
         self._schedule = GateSchedule(lane, gate)
         self._schedule.shortest_s = routing.strokes_s.get(lane, gate.stroke_s)
         self._ballistics = ballistics_at_last_call(line, gate)
         self._gone = {lane} | _lanes_seen_to_go(line, gate)
-        scan_mm = line.belt.speed_mm_per_s * switching_delay_s(line)
+        soonest_s, latest_s = output_delays_s(line)
+        scan_mm = line.belt.speed_mm_per_s * (latest_s - soonest_s)
         self._doubt_mm = PLACING_DOUBT_MM + PLACING_DOUBT_IN_SCANS * scan_mm
 
     def sort(self, is_in_time: bool) -> None:
@@ -63,6 +66,9 @@ class _SampleGate:
                     piece.loss = Limit.TIMING
                 else:
                     piece.loss = self._plan(index) if self._plans else self._aim_centred(index)
+            elif self._takes_doubt and piece.loss is Limit.TOUCHING:
+                self._aim_centred(index)
+                piece.loss = None if piece.taken_by == piece.lane == lane else piece.loss
 
     def eject(self) -> None:
         """The reject gate fires at all that is unwanted or in doubt, whatever lies beside it."""
@@ -106,7 +112,8 @@ class _SampleGate:
         piece = self._pieces[index]
         if (stroke := self._fit(self._aim(piece))) is None:
             return Limit.VALVE_REST
-        if any(each.place.meets(stroke.sweep) for each in self._near(index) if each is not piece):
+        guarded = stroke.sweep.joined(piece.place.widened(self._line.fork.debounce_mm))
+        if any(each.place.meets(guarded) for each in self._near(index) if each is not piece):
             return Limit.SWEEP
         return self._fire(stroke, [piece], self._aim(piece))
 
