@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sortd.cli import commissioning, operating, records, run, setup, teaching
+from sortd.cli import commissioning, looking, operating, records, run, setup, teaching
 from sortd.model.errors import SortdError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (teaching, setup, commissioning, run, operating, records):
+for commands in (teaching, looking, setup, commissioning, run, operating, records):
     app.add_typer(commands.app)
 
 

@@ -50,7 +50,9 @@ def teach(
     from sortd.teaching.forecast import forecast_of
 
     choices = {"product": product, "method": method, "max_error": max_error}
-    taught = teaching.teach(recipe_file, photos, choices, _line(line_file), pass_name, add_lanes)
+    taught = teaching.teach(
+        recipe_file, photos, choices, optional_line(line_file), pass_name, add_lanes
+    )
     header, model_file = taught.model.header, model_path(recipe_file)
     if as_json:
         about = {
@@ -62,7 +64,7 @@ def teach(
         }
         print(json.dumps(about | asdict(forecast_of(taught.recipe, taught.model, pass_name))))
         return
-    _note(taught.notes)
+    print_notes(taught.notes)
     print(
         f"Taught {len(header.classes)} classes from {sum(header.photo_counts):,} photos, "
         f"by the method {header.method}. The model is {model_file}."
@@ -70,43 +72,6 @@ def teach(
     every_pass = [None] * bool(taught.recipe.lanes) + [*taught.recipe.passes]
     for name in [pass_name] if pass_name else every_pass:
         print_forecast(forecast_of(taught.recipe, taught.model, name), bool(taught.recipe.mix))
-
-
-@app.command()
-def classify(
-    recipe_file: RecipeFile,
-    paths: Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_FOLDER...")],
-    line_file: OnLine = None,
-    pass_name: InPass = None,
-    as_json: AsJson = False,
-) -> None:
-    """Judge photos exactly as the line would."""
-    from sortd.model.errors import InputError
-    from sortd.recipes.sorters import load_sorter
-    from sortd.teaching import classify as classifying
-    from sortd.teaching.mismatches import mismatches
-
-    line = _line(line_file)
-    sorter = load_sorter(recipe_file, line, pass_name)
-    photos, notes = classifying.photos_in(paths)
-    _note(notes + mismatches(recipe_file, line))
-    status = 0
-    for photo, result, vision_s in classifying.classify(sorter, photos):
-        if isinstance(result, InputError):
-            print(result, file=sys.stderr)
-            status = result.exit_status
-        elif as_json:
-            keys = ("best", "confidence", "reason", "lane", "length_mm")
-            row = {"photo": str(photo), "class": result.class_name}
-            row |= {key: getattr(result, key) for key in keys}
-            print(json.dumps(row | {"ms": round(vision_s * 1e3, 3)}))
-        elif result.reason:
-            nearest = f"; nearest {result.best}, {result.confidence:.0%}" if result.best else ""
-            print(f"{photo}: rejected ({result.reason}{nearest})")
-        else:
-            lane = result.lane or "the default lane"
-            print(f"{photo}: {result.class_name} ({result.confidence:.0%}), to {lane}")
-    raise typer.Exit(status)
 
 
 @app.command()
@@ -132,8 +97,8 @@ def evaluate(
     if report and not (report.suffix.lower() in (".html", ".htm") and report.parent.is_dir()):
         remedy = "name a file that ends in .html, in a folder that exists"
         raise InputError("the report cannot go here", remedy, str(report))
-    evaluation = evaluating.evaluate(recipe_file, photos, _line(line_file), pass_name)
-    _note(evaluation.notes)
+    evaluation = evaluating.evaluate(recipe_file, photos, optional_line(line_file), pass_name)
+    print_notes(evaluation.notes)
     if report:
         write_atomically(report, report_html(recipe_file.stem, evaluation).encode(errors="replace"))
     if not as_json:
@@ -172,20 +137,20 @@ def compare(
     from sortd.teaching.folders import read_folder
 
     experiments = compare_nuggets if product == "nugget" else compare_slabs
-    results, notes = experiments(read_folder(photos), line_optics(_line(line_file)))
-    _note(notes)
+    results, notes = experiments(read_folder(photos), line_optics(optional_line(line_file)))
+    print_notes(notes)
     if as_json:
         print(*(json.dumps(asdict(result)) for result in results), sep="\n")
     else:
         print_results(results)
 
 
-def _line(path: Path | None) -> "Line | None":
+def optional_line(path: Path | None) -> "Line | None":
     from sortd.settings.files import load_line
 
     return load_line(path) if path else None
 
 
-def _note(notes: list[str]) -> None:
+def print_notes(notes: list[str]) -> None:
     for note in notes:
         print(f"Note: {note}.", file=sys.stderr)

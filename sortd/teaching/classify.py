@@ -1,21 +1,40 @@
-"""`sortd classify`: the line's own vision, on files."""
+"""`sortd find` and `sortd classify`: the line's own vision, on files."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from sortd.model.errors import InputError
 from sortd.photos.reading import read_photo
+from sortd.teaching.drawings import DrawingFolder, DrawnOutline
 from sortd.teaching.folders import find_photos
-from sortd.vision.sorter import Judgement, Sorter
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.optics import Optics
+from sortd.vision.methods.colour.descriptors import mean_lab
+from sortd.vision.segment.cutout import CutOut, outline_px
+from sortd.vision.sorter import Judgement, Sorter, outline_all
+
+Look = Callable[[Frame], list[Judgement]]
 
 
-class Classified(NamedTuple):
+class SeenPiece(NamedTuple):
+    judgement: Judgement
+    outline: Array  # in the photo's own pixels
+
+    @property
+    def lab(self) -> list[float] | None:
+        piece = self.judgement.piece
+        return mean_lab(piece).round(2).tolist() if isinstance(piece, CutOut) else None
+
+
+class SeenPhoto(NamedTuple):
     photo: Path
-    result: Judgement | InputError
-    vision_s: float = 0.0
+    pieces: list[SeenPiece]
+    vision_s: float
 
 
 def photos_in(paths: list[Path]) -> tuple[list[Path], list[str]]:
@@ -33,23 +52,63 @@ def photos_in(paths: list[Path]) -> tuple[list[Path], list[str]]:
     return photos, notes
 
 
-def classify(sorter: Sorter, photos: list[Path]) -> Iterator[Classified]:
+def find(
+    photos: list[Path], product: str, optics: Optics, drawings: DrawingFolder | None = None
+) -> Iterator[SeenPhoto | InputError]:
+    return _each_seen(photos, lambda frame: outline_all(frame, product, optics), drawings)
+
+
+def classify(
+    sorter: Sorter,
+    photos: list[Path],
+    every_piece: bool = False,
+    drawings: DrawingFolder | None = None,
+) -> Iterator[SeenPhoto | InputError]:
+    def look(frame: Frame) -> list[Judgement]:
+        if every_piece:  # as a frame of the line, which is never a close crop
+            return sorter.judge_all(replace(frame, belt_colour=None)).judgements
+        return [sorter.judge(frame)]
+
+    return _each_seen(photos, look, drawings, sorter.warm)
+
+
+def _each_seen(
+    photos: list[Path],
+    look: Look,
+    drawings: DrawingFolder | None,
+    warm: Callable[[Frame], None] | None = None,
+) -> Iterator[SeenPhoto | InputError]:
     """In order. A photo that cannot be read does not stop the others."""
-    yield _classified(sorter, photos[0], warm=True)
+    see = partial(_seen, look=look, drawings=drawings)
+    yield see(photos[0], warm=warm)
     if len(photos) > 1:
         from sortd.teaching.cores import on_every_core  # a tenth of a second, wasted on one photo
 
-        yield from on_every_core(partial(_classified, sorter), photos[1:], "Classifying")
+        yield from on_every_core(see, photos[1:], "Looking at photos")
 
 
-def _classified(sorter: Sorter, photo: Path, warm: bool = False) -> Classified:
+def _seen(
+    photo: Path,
+    look: Look,
+    drawings: DrawingFolder | None,
+    warm: Callable[[Frame], None] | None = None,
+) -> SeenPhoto | InputError:
     try:
         frame = read_photo(photo)
     except InputError as error:
-        return Classified(photo, error)
+        return error
     if warm:
-        sorter.warm(frame)
+        warm(frame)
     # The thread's own time, which other threads' decoding does not stretch.
     started_s = time.thread_time()
-    judgement = sorter.judge(frame)
-    return Classified(photo, judgement, time.thread_time() - started_s)
+    judgements = look(frame)
+    vision_s = time.thread_time() - started_s
+    pieces = [SeenPiece(judged, outline_px(judged.piece, frame)) for judged in judgements]
+    if drawings:
+        outlines = [
+            DrawnOutline(outline, bool(judged.reason), judged.reason or judged.class_name)
+            for judged, outline in pieces
+            if len(outline)
+        ]
+        drawings.draw(photo, frame, outlines)
+    return SeenPhoto(photo, pieces, vision_s)

@@ -9,8 +9,6 @@ from scipy.spatial.distance import cdist, pdist
 
 from sortd.model.errors import InputError
 from sortd.vision.imaging.compiled import Array
-from sortd.vision.methods.colour.descriptors import describe_colour
-from sortd.vision.segment.cutout import CutOut
 
 TONE_NAMES = {
     2: ("light", "dark"),
@@ -35,11 +33,6 @@ class Proposal:
     tones: list[Tone]  # from light to dark
     strays: list[int]
     separation: float  # the mean silhouette: near 1 for distinct tones, about 0.5 for a continuum
-
-
-def slab_colour(slab: CutOut) -> Array:
-    """The mean in CIE Lab, where distance follows what the eye sees."""
-    return np.asarray(describe_colour(slab, "lab-mean") * (100, 255, 255) - (0, 128, 128))
 
 
 def propose_tones(colours: Array, count: int | None = None) -> Proposal:

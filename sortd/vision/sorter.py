@@ -1,4 +1,4 @@
-"""The whole of vision for one recipe: a frame goes in, and a judgement comes out."""
+"""The whole of vision for one recipe: a frame goes in, and a judgement of each piece comes out."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,19 +14,32 @@ from sortd.vision.imaging.light import patch_colour
 from sortd.vision.imaging.optics import Optics
 from sortd.vision.methods.classifier import Classifier
 from sortd.vision.methods.registry import Method
-from sortd.vision.segment.cutout import CutOut, Rejection, cut_out
+from sortd.vision.segment.cutout import CutOut, Rejection, Scene, cut_out, cut_out_all
+from sortd.vision.segment.watershed import cut_along_valleys
 
 
 class Judgement(NamedTuple):
-    class_name: str | None  # None if rejected
-    best: str | None
-    confidence: float
-    lane: str | None  # None for the default lane
-    reason: Reason | None
-    length_mm: float | None
-    outline: Array | None
+    piece: CutOut | Rejection
     belt_colour: Colour | None  # the reference patch's, if the line has one
-    scored: Scored | None  # for deciding again under another `LanePlan`
+    reason: Reason | None
+    class_name: str | None = None  # None if rejected
+    best: str | None = None
+    confidence: float = 0.0
+    lane: str | None = None  # None for the default lane
+    scored: Scored | None = None  # for deciding again under another `LanePlan`
+
+    @property
+    def length_mm(self) -> float | None:
+        return self.piece.length_mm
+
+    @property
+    def outline(self) -> Array | None:
+        return self.piece.outline
+
+
+class JudgedScene(NamedTuple):
+    judgements: list[Judgement]
+    belt_colour: Colour | None  # the reference patch's, if the line has one
 
 
 @dataclass
@@ -47,13 +60,15 @@ class Sorter:
         self.optics = replace(self.optics, gains=gains)
 
     def judge(self, frame: Frame) -> Judgement:
+        """The piece that a photo is of."""
         piece = cut_out(frame, self.method.product, self.optics)
-        seen = piece.length_mm, piece.outline, light_colour(frame, piece, self.reference_patch)
-        if isinstance(piece, Rejection):
-            return Judgement(None, None, 0.0, None, piece.reason, *seen, None)
-        scored = score(self.classifier, self.method.describe(piece), piece.size_mm)
-        name, best, _, confidence, doubt = decision = self.plan.decide(scored)
-        return Judgement(name, best, confidence, decision.lane, doubt, *seen, scored)
+        return self._judged(piece, light_colour(frame, piece, self.reference_patch))
+
+    def judge_all(self, frame: Frame) -> JudgedScene:
+        """Every outline in the frame. Only whole pieces are described."""
+        scene = cut_out_all(frame, self.method.product, self.optics)
+        light = light_colour(frame, scene, self.reference_patch)
+        return JudgedScene([self._judged(piece, light) for piece in scene.pieces], light)
 
     def warm(self, like: Frame) -> None:
         """Compiles or loads all that a frame of this kind needs, so that no piece waits for it."""
@@ -62,11 +77,40 @@ class Sorter:
         rows, columns = like.height // 3, like.width // 3
         pixels[rows:-rows, columns:-columns] = white // 4
         self.judge(replace(like, pixels=pixels))
+        if self.method.product == "nugget":
+            cut_along_valleys(np.zeros((2, 2), np.uint8))  # only a clump would call on it
+
+    def _judged(self, piece: CutOut | Rejection, light: Colour | None) -> Judgement:
+        if isinstance(piece, Rejection):
+            return Judgement(piece=piece, belt_colour=light, reason=piece.reason)
+        scored = score(self.classifier, self.method.describe(piece), piece.size_mm)
+        name, best, _, confidence, doubt = decision = self.plan.decide(scored)
+        return Judgement(
+            piece=piece,
+            belt_colour=light,
+            reason=doubt,
+            class_name=name,
+            best=best,
+            confidence=confidence,
+            lane=decision.lane,
+            scored=scored,
+        )
+
+
+def outline_all(frame: Frame, product: str, optics: Optics) -> list[Judgement]:
+    """What can be said with no model: where each piece is, and whether it is whole and alone."""
+    scene = cut_out_all(frame, product, optics)
+    return [
+        Judgement(piece, scene.belt_colour, piece.reason if isinstance(piece, Rejection) else None)
+        for piece in scene.pieces
+    ]
 
 
 def score(classifier: Classifier, features: Array, size_mm: float | None = None) -> Scored:
     return Scored(*classifier.score(features), classifier.is_two_toned(features), size_mm)
 
 
-def light_colour(frame: Frame, piece: CutOut | Rejection, patch: Region | None) -> Colour | None:
-    return piece.belt_colour if patch is None else patch_colour(frame, patch)
+def light_colour(
+    frame: Frame, seen: Scene | CutOut | Rejection, patch: Region | None
+) -> Colour | None:
+    return seen.belt_colour if patch is None else patch_colour(frame, patch)

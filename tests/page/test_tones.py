@@ -4,8 +4,9 @@ from sklearn.metrics import silhouette_score
 
 from hw_sim.pictures.parquet import WOODS, draw_slab
 from sortd.model.errors import InputError
-from sortd.teaching.tones import propose_tones, slab_colour
+from sortd.teaching.tones import propose_tones
 from sortd.vision.imaging.frame import Frame
+from sortd.vision.methods.colour.descriptors import mean_lab
 from sortd.vision.segment.cutout import cut_out
 
 
@@ -19,7 +20,7 @@ def test_proposal_finds_the_tones_that_were_drawn(wood):
     rng = np.random.default_rng(0)
     truth = np.tile(list(WOODS[wood].tones), 10)
     drawn = (draw_slab(tone, rng, (320, 240), wood).bgr for tone in truth)
-    proposal = propose_tones(np.array([slab_colour(cut_out(Frame(bgr), "slab")) for bgr in drawn]))
+    proposal = propose_tones(np.array([mean_lab(cut_out(Frame(bgr), "slab")) for bgr in drawn]))
     assert [truth[tone.slabs[0]] for tone in proposal.tones] == list(WOODS[wood].tones)
     agreeing = sum((truth[tone.slabs] == truth[tone.slabs[0]]).sum() for tone in proposal.tones)
     assert agreeing >= 0.9 * len(truth)

@@ -10,11 +10,14 @@ from sortd.vision.imaging.compiled import Array, Colour, compiled, f32
 # A shadow changes lightness and little else, so lightness counts for less than colour.
 _LIGHTNESS_WEIGHT = 0.3
 CONTRAST_PER_LEVEL = 2.0  # contrast is kept in bytes, at half a level each
+_NOT_BELT = round(12 * CONTRAST_PER_LEVEL)
+_FITTING_REACHES = (24, 16)  # in levels, for each round of a fit
 
 
 class Background(NamedTuple):
     shading: Array  # 3×3: the colour at the centre, and its change over the width and the height
     noise: float  # the usual contrast of bare belt
+    covered: float = 0.0  # the share of the border that is plainly something else
 
     @property
     def colour(self) -> Colour:
@@ -36,7 +39,21 @@ class Background(NamedTuple):
 def belt_around(bgr: Array) -> Background:
     """Fits evenly sloping light to the border, ignoring whatever lies across part of it."""
     shading = np.zeros((3, 3), np.float32)
-    return Background(shading, _fit_border(bgr, border_of(*bgr.shape[:2]), shading))
+    return Background(shading, *_fit_border(bgr, border_of(*bgr.shape[:2]), shading))
+
+
+def belt_like(bgr: Array, colour: Array) -> Background:
+    """Fits evenly sloping light to the pixels that are near a colour, wherever they lie."""
+    rows, columns = bgr.shape[:2]
+    y, x = np.mgrid[:rows, :columns].reshape(2, -1)
+    terms = np.column_stack([np.ones(len(x)), (x + 0.5) / columns - 0.5, (y + 0.5) / rows - 0.5])
+    pixels, shading = bgr.reshape(-1, 3), plain_belt(colour).shading
+    for reach in _FITTING_REACHES:
+        off = np.abs(pixels - terms @ shading).max(axis=1)
+        near = off <= max(reach, off.min())
+        shading = np.linalg.lstsq(terms[near], pixels[near])[0].astype(np.float32, order="C")
+    contrast = Background(shading, 0.0).contrast(bgr)[0].ravel()
+    return Background(shading, float(np.median(contrast[near])))
 
 
 def plain_belt(colour: Array) -> Background:
@@ -55,15 +72,17 @@ def border_of(rows: int, columns: int) -> Array:
 
 @compiled
 def _median(counts: Array) -> int:
-    half, level = counts.sum() / 2, 0
-    while half > counts[level]:
-        half -= counts[level]
+    """Of a histogram."""
+    below, level = counts.sum() / 2, 0
+    while below > counts[level]:
+        below -= counts[level]
         level += 1
     return level
 
 
 @compiled
-def _fit_border(bgr: Array, border: Array, shading: Array) -> float:
+def _fit_border(bgr: Array, border: Array, shading: Array) -> tuple[int, float]:
+    """Fills in `shading`, and gives the rest of a `Background`."""
     rows, columns = bgr.shape[:2]
     ys, xs = border[0], border[1]
     counts = np.zeros((5, 256), np.int64)
@@ -93,7 +112,7 @@ def _fit_border(bgr: Array, border: Array, shading: Array) -> float:
         x, y = (xs[i] + 0.5) / columns - 0.5, (ys[i] + 0.5) / rows - 0.5
         b, g, r = bgr[ys[i], xs[i], 0], bgr[ys[i], xs[i], 1], bgr[ys[i], xs[i], 2]
         counts[4, _stand_out(b, g, r, shading, f32(x), f32(y))[0]] += 1
-    return _median(counts[4])
+    return _median(counts[4]), counts[4, _NOT_BELT:].sum() / len(ys)
 
 
 @compiled

@@ -1,41 +1,80 @@
-"""Which blob in a mask is the piece, and whether its outline is that of one whole piece."""
+"""Blobs in a mask, and measures of their outlines."""
 
-from itertools import combinations
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array
 
-_SMALLEST_SHARE = 0.001  # of the picture; anything smaller is dust
-_CRUMB_SHARE = 0.2  # of the largest piece in full view
-_DEEP_NOTCH = 0.09  # of the blob's diameter
-_NARROW_NECK = 0.55  # of the blob's diameter
+DUST_SHARE = 0.001  # of the picture
+# Of the largest piece's area. A piece a fifth as long has 0.04 of it, or less if it is slimmer.
+CRUMB_SHARE = 0.02
+_MINOR_SHARE = 0.2  # of the largest piece in full view: too small to be what a photo is of
 _CUT_CONTACT = 0.4  # of the piece's diameter
 
 
-def central_blob(mask: Array, corners_only: bool = False) -> Array | None:
-    """The outline of the piece nearest the middle, or None if there is only dust."""
-    rows, columns = mask.shape
+class Notch(NamedTuple):
+    """The deepest point of a bay between an outline and its convex hull."""
+
+    place: int  # among the outline's points
+    depth: float
+    inward: complex  # the direction from the bay's mouth into the blob, of length 1
+
+
+def blobs_in(
+    mask: Array, dust_share: float = DUST_SHARE, corners_only: bool = False
+) -> list[Array]:
+    """The outline of all that is larger than dust."""
     detail = cv2.CHAIN_APPROX_SIMPLE if corners_only else cv2.CHAIN_APPROX_NONE
-    contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, detail)[0]
-    smallest = max(4.0, _SMALLEST_SHARE * mask.size)
-    # An outline runs through its pixels' middles, so half of each is added back for thin pieces.
-    areas = (cv2.contourArea(contour) + len(contour) / 2 for contour in contours)
-    blobs = [blob for blob in zip(areas, contours, strict=True) if blob[0] >= smallest]
-    if len(blobs) <= 1:
-        return blobs[0][1] if blobs else None
-    in_view = (area for area, blob in blobs if not any(edge_contact(blob, rows, columns)))
-    crumb = _CRUMB_SHARE * max(in_view, default=0)
-    middle = (columns / 2, rows / 2)
-    pieces = (blob for area, blob in blobs if area >= crumb)
-    return max(pieces, key=lambda blob: cv2.pointPolygonTest(blob, middle, True))
+    outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, detail)[0]
+    smallest = max(4.0, dust_share * mask.size)
+    return [outline for outline in outlines if area_of(outline) >= smallest]
 
 
-def filled(outline: Array, shape: tuple[int, ...]) -> Array:
-    mask = np.zeros(shape[:2], np.uint8)
-    cv2.fillPoly(mask, [outline], (255,))
-    return mask
+def area_of(outline: Array) -> float:
+    """In whole pixels. The outline runs through their middles, so half of each is added back."""
+    return cv2.contourArea(outline) + len(outline) / 2
+
+
+def diameter_of(area: float) -> float:
+    return float(2 * (area / np.pi) ** 0.5)
+
+
+def solidity_of(outline: Array) -> float:
+    """The share of its convex hull that an outline fills."""
+    return (cv2.contourArea(outline) + 1) / (cv2.contourArea(cv2.convexHull(outline)) + 1)
+
+
+def centre_of(outline: Array) -> tuple[float, float]:
+    moments = cv2.moments(outline)
+    if not moments["m00"]:  # a line
+        x, y = outline.reshape(-1, 2).mean(axis=0).tolist()
+        return x, y
+    return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+
+
+def filled(outlines: Sequence[Array], shape: tuple[int, ...]) -> Array:
+    return cv2.drawContours(np.zeros(shape[:2], np.uint8), outlines, -1, (255,), cv2.FILLED)
+
+
+def nearest_middle(
+    outlines: Sequence[Array], in_full_view: Sequence[bool], middle: tuple[float, float]
+) -> int:
+    """Which of the outlines a picture is of. Minor ones beside a much larger are passed over."""
+    areas = [cv2.contourArea(outline) for outline in outlines]
+    largest = max((area for area, seen in zip(areas, in_full_view, strict=True) if seen), default=0)
+    major = (number for number, area in enumerate(areas) if area >= _MINOR_SHARE * largest)
+    return max(major, key=lambda number: cv2.pointPolygonTest(outlines[number], middle, True))
+
+
+def central_blob(blobs: Sequence[Array], shape: tuple[int, ...]) -> Array:
+    if len(blobs) == 1:
+        return blobs[0]
+    rows, columns = shape[:2]
+    in_full_view = [not any(edge_contact(blob, rows, columns)) for blob in blobs]
+    return blobs[nearest_middle(blobs, in_full_view, (columns / 2, rows / 2))]
 
 
 def edge_contact(outline: Array, rows: int, columns: int) -> list[int]:
@@ -49,44 +88,22 @@ def edge_contact(outline: Array, rows: int, columns: int) -> list[int]:
 
 def is_cut(contact: list[int], area: float) -> bool:
     """Whether a nugget with so much contact with the frame's edges runs out of view."""
-    # A photo cropped to its piece touches it all round, and a flat side touches for longer.
-    cropped = sum(length > 0 for length in contact) >= 3
-    return max(contact) > _CUT_CONTACT * (2 if cropped else 1) * _diameter(area)
+    # A piece that just fits the picture touches it all round, and a flat side touches for longer.
+    fits = sum(length > 0 for length in contact) >= 3
+    return max(contact) > _CUT_CONTACT * (2 if fits else 1) * diameter_of(area)
 
 
-def lobes(outline: Array) -> list[tuple[Array, Array]]:
-    """The larger and the smaller side of each neck: two deep notches that face each other."""
-    area = cv2.contourArea(outline)
-    if area > 0.96 * cv2.contourArea(cv2.convexHull(outline)):
+def notches_in(outline: Array, least_depth: float) -> list[Notch]:
+    """In the outline's order."""
+    if len(outline) < 8:
         return []
-    points = outline.reshape(-1, 2)
-    diameter = _diameter(area)
-    necks = []
-    for (one, inward), (other, facing) in combinations(_notches(points, _DEEP_NOTCH * diameter), 2):
-        width = np.hypot(*(points[one] - points[other]))
-        if width < _NARROW_NECK * diameter and inward @ facing < 0:
-            sides = outline[one : other + 1], np.concatenate([outline[other:], outline[: one + 1]])
-            smaller, larger = sorted(sides, key=cv2.contourArea)
-            # A waist is no neck unless the smaller side swells out again beyond it.
-            if cv2.contourArea(smaller) > 0.3 * width**2:
-                necks.append((larger, smaller))
-    return necks
-
-
-def _notches(points: Array, least_depth: float) -> list[tuple[int, Array]]:
-    """The deepest point of each bay in the outline, with the direction that the bay runs in."""
-    # cv2.convexityDefects raises an error on an outline that touches itself.
-    corners = np.sort(cv2.convexHull(points, returnPoints=False).ravel())
-    ends = np.append(corners[1:], corners[0] + len(points))
-    notches = []
-    for start, end in np.column_stack([corners, ends])[ends - corners > 2 * least_depth]:
-        bay = points.take(np.arange(start, end + 1), axis=0, mode="wrap") - points[start]
-        inward = np.array([bay[-1, 1], -bay[-1, 0]]) / max(1.0, np.hypot(*bay[-1]))
-        depths = np.abs(bay @ inward)
-        if depths.max() > least_depth:
-            notches.append((int(start + depths.argmax()) % len(points), inward))
-    return sorted(notches, key=lambda notch: notch[0])
-
-
-def _diameter(area: float) -> float:
-    return float(2 * (area / np.pi) ** 0.5)
+    # OpenCV refuses the hull of an outline that touches itself, unless its corners are in order.
+    corners = np.sort(cv2.convexHull(outline, returnPoints=False), axis=0)
+    bays = cv2.convexityDefects(outline, corners)
+    if bays is None:
+        return []
+    bays, points, notches = bays.reshape(-1, 4), outline.reshape(-1, 2), []
+    for start, end, deepest, depth in bays[bays[:, 3] > 256 * least_depth].tolist():
+        mouth = complex(*(points[end] - points[start]).tolist())
+        notches.append(Notch(deepest, depth / 256, -1j * mouth / max(1.0, abs(mouth))))
+    return sorted(notches, key=lambda notch: notch.place)

@@ -1,6 +1,5 @@
-"""What a search for the piece gives, whatever the product."""
+"""What a search for pieces gives, whatever the product."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from sortd.model.reasons import Reason
@@ -11,10 +10,12 @@ from sortd.vision.imaging.frame import Box
 class Segment(NamedTuple):
     box: Box  # the part of the frame that `pixels` shows
     pixels: Array
-    mask: Array
-    bounds: Sequence[int]  # the left, top, width and height of what the mask covers
     outline: Array  # in `pixels`
+    area_px: float  # in the frame's own pixels
+    mask: Array | None  # of the pixels to describe; None if it has a flaw
     flaw: Reason | None = None
+    clump_share: float = 1.0  # its share of the clump that it was parted from
+    edge_share: float = 1.0  # of its outline; the rest fades into the belt
 
 
-Search = tuple[Segment | None, Colour | None]  # and the belt's colour, if any belt is in view
+Search = tuple[list[Segment], Colour | None]  # and the belt's colour, if any belt is in view

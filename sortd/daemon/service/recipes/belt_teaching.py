@@ -27,9 +27,10 @@ from sortd.settings.fit import check_recipe_on_line
 from sortd.settings.line import Line
 from sortd.settings.mistakes import folded
 from sortd.settings.recipe import Recipe
-from sortd.teaching.tones import propose_tones, slab_colour
+from sortd.teaching.tones import propose_tones
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
+from sortd.vision.methods.colour.descriptors import mean_lab
 from sortd.vision.segment.cutout import Optics, Rejection, cut_out
 
 MOST_PIECES = 500  # at one go: photos are under no disk limit, so a forgotten feeder must stop
@@ -164,7 +165,7 @@ class BeltTeaching:
                 gathering.error = "Picture after picture shows no whole piece. Look at Camera."
             return
         if gathering.class_name is None:
-            self._slabs.append((kept, slab_colour(piece)))
+            self._slabs.append((kept, mean_lab(piece)))
         else:
             try:
                 self._photos.label(gathering.recipe, [(gathering.class_name, kept)])

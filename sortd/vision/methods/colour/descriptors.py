@@ -21,6 +21,11 @@ def describe_colour(cutout: CutOut, name: str) -> Array:
     return _DESCRIPTORS[descriptor](in_space(cutout, space), cutout.mask).astype(np.float32).ravel()
 
 
+def mean_lab(cutout: CutOut) -> Array:
+    """The piece's colour in CIE Lab, where distance follows what the eye sees."""
+    return np.asarray(describe_colour(cutout, "lab-mean") * (100, 255, 255) - (0, 128, 128))
+
+
 def in_space(cutout: CutOut, space: str) -> Array:
     """The cut-out's pixels, a byte a channel. Lab is L × 2.55, a + 128, b + 128."""
     if space == "rgb":

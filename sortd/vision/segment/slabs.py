@@ -1,11 +1,11 @@
-"""Finds a slab, which may lie askew, run out of view or leave no belt to be seen."""
+"""Finds slabs, which may lie askew, run out of view or leave no belt to be seen."""
 
 import cv2
 import numpy as np
 
 from sortd.model.reasons import Reason
 from sortd.vision.imaging.compiled import Array
-from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.frame import Box, Frame
 from sortd.vision.imaging.optics import Optics
 from sortd.vision.segment.background import (
     CONTRAST_PER_LEVEL,
@@ -14,7 +14,7 @@ from sortd.vision.segment.background import (
     border_of,
     plain_belt,
 )
-from sortd.vision.segment.outlines import central_blob, filled
+from sortd.vision.segment.outlines import area_of, blobs_in, central_blob, filled
 from sortd.vision.segment.segment import Search, Segment
 
 _WORKING_SAMPLES = 256  # along the frame, so that grain keeps its scale whatever the slab's size
@@ -22,10 +22,11 @@ _ROUGH_SAMPLES = 64
 _FAINTEST = 6 * CONTRAST_PER_LEVEL
 _WOOD_WARMTH = 0.06  # bare wood has at least this much more red than blue
 _GRAIN_STRENGTH = 0.012  # of the mean level
+_OFFCUT_SHARE = 0.2  # of the central slab: anything smaller is a splinter or a stain
 _SPECK = np.ones((3, 3), np.uint8)
 
 
-def find_slab(frame: Frame, optics: Optics) -> Search:
+def find_slabs(frame: Frame, optics: Optics) -> Search:
     rough_step, step = frame.step_for(_ROUGH_SAMPLES), frame.step_for(_WORKING_SAMPLES)
     rough = optics.flattened(frame.sampled(rough_step), frame.whole, frame)
     rows, columns = rough.shape[:2]
@@ -33,30 +34,43 @@ def find_slab(frame: Frame, optics: Optics) -> Search:
     face = _median_colour(middle)
     belt = _belt_beside(rough, face)
     if belt is None and (_warmth(face) > _WOOD_WARMTH or _has_grain(rough)):
-        return _whole_frame(frame, optics, step), None
+        return [_whole_frame(frame, optics, step)], None
 
     belt = belt or belt_around(rough)
     threshold = max(_FAINTEST + 2 * belt.noise, 0.45 * _contrast_of(face, belt))
-    blob = central_blob(_slab_pixels(rough, belt, threshold), corners_only=True)
-    if blob is None:
-        return None, belt.colour
-    if cv2.contourArea(cv2.convexHull(blob)) > 0.97 * (rows - 1) * (columns - 1):
-        return _whole_frame(frame, optics, step), None  # what looked like belt was a grey patch
-    box = frame.box_around(cv2.boundingRect(blob), rough_step, margin=2)
+    blobs = blobs_in(_slab_pixels(rough, belt, threshold), corners_only=True)
+    if not blobs:
+        return [], belt.colour
+    central = central_blob(blobs, rough.shape)
+    if cv2.contourArea(cv2.convexHull(central)) > 0.97 * (rows - 1) * (columns - 1):
+        return [_whole_frame(frame, optics, step)], None  # what looked like belt was a grey patch
+    offcut = _OFFCUT_SHARE * area_of(central)
+    boxes = (
+        frame.box_around(cv2.boundingRect(blob), rough_step, margin=2)
+        for blob in blobs
+        if area_of(blob) >= offcut
+    )
+    slabs = (_traced(frame, optics, box, step, belt, threshold) for box in boxes)
+    return [slab for slab in slabs if slab], belt.colour
+
+
+def _traced(
+    frame: Frame, optics: Optics, box: Box, step: int, belt: Background, threshold: float
+) -> Segment | None:
     pixels = optics.flattened(frame.sampled(step, box), box, frame)
     box = box._replace(width=pixels.shape[1] * step, height=pixels.shape[0] * step)
-    mask = _slab_pixels(pixels, belt, threshold, frame.shares(box))
-    outline = central_blob(mask, corners_only=True)
-    if outline is None:
-        return None, belt.colour
-    # A slab has straight sides: what is missing from them is a pale patch, or a second slab.
+    blobs = blobs_in(_slab_pixels(pixels, belt, threshold, frame.shares(box)), corners_only=True)
+    if not blobs:
+        return None
+    outline = central_blob(blobs, pixels.shape)
     hull = cv2.convexHull(outline)
-    flaw = Reason.TOUCHING if cv2.contourArea(outline) < 0.85 * cv2.contourArea(hull) else None
+    area_px = (cv2.contourArea(hull) + cv2.arcLength(hull, True) / 2) * step**2
+    # A slab has straight sides: what is missing from them is a pale patch, or a second slab.
+    if cv2.contourArea(outline) < 0.85 * cv2.contourArea(hull):
+        return Segment(box, pixels, hull, area_px, None, Reason.TOUCHING)
     # The outermost samples are part belt, or the slab's side.
-    mask = cv2.erode(filled(hull, pixels.shape), _SPECK)
-    if not cv2.hasNonZero(mask):
-        return None, belt.colour
-    return Segment(box, pixels, mask, cv2.boundingRect(mask), hull, flaw), belt.colour
+    mask = cv2.erode(filled([hull], pixels.shape), _SPECK)
+    return Segment(box, pixels, hull, area_px, mask) if cv2.hasNonZero(mask) else None
 
 
 def _whole_frame(frame: Frame, optics: Optics, step: int) -> Segment:
@@ -64,7 +78,7 @@ def _whole_frame(frame: Frame, optics: Optics, step: int) -> Segment:
     right, bottom = pixels.shape[1] - 1, pixels.shape[0] - 1
     corners = np.array([(0, 0), (right, 0), (right, bottom), (0, bottom)], np.int32)
     mask = np.full(pixels.shape[:2], 255, np.uint8)
-    return Segment(frame.whole, pixels, mask, cv2.boundingRect(corners), corners)
+    return Segment(frame.whole, pixels, corners, frame.width * frame.height, mask)
 
 
 def _belt_beside(rough: Array, face: Array) -> Background | None:

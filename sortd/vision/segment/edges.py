@@ -1,0 +1,48 @@
+"""Tells a piece, which ends at an edge, from a shadow, a stain or a gleam, which fades away."""
+
+import numpy as np
+
+from sortd.vision.imaging.compiled import Array, compiled
+from sortd.vision.segment.patch import Patch
+
+_REACH_PX = 5.0  # to each side of the outline, at working size
+_BLUR_PX = 2.5  # of the frame's own: a lens spreads any edge about this far
+_FALL = 0.6  # outside an edge, contrast is under this share of what it is inside
+_POINTS = 48
+
+
+def edge_share(patch: Patch, outline: Array) -> float:
+    """The share of an outline that is an edge, leaving aside neighbours and the frame's edges."""
+    reach = max(_REACH_PX, _BLUR_PX / patch.scale)
+    hidden = np.zeros_like(patch.overall) if patch.neighbours is None else patch.neighbours
+    on_frame = patch.frame.edges_of(patch.box)
+    return _edge_share(outline.reshape(-1, 2), patch.overall, hidden, on_frame, reach)
+
+
+@compiled
+def _edge_share(
+    points: Array, contrast: Array, hidden: Array, on_frame: tuple[bool, ...], reach: float
+) -> float:
+    rows, columns = contrast.shape
+    count, stride = len(points), max(2, len(points) // _POINTS)
+    seen = edges = 0
+    for i in range(0, count, stride):
+        along = points[(i + stride) % count] - points[(i - stride) % count]
+        step = reach / max(1.0, np.hypot(along[0], along[1]))
+        out_x, out_y = round(-along[1] * step), round(along[0] * step)
+        x, y = points[i, 0] + out_x, points[i, 1] + out_y
+        beyond = (x < 0, y < 0, x >= columns, y >= rows)
+        if (
+            (beyond[0] and on_frame[0])
+            or (beyond[1] and on_frame[1])
+            or (beyond[2] and on_frame[2])
+            or (beyond[3] and on_frame[3])
+        ):
+            continue
+        x, y = min(max(x, 0), columns - 1), min(max(y, 0), rows - 1)
+        if not hidden[y, x]:
+            inner_x = min(max(points[i, 0] - out_x, 0), columns - 1)
+            inner_y = min(max(points[i, 1] - out_y, 0), rows - 1)
+            seen += 1
+            edges += contrast[y, x] < _FALL * contrast[inner_y, inner_x]
+    return edges / seen if seen else 1.0

@@ -1,0 +1,87 @@
+"""Where a blob narrows between two notches that face each other, as it does where pieces meet."""
+
+import cmath
+import math
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.segment.outlines import CRUMB_SHARE, Notch, diameter_of, notches_in
+
+# As shares of the blob's diameter.
+SHALLOWEST_NOTCH = 0.05
+_DEEP_NOTCH = 0.09
+_WIDEST_NECK = 0.75
+_NARROW_NECK = 0.55
+
+_SWELLING = 0.3  # the least area beyond a neck, in squares of its width. A half disc has 0.39.
+_LEAST_BREADTH = 1.1  # of the smaller side, in widths of the neck
+_BLUNTEST_CORNER = math.radians(125)
+_TIP_TO_TIP = 0.35  # of the smaller side's diameter: so narrow a neck needs no corners
+_CORNER_REACH = 0.25  # of the smaller side's diameter: how far along the outline a corner is read
+_STALK_SHARE = 0.15  # of a blob: a smaller lobe may be a stalk or a chip of the one piece
+
+
+class Neck(NamedTuple):
+    larger: Array  # the outline on each side
+    smaller: Array
+    width: float
+    is_sharp: bool  # two pieces meet in corners, while one piece's waist is a smooth curve
+    is_deep: bool
+
+
+def necks_of(outline: Array) -> list[Neck]:
+    """The narrowest first."""
+    return sorted(_necks(outline), key=lambda neck: neck.width)
+
+
+def looks_joined(outline: Array, necks: list[Neck]) -> bool:
+    """Whether the outline is too narrow in its middle to be trusted as one piece."""
+    area = cv2.contourArea(outline)
+    return any(
+        neck.is_deep and cv2.contourArea(neck.smaller) > _STALK_SHARE * area for neck in necks
+    )
+
+
+def _necks(outline: Array) -> Iterator[Neck]:
+    area = cv2.contourArea(outline)
+    diameter = diameter_of(area)
+    for one, other in combinations(notches_in(outline, SHALLOWEST_NOTCH * diameter), 2):
+        across = _point(outline, other.place) - _point(outline, one.place)
+        width = abs(across)
+        facing = (across / one.inward).real > 0 > (across / other.inward).real
+        if not facing or width > _WIDEST_NECK * diameter:
+            continue
+        between = outline[one.place : other.place + 1]
+        around = np.concatenate([outline[other.place :], outline[: one.place + 1]])
+        smaller, larger = sorted((between, around), key=cv2.contourArea)
+        lobe_area = cv2.contourArea(smaller)
+        if lobe_area < max(_SWELLING * width**2, CRUMB_SHARE * area):
+            continue
+        reach = max(3, round(_CORNER_REACH * diameter_of(lobe_area)))
+        is_sharp = width < _TIP_TO_TIP * diameter_of(lobe_area) or all(
+            _corner(outline, each, reach) < _BLUNTEST_CORNER for each in (one, other)
+        )
+        # An arm of a cross or a screw's shank has corners too, but is no wider than its root.
+        breadth = np.ptp(smaller[:, 0] @ (across.real, across.imag)) / max(1.0, width)
+        is_sharp = is_sharp and breadth >= _LEAST_BREADTH * width
+        is_deep = (
+            min(one.depth, other.depth) > _DEEP_NOTCH * diameter
+            and width < _NARROW_NECK * diameter
+            and (one.inward / other.inward).real < 0
+        )
+        yield Neck(larger, smaller, width, is_sharp, is_deep)
+
+
+def _corner(outline: Array, notch: Notch, reach: int) -> float:
+    """The angle of belt between the outline's two arms, in radians."""
+    before, at, after = (_point(outline, notch.place + step) for step in (-reach, 0, reach))
+    return abs(cmath.phase((before - at) * (after - at).conjugate()))
+
+
+def _point(outline: Array, place: int) -> complex:
+    return complex(*outline[place % len(outline), 0].tolist())

@@ -1,0 +1,70 @@
+"""Parts a clump of touching pieces, on the ground that each piece alone is nearly convex."""
+
+import cv2
+import numpy as np
+
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.segment.necks import SHALLOWEST_NOTCH, necks_of
+from sortd.vision.segment.outlines import (
+    CRUMB_SHARE,
+    area_of,
+    blobs_in,
+    diameter_of,
+    filled,
+    notches_in,
+    solidity_of,
+)
+from sortd.vision.segment.watershed import cut_along_valleys
+
+LEAST_SOLIDITY = 0.88  # of a part that passes for one piece
+_SPECK = np.ones((3, 3), np.uint8)
+_GAPPED_SHARE = 0.93
+_CONVINCING_SHARE = 0.8  # of a clump, which must lie in such parts
+
+
+def may_be_clump(outline: Array) -> bool:
+    """The quick test that spares a lone piece the rest."""
+    return len(notches_in(outline, SHALLOWEST_NOTCH * diameter_of(cv2.contourArea(outline)))) > 1
+
+
+def has_gaps(outline: Array, mask: Array) -> bool:
+    """A crowd that fills the picture has no notches, but belt shows through it."""
+    return cv2.countNonZero(mask) < _GAPPED_SHARE * cv2.contourArea(outline)
+
+
+def parts_of(outline: Array, mask: Array) -> list[Array]:
+    """Each piece's outline, or the clump's alone. Holes in `mask` may be gaps between pieces."""
+    # Straight cuts suit a few pieces, and long ones side by side. They are blind to gaps.
+    by_necks = _cut_at_necks(outline)
+    whole = filled([outline], mask.shape)
+    may_ring_a_gap = cv2.hasNonZero(cv2.erode(cv2.subtract(whole, mask), _SPECK))
+    if len(by_necks) > 1 and not may_ring_a_gap and all(map(_is_one_piece, by_necks)):
+        return by_necks
+    basins = blobs_in(cut_along_valleys(mask & whole), dust_share=0)
+    crumb = CRUMB_SHARE * max(map(area_of, basins), default=0)
+    by_valleys = [part for each in basins if area_of(each) > crumb for part in _cut_at_necks(each)]
+    # Two pieces meet in a neck, so two basins with none between are one piece with a waist.
+    options = [by_valleys, by_necks] if len(by_valleys) > 2 else [by_necks]
+    best = max(options, key=_share_in_pieces)
+    return best if _share_in_pieces(best) >= _CONVINCING_SHARE else [outline]
+
+
+def _cut_at_necks(outline: Array) -> list[Array]:
+    for neck in necks_of(outline):
+        if neck.is_sharp:
+            return _cut_at_necks(neck.larger) + _cut_at_necks(neck.smaller)
+    return [outline]
+
+
+def _is_one_piece(outline: Array) -> bool:
+    return solidity_of(outline) >= LEAST_SOLIDITY and not any(
+        neck.is_deep for neck in necks_of(outline)
+    )
+
+
+def _share_in_pieces(parts: list[Array]) -> float:
+    if len(parts) < 2:
+        return 0.0
+    return float(
+        np.average([_is_one_piece(part) for part in parts], weights=[*map(area_of, parts)])
+    )
