@@ -60,7 +60,7 @@ class Ledger:
         self._world, self._pieces = world, pieces
         # A PLC that asks for lanes tells sortd neither its boot nor where a piece lies.
         self.plc_tracks = world.geometry.link == "modbus-result"
-        self._slack_mm = SLACK_MM + 2 * world.geometry.scan_mm
+        self._slack_mm = SLACK_MM + world.geometry.scan_mm
         self._stretches: dict[tuple[int, int], TrueStretch] = {}
         self._stretch_keys: deque[tuple[int, int]] = deque()
         self._entries: defaultdict[TruePiece, list[Entry]] = defaultdict(list)
@@ -141,7 +141,9 @@ class Ledger:
             return piece in entry.near
         if self.plc_tracks:  # its shadow may be any part of a piece
             return entry.overlap_mm(piece) > 0
-        return entry.from_mm - self._slack_mm <= piece.centre_mm <= entry.to_mm + self._slack_mm
+        # A record whose verdict is of another piece speaks for this one only if it truly holds it.
+        slack_mm = self._slack_mm if entry.pictured in (None, piece) else SLACK_MM
+        return entry.from_mm - slack_mm <= piece.centre_mm <= entry.to_mm + slack_mm
 
     def _find_pictured(self, entry: Entry) -> None:
         """Leaves `pictured` None if the verdict is of a piece that lies somewhere else."""
@@ -158,7 +160,14 @@ class Ledger:
             return outside, hypot(along, across)
 
         piece = min(entry.frame.shown, key=remoteness).piece
+        if self.plc_tracks and not self._spans(entry, piece):
+            # The shadow may be the far end of an unparted pair.
+            piece = next((each for each in entry.near if _abut(each, piece)), piece)
         # A doubtful outline may be any part of its piece, as when the frame cuts it.
         least_mm = inf if record.earned_lane else -self._slack_mm
         if self._spans(entry, piece) or entry.overlap_mm(piece) > least_mm:
             entry.pictured = piece
+
+
+def _abut(one: TruePiece, other: TruePiece) -> bool:
+    return one.lead_mm == other.trail_mm or other.lead_mm == one.trail_mm

@@ -176,8 +176,9 @@ def test_sweep_with_no_margin_behind_it_for_a_belt_that_slows():
     shift = Shift(replace(cell, gates=gates), 1, 400, ("belt-stop",), 0.5)
     ballistics = sweeps.Ballistics.__init__
 
-    def never_slower(self, line, gate, speed_mm_per_s, possible):
-        ballistics(self, line, gate, speed_mm_per_s, possible._replace(lowest=speed_mm_per_s))
+    def never_slower(self, line, gate, speed_mm_per_s, possible, *rest):
+        possible = possible._replace(lowest=speed_mm_per_s)
+        ballistics(self, line, gate, speed_mm_per_s, possible, *rest)
 
     score = caught(shift, lambda patch: patch.setattr(sweeps.Ballistics, "__init__", never_slower))
     assert score.misrouted + score.false_records > 0
