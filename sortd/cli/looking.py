@@ -74,6 +74,7 @@ def classify(
     drawings = DrawingFolder(draw_into, paths) if draw_into else None
     print_notes(notes + mismatches(recipe_file, line))
     seen = looking.classify(sorter, photos, every_piece, drawings)
+    seen = looking.noting_changes(sorter, seen, print_notes)
     _print_each(seen, _print_judged_json if as_json else _print_judged)
 
 

@@ -35,7 +35,7 @@ def teach(
         str | None, typer.Option(metavar="5%", help="The share of sorted pieces that may be wrong.")
     ] = None,
     add_lanes: Annotated[
-        bool, typer.Option("--add-lanes", help="Give new classes the gates that are free.")
+        bool, typer.Option("--add-lanes", help="Give new classes free gates, and drop those gone.")
     ] = False,
     line_file: OnLine = None,
     pass_name: InPass = None,
@@ -65,8 +65,9 @@ def teach(
         print(json.dumps(about | asdict(forecast_of(taught.recipe, taught.model, pass_name))))
         return
     print_notes(taught.notes)
+    classes = f"{len(header.classes)} classes" if header.classes[1:] else "one class"
     print(
-        f"Taught {len(header.classes)} classes from {sum(header.photo_counts):,} photos, "
+        f"Taught {classes} from {sum(header.photo_counts):,} photos, "
         f"by the method {header.method}. The model is {model_file}."
     )
     every_pass = [None] * bool(taught.recipe.lanes) + [*taught.recipe.passes]
@@ -113,6 +114,8 @@ def evaluate(
         "photos": card.photos,
         "cross_validated": evaluation.cross_validated,
         "lanes": [card.of_lane(lane)._asdict() for lane in evaluation.lanes],
+        "by_class": [{"name": name, **result._asdict()} for name, result in card.by_class()],
+        "pictures_changed": evaluation.pictures_changed,
     }
     print(json.dumps(figures))
 

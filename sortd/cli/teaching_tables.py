@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from sortd.teaching.experiments.results import Measurement
     from sortd.teaching.forecast import ClassForecast, Forecast
 
+_WHERE_IT_GOES = ("Caught", "Rejected", "In a wrong lane")
+
 
 def print_forecast(forecast: "Forecast", has_mix: bool) -> None:
     if forecast.pass_name:
@@ -35,7 +37,7 @@ def print_forecast(forecast: "Forecast", has_mix: bool) -> None:
             f"Expect {forecast.accepted:.1%} to be sorted, with {forecast.accepted_error:.1%} of "
             f"those in a wrong lane, if the mix of classes is as {mix}."
         )
-    if forecast.tested:
+    if forecast.tested and len(forecast.by_class) > 1:
         photos, right = forecast.tested + forecast.unusable, percent(forecast.accuracy)
         unusable = f" The {forecast.unusable:,} with no whole piece count as wrong."
         print(
@@ -48,18 +50,19 @@ def print_forecast(forecast: "Forecast", has_mix: bool) -> None:
 def _print_classes(classes: Sequence["ClassForecast"]) -> None:
     _print_table(
         ("Class",),
-        ("Pieces", "Caught", "Rejected", "In a wrong lane"),
+        ("Pieces", *_WHERE_IT_GOES),
         (
-            (
-                each.name,
-                f"{each.pieces:,}",
-                percent(each.caught),
-                percent(each.rejected),
-                ", ".join(f"{share:.1%} {lane}" for lane, share in (each.astray or {}).items()),
-            )
-            for each in classes
+            (c.name, f"{c.pieces:,}", *_where_it_goes(c.caught, c.rejected, c.astray))
+            for c in classes
         ),
     )
+
+
+def _where_it_goes(
+    caught: float | None, rejected: float | None, astray: dict[str, float] | None
+) -> tuple[str, str, str]:
+    lanes = ", ".join(f"{share:.1%} {lane}" for lane, share in (astray or {}).items())
+    return percent(caught), percent(rejected), lanes
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
@@ -69,6 +72,11 @@ def print_evaluation(evaluation: "Evaluation") -> None:
         ("Lane",),
         ("Share", "Purity"),
         ((lane or DEFAULT_LANE, percent(share), percent(purity)) for lane, share, purity in lanes),
+    )
+    _print_table(
+        ("Class",),
+        _WHERE_IT_GOES,
+        ((name or "never taught", *_where_it_goes(*result)) for name, result in card.by_class()),
     )
     how = "by cross-validation" if evaluation.cross_validated else "none of them taught"
     print(f"{card.photos:,} photos, {how}: {percent(card.accuracy)} get the right class.")

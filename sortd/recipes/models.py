@@ -37,6 +37,7 @@ class Header:
     photos_digest: str
     belt_colour: list[float] | None
     taught_under: dict[str, Any]  # see `recipes.conditions`
+    good: str | None = None  # the class from which whatever differs is rejected
     repeats_guessed: bool = False  # photos seemed to repeat pieces, and no groups.csv said which
 
 
@@ -95,6 +96,9 @@ def check_model_on_recipe(header: Header, recipe: Recipe) -> None:
                 f'{TEACH_AGAIN}, or put "{key}: {taught}" back',
             )
     check_recipe_on_classes(recipe, header.classes)
+    if recipe.good_class(header.classes) not in (None, header.good):
+        cause = f'the model was not taught with "{recipe.good}" as the good class'
+        raise recipe.source.error(("good",), cause, TEACH_AGAIN)
 
 
 @contextmanager

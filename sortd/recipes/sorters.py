@@ -21,6 +21,7 @@ from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.vision.decide.lanes import LanePlan, ScoredPhotos
 from sortd.vision.imaging.optics import Optics, flat_field_of
+from sortd.vision.methods.good_pieces import with_good_class
 from sortd.vision.methods.registry import Method, method_named
 from sortd.vision.segment.cutout import CutOut
 from sortd.vision.sorter import Sorter
@@ -67,7 +68,8 @@ def usable(model: Model, path: Path) -> Model:
 
 
 def method_as_taught(header: Header) -> Method:
-    return method_named(header.method, header.product).with_blocks(header.blocks)
+    method = method_named(header.method, header.product).with_blocks(header.blocks)
+    return with_good_class(method, header.classes.index(header.good)) if header.good else method
 
 
 def _try_out(model: Model, method: Method) -> None:
@@ -100,8 +102,9 @@ def make_plan(
     recipe: Recipe, model: Model, pass_name: str | None = None, mm_per_pixel: float | None = None
 ) -> LanePlan:
     """`mm_per_pixel` is for a model that was taught with no line, and so knows no scale."""
-    scale = model.header.taught_under.get("mm_per_pixel") or mm_per_pixel
-    return LanePlan(recipe, model.header.classes, ScoredPhotos(**model.held_out), scale, pass_name)
+    header, held_out = model.header, ScoredPhotos(**model.held_out)
+    scale = header.taught_under.get("mm_per_pixel") or mm_per_pixel
+    return LanePlan(recipe, header.classes, held_out, scale, pass_name, header.good)
 
 
 def line_optics(line: Line | None) -> Optics:

@@ -54,6 +54,7 @@ def check_recipe_on_classes(recipe: Recipe, classes: Sequence[str]) -> None:
         recipe.routes(classes, pass_name)
     recipe.favours(classes)
     recipe.shares(classes)
+    recipe.good_class(classes)
 
 
 def _named_gates(recipe: Recipe) -> Iterator[tuple[Keys, str]]:

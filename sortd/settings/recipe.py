@@ -98,6 +98,8 @@ class Recipe(SettingsFile):
     )
     photos: FilePath | None = setting("The folder to teach from: a sub-folder a class.", None)
     max_error: ErrorLimit = setting("The share of sorted pieces that may be wrong.", 0.05)
+    good: Name | None = setting("The class to keep: whatever differs from it is rejected.", None)
+    max_loss: ErrorLimit = setting("The share of the good class that this may cost.", 0.05)
     number: Annotated[int, WHOLE_NUMBER, within(WHOLE_NUMBER, 1, 0xFFFF)] | None = setting(
         "The number by which the PLC asks for this recipe.", None
     )
@@ -181,6 +183,15 @@ class Recipe(SettingsFile):
     def favours(self, classes: Sequence[str]) -> dict[str, float]:
         """`favour`, under the model's own spelling of each class."""
         return {self._class(name, classes, ("favour",)): by for name, by in self.favour.items()}
+
+    def good_class(self, classes: Sequence[str]) -> str | None:
+        """`good`, in the model's own spelling."""
+        if self.good is None:
+            return None
+        if found := [name for name in classes if folded(name) == folded(self.good)]:
+            return found[0]
+        remedy = suggest(self.good, classes, "the classes are")
+        raise self.source.error(("good",), f'there is no class "{self.good}"', remedy)
 
     def shares(self, classes: Sequence[str]) -> dict[str, float]:
         """`mix`, under the model's own spelling of each class."""

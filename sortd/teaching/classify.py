@@ -7,10 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from sortd.model.errors import InputError
 from sortd.photos.reading import read_photo
 from sortd.teaching.drawings import DrawingFolder, DrawnOutline
 from sortd.teaching.folders import find_photos
+from sortd.teaching.mismatches import PICTURES_CHANGED
+from sortd.vision.decide.lanes import Scored
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import Optics
@@ -70,6 +74,20 @@ def classify(
         return [sorter.judge(frame)]
 
     return _each_seen(photos, look, drawings, sorter.warm)
+
+
+def noting_changes(
+    sorter: Sorter, results: Iterator[SeenPhoto | InputError], note: Callable[[list[str]], None]
+) -> Iterator[SeenPhoto | InputError]:
+    """Passes the results on, then says if their pictures are not like those taught."""
+    scored: list[Scored] = []
+    for result in results:
+        yield result
+        if isinstance(result, SeenPhoto):
+            scored += filter(None, (piece.judgement.scored for piece in result.pieces))
+    scores, strangeness = [each.scores for each in scored], [each.strangeness for each in scored]
+    if sorter.plan.usual.has_changed(np.array(scores), np.array(strangeness)):
+        note([PICTURES_CHANGED])
 
 
 def _each_seen(

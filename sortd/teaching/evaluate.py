@@ -19,7 +19,7 @@ from sortd.settings.recipe import Recipe
 from sortd.teaching.duplicates import are_format_1, copies, fingerprint
 from sortd.teaching.folders import PhotoFolder, read_folder
 from sortd.teaching.lesson import score_pieces, teach_model
-from sortd.teaching.mismatches import mismatches, photos_changed
+from sortd.teaching.mismatches import PICTURES_CHANGED, mismatches, photos_changed
 from sortd.teaching.pieces import describe_photos
 from sortd.teaching.scorecard import NEVER_TAUGHT, Scorecard, mark
 from sortd.teaching.teach import photos_of
@@ -35,6 +35,7 @@ class Evaluation:
     cross_validated: bool
     root: Path | None  # of the photos, which a recipe from another line may lack
     notes: list[str]
+    pictures_changed: bool = False
 
 
 def evaluate(
@@ -124,7 +125,10 @@ def _on_new_photos(
     scored = score_pieces(sorter.classifier, pieces, new, every_class, len(every_class))
     plan.mm_per_pixel = sorter.optics.mm_per_pixel  # these photos' scale, not the taught ones'
     card = Scorecard(mark(plan, scored), len(pieces.unusable))
-    return Evaluation(recipe, plan.classes, plan.lanes, card, False, folder.root, notes)
+    known = scored[scored.labels != NEVER_TAUGHT]
+    if changed := plan.usual.has_changed(known.scores, known.strangeness):
+        notes.append(PICTURES_CHANGED)
+    return Evaluation(recipe, plan.classes, plan.lanes, card, False, folder.root, notes, changed)
 
 
 def _labels_in_model(folder: PhotoFolder, classes: list[str]) -> tuple[list[int], list[str]]:

@@ -65,6 +65,10 @@ def read_folder(root: Path) -> PhotoFolder:
     class_names = [unicodedata.normalize("NFC", name.partition("/")[0]).strip() for name in names]
     classes = sorted(set(class_names))
     _check_classes(root, classes, notes)
+    if len(classes) == 1 and len({Path(name).parent for name in names}) > 1:
+        notes.append(
+            f'"{classes[0]}" is the only class. If its sub-folders are classes, give that folder'
+        )
     groups, group_notes = read_groups(root, names)
     labels = [classes.index(name) for name in class_names]
     return PhotoFolder(root, classes, names, labels, groups, notes + group_notes)

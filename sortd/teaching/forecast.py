@@ -63,11 +63,14 @@ def forecast_of(recipe: Recipe, model: Model, pass_name: str | None = None) -> F
     lanes = [_lane_forecast(recipe, plan, card, lane, pass_name) for lane in plan.lanes]
     pieces = {each.name: each.pieces for each in by_class}
     # With a lane's pieces all but untested, nobody knows how many of them reach the other bins.
-    is_blind = any(sum(map(pieces.__getitem__, lane.classes)) < FEWEST_PIECES for lane in lanes)
-    is_untested = 0 in pieces.values()
+    has_no_defects = len(plan.classes) == 1
+    is_blind = has_no_defects or any(
+        sum(map(pieces.__getitem__, lane.classes)) < FEWEST_PIECES for lane in lanes
+    )
+    is_untested = has_no_defects or 0 in pieces.values()
     may_prove = not (is_blind or is_untested or model.header.repeats_guessed)
 
-    limits = _limits(plan)
+    limits = {} if has_no_defects else _limits(plan)
     standings = [_standing(threshold.standing, may_prove) for threshold in limits]
     standing = max(standings, key=list(Standing).index, default=Standing.UNPROVEN)
     if standing is Standing.PROVEN and recipe.borderline == "nearest":
@@ -125,7 +128,7 @@ def _class_forecast(
 def _caveats(
     recipe: Recipe, model: Model, plan: LanePlan, by_class: list[ClassForecast]
 ) -> list[str]:
-    caveats = []
+    caveats = _on_the_good_class(recipe, model)
     scarce = [each.name for each in by_class if each.caught is None]
     if scarce and any(each.pieces for each in by_class):
         caveats.append(
@@ -143,6 +146,24 @@ def _caveats(
     if plan.needs_size and plan.mm_per_pixel is None:
         caveats.append("These figures ignore size. Teach with --line to give the photos' scale.")
     return caveats
+
+
+def _on_the_good_class(recipe: Recipe, model: Model) -> list[str]:
+    header, loss = model.header, f"{recipe.max_loss * 100:g}%"
+    if header.good is None:
+        unused = 'max_loss has no effect until "good" names the class to keep.'
+        return [unused] if "max_loss" in recipe.model_fields_set else []
+    advice = [f'Whatever differs from "{header.good}" is rejected']
+    if len(model.teaching["folds"]) * recipe.max_loss >= 1:
+        advice[0] += f", which costs about {loss} of it (max_loss)."
+    else:
+        advice[0] += f". There are too few photos to hold the cost to {loss} of it (max_loss)."
+    if len(header.classes) == 1:
+        advice.append(
+            "No defect was taught, so nothing says how many are caught. Measure that with "
+            "`sortd evaluate` on a folder that has some."
+        )
+    return advice
 
 
 def _limits(plan: LanePlan) -> dict[Threshold, list[str]]:

@@ -21,8 +21,11 @@ from sortd.vision.decide.lanes import ScoredPhotos
 from sortd.vision.imaging.compiled import Array, Arrays
 from sortd.vision.methods.classifier import Classifier
 from sortd.vision.methods.folds import Split, assign_folds, splits
+from sortd.vision.methods.good_pieces import with_good_class
 from sortd.vision.methods.registry import Method, method_named
 from sortd.vision.sorter import score
+
+_FEW_DEFECTS = 30  # photos
 
 
 def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple[Model, list[str]]:
@@ -36,6 +39,8 @@ def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple
     repeats = _guessed_repeats(pieces)
     if len(repeats):
         pieces = replace(pieces, groups=merge_groups(list(map(str, pieces.groups)), repeats))
+    if good := recipe.good_class(folder.classes) or _dominant_class(pieces):
+        method = with_good_class(method, folder.classes.index(good))
     learned, held_out, folds = learn_and_test(method, pieces)
     header = Header(
         sortd_version=version("sortd"),
@@ -48,12 +53,21 @@ def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple
         photos_digest=digest,
         belt_colour=pieces.belt_colour,
         taught_under=conditions(recipe, line),
+        good=good,
         repeats_guessed=bool(len(repeats)),
     )
     teaching = {"fingerprints": pieces.fingerprints, "folds": folds}
     if optics.flat_field is not None:
         teaching["flat_field"] = optics.flat_field
     return Model(header, learned, held_out, teaching), pieces.notes
+
+
+def _dominant_class(pieces: Pieces) -> str | None:
+    """The only class, or one beside a few defects: too few to show what else may be wrong."""
+    most = max(pieces.counts)
+    others = sum(pieces.counts) - most
+    is_dominant = not others or (others <= _FEW_DEFECTS and most >= max(_FEW_DEFECTS, 4 * others))
+    return pieces.folder.classes[pieces.counts.index(most)] if is_dominant else None
 
 
 def _guessed_repeats(pieces: Pieces) -> Array:

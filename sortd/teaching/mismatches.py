@@ -10,6 +10,11 @@ from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.teaching.folders import read_folder
 
+PICTURES_CHANGED = (
+    "these pictures are not like those taught, so max_error may not hold. If the lamp, camera, "
+    "focus or product has changed, teach again from pictures like these"
+)
+
 
 def mismatches(recipe_path: Path, line: Line | None) -> list[str]:
     recipe, header = load_recipe(recipe_path), read_header(model_path(recipe_path))

@@ -60,9 +60,6 @@ class Pieces:
 
     def check_teachable(self) -> None:
         classes, root = self.folder.classes, str(self.folder.root)
-        if len(classes) < 2:
-            cause = f'"{classes[0]}" is the only class here, and sorting needs two'
-            raise InputError(cause, "make one sub-folder of photos for each class", root)
         if 0 in self.counts:
             raise InputError(
                 f'no photo of "{classes[self.counts.index(0)]}" shows one whole piece '

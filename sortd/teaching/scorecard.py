@@ -9,7 +9,7 @@ import numpy as np
 
 from sortd.model.reasons import Reason
 from sortd.settings.section import DEFAULT_LANE
-from sortd.vision.decide.lanes import Decision, LanePlan, ScoredPhotos
+from sortd.vision.decide.lanes import Decision, LanePlan, Scored, ScoredPhotos
 from sortd.vision.decide.thresholds import error_curve
 from sortd.vision.imaging.compiled import Array
 
@@ -22,6 +22,7 @@ class Mark(NamedTuple):
     lane: str | None  # where it belongs
     decision: Decision
     own_score: float  # for the class that it is labelled with
+    is_right: bool  # whether its likeliest class is its own
     weight: float = 1.0  # its part in the real mix
 
     @property
@@ -31,11 +32,6 @@ class Mark(NamedTuple):
     @property
     def in_wrong_lane(self) -> bool:
         return self.class_name is None or self.decision.likeliest_lane != self.lane
-
-    @property
-    def is_right(self) -> bool:
-        """Whether its likeliest class is its own. The right answer to a foreign piece is none."""
-        return self.decision.best == self.class_name if self.class_name else not self.accepted
 
 
 class LaneResult(NamedTuple):
@@ -94,10 +90,13 @@ class Scorecard:
         right = _weight(mark for mark in sent if not mark.in_wrong_lane)
         return LaneResult(lane, self._of_feed(sent), _share(right, _weight(sent)))
 
-    def of_class(self, name: str | None) -> ClassResult | None:
+    def by_class(self) -> list[tuple[str | None, ClassResult]]:
+        """For the classes that have photos, in order of name. None is those never taught."""
+        names = sorted({mark.class_name for mark in self.marks}, key=lambda n: (n is None, n))
+        return [(name, self.of_class(name)) for name in names]
+
+    def of_class(self, name: str | None) -> ClassResult:
         own = [mark for mark in self.marks if mark.class_name == name]
-        if not own:
-            return None
         accepted = [mark for mark in own if mark.accepted]
         astray = Counter(m.decision.lane or DEFAULT_LANE for m in accepted if m.in_wrong_lane)
         return ClassResult(
@@ -113,18 +112,17 @@ class Scorecard:
 
 def mark(plan: LanePlan, photos: ScoredPhotos) -> list[Mark]:
     rows = zip(photos.photos.tolist(), photos.labels, photos.each(plan.mm_per_pixel), strict=True)
-    return [
-        Mark(photo, None, None, plan.decide(piece), 0.0)
-        if label == NEVER_TAUGHT
-        else Mark(
-            photo,
-            plan.classes[label],
-            plan.lane_for(label, piece.size_mm),
-            plan.decide(piece),
-            float(piece.scores[label]),
-        )
-        for photo, label, piece in rows
-    ]
+    return [_mark(plan, photo, label, piece) for photo, label, piece in rows]
+
+
+def _mark(plan: LanePlan, photo: str, label: int, piece: Scored) -> Mark:
+    decision = plan.decide(piece)
+    if label == NEVER_TAUGHT:
+        return Mark(photo, None, None, decision, 0.0, is_right=decision.reason is not None)
+    name, lane = plan.classes[label], plan.lane_for(label, piece.size_mm)
+    # The only class is always the likeliest. What can be wrong is to reject it.
+    is_right = decision.best == name if len(plan.classes) > 1 else decision.reason is None
+    return Mark(photo, name, lane, decision, float(piece.scores[label]), is_right)
 
 
 def in_real_mix(plan: LanePlan, photos: ScoredPhotos) -> list[Mark]:

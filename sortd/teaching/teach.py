@@ -51,12 +51,20 @@ def teach(
     recipe = parse_recipe(text, path)
     folder = read_folder(photos) if photos else photos_of(recipe)
     notes: list[str] = []
+    if add_lanes and (gone := _without_photos(recipe, folder.classes)):
+        text = edited(text, path, dict.fromkeys(gone))
+        recipe = parse_recipe(text, path)
+        names = ", ".join(sorted(set(gone.values())))
+        notes.append(f"these classes have no photos, and are taken out of the recipe: {names}")
     if add_lanes or not (recipe.lanes or recipe.passes):
         lanes = _free_lanes(recipe, folder.classes, line)
         text = edited(text, path, {("lanes", name): lane for name, lane in lanes.items()})
         recipe = parse_recipe(text, path)
         if unplaced := list(lanes.values()).count(DEFAULT_LANE):
             notes.append(f"{unplaced} classes ride on, since the line has no gate left for them")
+    if len(folder.classes) == 1 and recipe.good is None:  # it stays so when defects are added
+        text = edited(text, path, {("good",): folder.classes[0]})
+        recipe = parse_recipe(text, path)
     check_recipe_on_classes(recipe, folder.classes)
     recipe.lane_map_keys(pass_name)
 
@@ -131,6 +139,16 @@ def _as_seen_from(recipe_path: Path, photos: Path) -> str:
     """Relative if the two lie close, so that they can be moved together."""
     relative = os.path.relpath(photos.resolve(), recipe_path.absolute().parent.resolve())
     return str(photos.resolve()) if relative.startswith("../..") else relative
+
+
+def _without_photos(recipe: Recipe, classes: list[str]) -> dict[tuple[str, ...], str]:
+    """The keys that name a class which is gone, each with that name."""
+    by_class = recipe.lane_maps() | {("favour",): recipe.favour, ("mix",): recipe.mix}
+    named = {(*map(str, keys), name): name for keys, names in by_class.items() for name in names}
+    if recipe.good:
+        named["good",] = recipe.good
+    known = {OTHERS, *map(folded, classes)}
+    return {keys: name for keys, name in named.items() if folded(name) not in known}
 
 
 def _free_lanes(recipe: Recipe, classes: list[str], line: Line | None) -> dict[str, str]:

@@ -160,6 +160,13 @@ def test_splits_of_a_data_set_are_not_classes(tmp_path, names):
         read_folder(tmp_path)
 
 
+def test_folder_one_level_too_high_is_pointed_out(tmp_path):
+    for name in ("good", "bad"):
+        (tmp_path / "export" / name).mkdir(parents=True)
+        (tmp_path / "export" / name / "a.jpg").touch()
+    assert '"export" is the only class' in read_folder(tmp_path).notes[0]
+
+
 def test_valid_and_invalid_are_classes(folder):
     (folder / "01").rename(folder / "valid")
     (folder / "Ąžuolas").rename(folder / "invalid")

@@ -73,6 +73,17 @@ def test_new_class_needs_a_lane_and_can_be_given_a_free_gate(sortd, recipe, line
     assert load_recipe(recipe).lanes[NUGGETS[0]][0].lane == "lane_1"
 
 
+def test_renamed_class_leaves_the_recipe_only_when_asked(sortd, drawn, recipe, tmp_path):
+    photos, old = shutil.copytree(drawn / "nuggets", tmp_path / "photos"), NUGGETS[1]
+    (photos / old).rename(photos / "red")
+    passes = {"first": {old: "lane_1", "others": "default"}}
+    update_yaml(recipe, {("photos",): photos, ("mix",): {old: "5%"}, ("passes",): passes})
+    assert f'no class "{old}"' in sortd("teach", recipe).err
+    assert f"taken out of the recipe: {old}" in sortd("teach", recipe, "--add-lanes").err
+    assert old not in recipe.read_text()
+    assert load_recipe(recipe).lanes["red"][0].lane == "lane_2"
+
+
 def test_unreadable_photo_stops_teaching_and_nothing_is_overwritten(sortd, drawn, recipe, tmp_path):
     photos = shutil.copytree(drawn / "nuggets", tmp_path / "photos")
     torn = next(photos.glob("*/*.png"))

@@ -9,6 +9,8 @@ import numpy as np
 
 from sortd.model.reasons import Reason
 from sortd.settings.recipe import Recipe, gate_for
+from sortd.vision.decide.changed_pictures import UsualStrangeness
+from sortd.vision.decide.good_limit import GoodLimit
 from sortd.vision.decide.thresholds import Threshold, find_threshold, foreign_limit
 from sortd.vision.imaging.compiled import Array
 
@@ -70,6 +72,7 @@ class LanePlan:
         held_out: ScoredPhotos,
         mm_per_pixel: float | None = None,
         pass_name: str | None = None,
+        good_class: str | None = None,
     ) -> None:
         self.classes = list(classes)
         self.mm_per_pixel = mm_per_pixel
@@ -90,6 +93,11 @@ class LanePlan:
         self._min_mm, self._max_mm = recipe.size.min_mm or 0.0, recipe.size.max_mm or np.inf
         self.needs_size = bool(self._edges_mm or recipe.size.min_mm or recipe.size.max_mm)
         self.foreign_limit = foreign_limit(held_out.strangeness, len(classes))
+        self._good_limit = None
+        if good_class:
+            columns = held_out.labels, held_out.scores, held_out.strangeness
+            self._good_limit = GoodLimit(classes.index(good_class), *columns, recipe.max_loss)
+        self.usual = UsualStrangeness(held_out.scores, held_out.strangeness)
         self.mix_weights = _mix_weights(recipe.shares(classes), classes, held_out.labels)
         self.thresholds = self._thresholds(recipe, held_out)
         self._least_confidence = [
@@ -123,6 +131,10 @@ class LanePlan:
             return Reason.TOO_SMALL if piece.size_mm < self._min_mm else Reason.TOO_LARGE
         if piece.two_toned:
             return Reason.TWO_TONED
+        if self._good_limit and piece.scores.argmax() == self._good_limit.label:
+            return (
+                None if self._good_limit.admits(piece.scores, piece.strangeness) else Reason.FOREIGN
+            )
         return None if piece.strangeness <= self.foreign_limit else Reason.FOREIGN
 
     def _thresholds(self, recipe: Recipe, held_out: ScoredPhotos) -> dict[str | None, Threshold]:

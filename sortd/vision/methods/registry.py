@@ -26,14 +26,19 @@ class FeatureBlock(Generic[Prepared]):
 
 
 class Examples(NamedTuple):
-    """What a learner is given: a row for each piece. Classes and groups are numbered from 0."""
+    """What a learner is given: a row for each piece."""
 
     features: Sequence[Array]
     variants: Sequence[Sequence[Array]]  # the features of altered pictures of the piece
-    classes: Array
+    labels: Array
     groups: Array
     spreads: Array
     seed: int
+
+    @property
+    def classes(self) -> Array:
+        """The labels, numbered from 0 with no gap."""
+        return np.unique(self.labels, return_inverse=True)[1]
 
 
 def _unchanged(cutout: CutOut) -> CutOut:
@@ -84,10 +89,10 @@ class Method:
 
         `variants` holds, for each piece, what `study` gives after the piece's own features.
         """
-        classes = np.unique(np.asarray(labels), return_inverse=True)[1]
         numbers = np.unique(np.asarray(groups), return_inverse=True)[1]
         variants = variants or [()] * len(features)
-        return self.learner(Examples(features, variants, classes, numbers, self.spreads, seed))
+        examples = Examples(features, variants, np.asarray(labels), numbers, self.spreads, seed)
+        return self.learner(examples)
 
 
 def method_named(name: str, product: str) -> Method:
