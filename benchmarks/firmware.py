@@ -13,13 +13,14 @@ from rich import print
 from rich.table import Table
 
 from firmware.simavr.board import CAMERA, GATES, Board, build
-from sortd.protocol.blocks import Command, Output, Request, Trigger
+from sortd.protocol.blocks import Command, Output, Pulse, Request
 
 RATES_PER_S = range(10_000, 80_001, 10_000)
 PIECES_PER_S = 100
 CAMERA_S = 0.05
 GATE_S = 0.25
 STROKE_US = 2000
+STALL_COUNTS = 5
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,17 @@ def trial(built: Path, counts_per_s: int, pieces: int) -> Trial:
     leads = [pitch * (index + 5) + draw(pitch // 4) for index in range(pieces)]
     to_camera, to_gate = round(counts_per_s * CAMERA_S), round(counts_per_s * GATE_S)
     request = Request(
-        outputs=Output.ARMED, camera_counts=to_camera, debounce_counts=5, max_on_ms=10
+        outputs=Output.ARMED,
+        camera_counts=to_camera,
+        debounce_counts=5,
+        backlash_counts=15,
+        stall_us=STALL_COUNTS * 1_000_000 // counts_per_s,
+        max_on_ms=10,
     )
 
-    def command(trigger: Trigger) -> Command:
-        gate = trigger.sequence % len(GATES) + 1
-        return Command(trigger.epoch, trigger.sequence, gate, trigger.lead + to_gate, STROKE_US)
+    def command(pulse: Pulse) -> Command:
+        gate = pulse.sequence % len(GATES) + 1
+        return Command(pulse.sequence, gate, pulse.lead + to_gate, STROKE_US)
 
     with closing(Board(built)) as board:
         for lead in leads:
@@ -52,8 +58,9 @@ def trial(built: Path, counts_per_s: int, pieces: int) -> Trial:
             request = replace(
                 request,
                 boot=reply.boot,
-                commands=tuple(map(command, reply.triggers)),
-                trigger_ack=max((each.sequence for each in reply.triggers), default=0),
+                epoch=reply.epoch,
+                commands=tuple(map(command, reply.pulses)),
+                pulse_ack=max((each.sequence for each in reply.pulses), default=0),
                 firing_ack=max((each.sequence for each in reply.firings), default=0),
             )
         board.set_speed(0)

@@ -10,23 +10,29 @@ from pathlib import Path
 from typing import Any
 
 from sortd.model.states import LineState
-from sortd.protocol.blocks import (
-    MAP_VERSION,
-    MAX_GATES,
-    REPLY,
-    REQUEST,
-    SLOTS,
-    WORD_ORDER_MARK,
-    Input,
-    Output,
-    Result,
-)
-from sortd.protocol.handshake import ANSWER, QUESTION, AnswerReason
+from sortd.protocol import blocks
+from sortd.protocol.blocks import REPLY, REQUEST, Input, Output, PulseFlag, PulseMode, Result
+from sortd.protocol.handshake import ANSWER, HANDSHAKE_VERSION, QUESTION, AnswerReason
 from sortd.protocol.layout import Fields, Layout
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTICE = "Generated from sortd/protocol by `python -m firmware.generate`. Do not edit."
 SECTION = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+PLC_CONSTANTS = re.compile(
+    r"^(VAR CONSTANT \(\* generated \*\)\n).*?(^END_VAR$)(.*?^END_FUNCTION)", re.S | re.M
+)
+# Each uses only what those before it declare.
+PLC_FILES = [
+    ROOT / f"firmware/plc/{name}.st"
+    for name in ("blocks", "belt", "guard", "fork", "gates", "controller", "result")
+]
+ENUMS = {
+    "OUTPUT": Output,
+    "PULSE_MODE": PulseMode,
+    "PULSE_FLAG": PulseFlag,
+    "INPUT": Input,
+    "RESULT": Result,
+}
 
 Table = Layout[Any] | Fields
 
@@ -43,17 +49,18 @@ def size_of(table: Table) -> int:
     return sum(register.size for register in table.registers())
 
 
-def constants() -> Iterator[tuple[str, int]]:
-    yield from (("MAP_VERSION", MAP_VERSION), ("MAX_GATES", MAX_GATES), ("SLOTS", SLOTS))
-    for kind in (Output, Input, Result):
+def enum_constants() -> Iterator[tuple[str, int]]:
+    for prefix, kind in ENUMS.items():
         for member in kind:
-            yield f"{kind.__name__.upper()}_{member.name}", member.value
+            yield f"{prefix}_{member.name}", member.value
 
 
 def c_header() -> str:
     lines = [f"// {NOTICE}", "#pragma once", "", '#include "big_endian.h"', ""]
-    lines.append(f"constexpr uint32_t WORD_ORDER_MARK = {WORD_ORDER_MARK:#x};")
-    lines += [f"constexpr uint16_t {name} = {value};" for name, value in constants()]
+    lines.append(f"constexpr uint32_t WORD_ORDER_MARK = {blocks.WORD_ORDER_MARK:#x};")
+    sizes = ("MAP_VERSION", blocks.MAP_VERSION), ("COMMAND_SLOTS", blocks.COMMAND_SLOTS)
+    lines += [f"constexpr uint16_t {name} = {value};" for name, value in sizes]
+    lines += [f"constexpr uint8_t {name} = {value};" for name, value in enum_constants()]
     entries = {group.name: group for layout in (REQUEST, REPLY) for group in layout.slots}
     for name, table in tables(REQUEST, REPLY):
         lines += ["", f"struct {name} {{"]
@@ -66,17 +73,34 @@ def c_header() -> str:
     return "\n".join(lines) + "\n"
 
 
-def structured_text() -> str:
-    lines = [f"(* {NOTICE} *)", "VAR_GLOBAL CONSTANT"]
-    lines.append(f"    WORD_ORDER_MARK : UDINT := 16#{WORD_ORDER_MARK:X};")
-    for name, value in constants():
-        kind = "WORD" if name.startswith(("INPUT", "OUTPUT")) else "INT"
-        lines.append(f"    {name} : {kind} := {value};")
-    for name, table in tables(REQUEST, REPLY):
-        lines += ["", f"    {name.upper()}_SIZE : INT := {size_of(table)};"]
+def plc_constants() -> Iterator[tuple[str, str, int | str]]:
+    """Each constant's name, type and value."""
+    yield "MAP_VERSION", "WORD", blocks.MAP_VERSION
+    yield "HANDSHAKE_VERSION", "WORD", HANDSHAKE_VERSION
+    yield "WORD_ORDER_MARK", "UDINT", f"16#{blocks.WORD_ORDER_MARK:X}"
+    for name in ("MAX_GATES", "PULSE_SLOTS", "COMMAND_SLOTS"):
+        yield name, "INT", getattr(blocks, name)
+    for name, value in enum_constants():
+        yield name, "WORD", value
+    for name, table in tables(REQUEST, REPLY, ANSWER, QUESTION):
+        yield f"{name.upper()}_SIZE", "INT", size_of(table)
         for register in table.registers():
-            lines.append(f"    {name.upper()}_{register.name.upper()} : INT := {register.offset};")
-    return "\n".join([*lines, "END_VAR", ""])
+            yield f"{name}_{register.name}".upper(), "INT", register.offset
+
+
+def structured_text(text: str) -> str:
+    """Gives each block the constants that it uses: not every compiler has global constants."""
+
+    def fill(found: re.Match[str]) -> str:
+        used = set(re.findall(r"\w+", found[3]))
+        rows = [
+            f"    {name} : {kind} := {value};\n"
+            for name, kind, value in plc_constants()
+            if name in used
+        ]
+        return found[1] + "".join(rows) + found[2] + found[3]
+
+    return PLC_CONSTANTS.sub(fill, text)
 
 
 def register_table(table: Table) -> str:
@@ -95,7 +119,7 @@ def manual(text: str) -> str:
     sections = {
         name: register_table(table) for name, table in tables(REQUEST, REPLY, ANSWER, QUESTION)
     }
-    for kind in (LineState, Output, Input, Result, AnswerReason):
+    for kind in (LineState, *ENUMS.values(), AnswerReason):
         sections[kind.__name__] = value_list(kind)
     text = SECTION.sub(lambda found: found[1] + sections.pop(found[2]) + found[3], text)
     if sections:
@@ -107,7 +131,7 @@ def generated_files() -> dict[Path, str]:
     protocols = ROOT / "docs/protocols.md"
     return {
         ROOT / "firmware/sortd_uno/register_map.h": c_header(),
-        ROOT / "firmware/plc/register_map.st": structured_text(),
+        **{path: structured_text(path.read_text(encoding="utf-8")) for path in PLC_FILES},
         protocols: manual(protocols.read_text(encoding="utf-8")),
     }
 

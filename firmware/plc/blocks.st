@@ -1,52 +1,55 @@
-TYPE SortdBlock : ARRAY[0..99] OF WORD;
+(* Types and functions for the other files.
+
+   A compiler may work out an expression in more bits than its operands have, and the result then
+   does not wrap. So every sum or difference of wrapping counters is assigned to a variable, or
+   passed to a function, before it is compared, divided or converted. *)
+
+TYPE SortdBlock : ARRAY[0..101] OF WORD;
 END_TYPE
 
-TYPE SortdPiece : STRUCT
-    epoch : UINT;
-    lead : UDINT;
-    trail : UDINT;
-    pulse_us : UDINT;
-    pulsed : BOOL;
-END_STRUCT
+TYPE SortdValves : ARRAY[1..16] OF BOOL;
 END_TYPE
 
-TYPE SortdOrder : STRUCT
-    piece : WORD;
-    gate : INT;
-    position : UDINT;
-    stroke_us : UDINT;
-END_STRUCT
+TYPE SortdStrokes : STRUCT
+    energised : SortdValves;
+    opened_us : ARRAY[1..16] OF UDINT;
+    closes_us : ARRAY[1..16] OF UDINT;
+END_STRUCT;
 END_TYPE
 
-TYPE SortdFiring : STRUCT
-    piece : WORD;
-    result : INT;
-    position : UDINT;
-END_STRUCT
-END_TYPE
-
-(* A report lies at the Slot of its sequence number. *)
-TYPE SortdFirings : STRUCT
-    entries : ARRAY[0..63] OF SortdFiring;
-    newest : UINT;
-    kept : UINT;
-END_STRUCT
-END_TYPE
-
+(* A numbered entry lies at this place in its array of 256. *)
 FUNCTION Slot : INT
 VAR_INPUT
     sequence : UINT;
 END_VAR
-    Slot := UINT_TO_INT(sequence MOD 64);
+    Slot := UINT_TO_INT(sequence MOD 256);
 END_FUNCTION
 
-(* How far one wrapping counter is past another. *)
+(* How far one wrapping 16-bit counter is past another. *)
+FUNCTION Newer : UINT
+VAR_INPUT
+    value : UINT;
+    base : UINT;
+END_VAR
+    Newer := value - base;
+END_FUNCTION
+
+(* How far one wrapping 32-bit counter is past another. *)
+FUNCTION Since : UDINT
+VAR_INPUT
+    value : UDINT;
+    base : UDINT;
+END_VAR
+    Since := value - base;
+END_FUNCTION
+
+(* The same, but negative if it is behind. *)
 FUNCTION Ahead : DINT
 VAR_INPUT
     value : UDINT;
     base : UDINT;
 END_VAR
-    Ahead := DWORD_TO_DINT(UDINT_TO_DWORD(value - base));
+    Ahead := DWORD_TO_DINT(UDINT_TO_DWORD(Since(value, base)));
 END_FUNCTION
 
 (* The high word comes first. *)
@@ -86,29 +89,60 @@ VAR
     sum, top : WORD;
 END_VAR
     sum := 16#FFFF;
-    FOR index := 0 TO registers - 1 DO
+    index := 0;
+    WHILE index < registers DO
         sum := sum XOR block[index];
         FOR half := 1 TO 2 DO
             top := SHR(sum, 8) XOR SHR(sum, 12);
             sum := SHL(sum, 8) XOR SHL(top, 12) XOR SHL(top, 5) XOR top;
         END_FOR;
-    END_FOR;
+        index := index + 1;
+    END_WHILE;
     Crc16 := sum;
 END_FUNCTION
 
-FUNCTION ReportFiring : BOOL
+(* On a valve that is energised already, the strokes join. *)
+FUNCTION StartStroke : BOOL
 VAR_INPUT
-    piece : WORD;
-    result : INT;
-    position : UDINT;
+    gate : INT;
+    now_us : UDINT;
+    stroke_us : UDINT;
+    max_on_us : UDINT;
 END_VAR
 VAR_IN_OUT
-    firings : SortdFirings;
+    strokes : SortdStrokes;
 END_VAR
-    firings.newest := firings.newest + 1;
-    firings.kept := MIN(firings.kept + 1, 64);
-    firings.entries[Slot(firings.newest)].piece := piece;
-    firings.entries[Slot(firings.newest)].result := result;
-    firings.entries[Slot(firings.newest)].position := position;
-    ReportFiring := TRUE;
+VAR
+    on_us, ends_us : UDINT;
+END_VAR
+    IF NOT strokes.energised[gate] THEN
+        strokes.energised[gate] := TRUE;
+        strokes.opened_us[gate] := now_us;
+        strokes.closes_us[gate] := now_us;
+    END_IF;
+    on_us := Since(now_us, strokes.opened_us[gate]);
+    ends_us := now_us + MIN(stroke_us, max_on_us - MIN(on_us, max_on_us));
+    IF Ahead(ends_us, strokes.closes_us[gate]) > 0 THEN
+        strokes.closes_us[gate] := ends_us;
+    END_IF;
+    StartStroke := TRUE;
+END_FUNCTION
+
+FUNCTION EndStrokes : BOOL
+VAR_INPUT
+    now_us : UDINT;
+    close_all : BOOL;
+END_VAR
+VAR_IN_OUT
+    strokes : SortdStrokes;
+END_VAR
+VAR
+    gate : INT;
+END_VAR
+    FOR gate := 1 TO 16 DO
+        IF close_all OR Ahead(strokes.closes_us[gate], now_us) <= 0 THEN
+            strokes.energised[gate] := FALSE;
+        END_IF;
+    END_FOR;
+    EndStrokes := TRUE;
 END_FUNCTION

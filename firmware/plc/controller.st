@@ -20,133 +20,176 @@ VAR_IN_OUT
     shown : SortdBlock; (* those at controller.read_address *)
 END_VAR
 VAR_OUTPUT
-    valves : ARRAY[1..MAX_GATES] OF BOOL;
+    valves : SortdValves;
     camera, feeder, green, amber, red : BOOL;
     line_state, recipe : UINT;
 END_VAR
+VAR CONSTANT (* generated *)
+    MAP_VERSION : WORD := 2;
+    WORD_ORDER_MARK : UDINT := 16#12345678;
+    PULSE_SLOTS : INT := 4;
+    REQUEST_SIZE : INT := 71;
+    REQUEST_NONCE : INT := 0;
+    REQUEST_HEARTBEAT : INT := 1;
+    REQUEST_BOOT : INT := 2;
+    REQUEST_STATE : INT := 4;
+    REQUEST_OUTPUTS : INT := 5;
+    REQUEST_RECIPE : INT := 6;
+    REQUEST_PULSE_ACK : INT := 7;
+    REQUEST_PULSE_MODE : INT := 9;
+    REQUEST_PULSE_COUNTS : INT := 10;
+    REQUEST_CAMERA_COUNTS : INT := 12;
+    REQUEST_DEBOUNCE_COUNTS : INT := 14;
+    REQUEST_BACKLASH_COUNTS : INT := 15;
+    REQUEST_STALL_US : INT := 16;
+    REQUEST_WATCHDOG_MS : INT := 19;
+    REQUEST_COUNT_US : INT := 20;
+    PULSE_SIZE : INT := 11;
+    PULSE_SEQUENCE : INT := 0;
+    PULSE_EPOCH : INT := 1;
+    PULSE_LEAD : INT := 2;
+    PULSE_TRAIL : INT := 4;
+    PULSE_COUNT : INT := 6;
+    PULSE_AT_US : INT := 8;
+    PULSE_FLAGS : INT := 10;
+    REPLY_MAP_VERSION : INT := 0;
+    REPLY_MARK : INT := 1;
+    REPLY_NONCE : INT := 3;
+    REPLY_BOOT : INT := 4;
+    REPLY_EPOCH : INT := 5;
+    REPLY_NOW_US : INT := 9;
+    REPLY_COUNT : INT := 11;
+    REPLY_REPORTED_TO : INT := 13;
+    REPLY_INPUTS : INT := 15;
+    REPLY_SEEN_INPUTS : INT := 16;
+    REPLY_RECIPE : INT := 17;
+    REPLY_SEEN_OPEN : INT := 18;
+    REPLY_SEEN_CLOSED : INT := 19;
+    REPLY_EXITS : INT := 20;
+    REPLY_EXIT_LEAD : INT := 21;
+    REPLY_NEWEST_PULSE : INT := 23;
+    REPLY_PULSES_USED : INT := 25;
+    REPLY_PULSES : INT := 26;
+    REPLY_CRC : INT := 101;
+END_VAR
 VAR
-    request, reply : SortdBlock;
-    pieces : SortdPieces;
+    arrived, request, reply : SortdBlock;
+    belt : SortdBelt;
+    guard : SortdGuard;
     gates : SortdGates;
-    epoch : UINT := 1;
-    count, count_before, counted_us, heartbeat_us, before_us, running_us : UDINT;
-    started, has_request, moving, reversing, stop_latched, sortd_is_silent : BOOL;
-    armed, may_move, exit_was_blocked : BOOL;
-    exits : UINT;
-    seen_open, seen_closed : WORD;
+    fork : SortdFork;
+    stretches : SortdStretches;
+    started, exit_was_blocked : BOOL;
+    pulses_kept, exits : UINT;
+    seen_inputs, seen_open, seen_closed : WORD;
 END_VAR
 VAR_TEMP
-    arrived : SortdBlock;
-    is_new, for_this_boot, new_epoch, was_armed, could_move : BOOL;
-    count_us, stall_us, watchdog_us : UDINT;
-    outputs : WORD;
+    is_new, for_this_boot, done : BOOL;
+    stall_us, pulse_counts, camera_counts, reported_to : UDINT;
+    sequence : UINT;
+    index, used, offset, place : INT;
 END_VAR
     (* Copied first, because the Modbus server may write while this runs. Registers that were
        retained through a restart hold an old request, which is passed over. *)
     arrived := written;
     IF NOT started THEN
         reply[REPLY_NONCE] := arrived[REQUEST_NONCE];
+        started := TRUE;
     END_IF;
     is_new := FALSE;
     IF arrived[REQUEST_NONCE] <> reply[REPLY_NONCE] THEN
         is_new := Crc16(REQUEST_SIZE, arrived) = 0;
     END_IF;
     IF is_new THEN
-        IF arrived[REQUEST_HEARTBEAT] <> request[REQUEST_HEARTBEAT] OR NOT has_request THEN
-            heartbeat_us := now_us;
-            sortd_is_silent := FALSE;
-        END_IF;
         request := arrived;
-        has_request := TRUE;
-        stop_latched := stop_latched AND (request[REQUEST_OUTPUTS] AND OUTPUT_RESET_STOP) = 0;
     END_IF;
     for_this_boot := is_new AND WORD_TO_UINT(request[REQUEST_BOOT]) = boot;
-
-    (* The belt, and its epochs. *)
-    count_us := WORD_TO_UDINT(request[REQUEST_COUNT_US]);
-    IF count_us = 0 THEN
-        count := encoder;
-    ELSIF belt_running THEN
-        running_us := running_us + (now_us - before_us);
-        count := count + running_us / count_us;
-        running_us := running_us MOD count_us;
-    END_IF;
-    stall_us := Get32(REQUEST_STALL_US, request);
-    new_epoch := FALSE;
-    IF started AND count <> count_before THEN
-        counted_us := now_us;
-        moving := Ahead(count, count_before) > 0;
-        reversing := NOT moving;
-        new_epoch := reversing;
-    ELSIF (moving OR reversing) AND stall_us > 0 AND now_us - counted_us >= stall_us THEN
-        moving := FALSE;
-        reversing := FALSE;
-        new_epoch := TRUE;
-    END_IF;
-    epoch := epoch + BOOL_TO_UINT(new_epoch);
-    count_before := count;
-    before_us := now_us;
-    started := TRUE;
-
-    (* The emergency stop and the watchdog. *)
-    watchdog_us := WORD_TO_UDINT(request[REQUEST_WATCHDOG_MS]) * 1000;
-    sortd_is_silent := sortd_is_silent OR (watchdog_us > 0 AND now_us - heartbeat_us >= watchdog_us);
-    stop_latched := stop_latched OR emergency_stop;
-    outputs := SEL(sortd_is_silent, request[REQUEST_OUTPUTS], OUTPUT_RED);
-    could_move := may_move;
-    was_armed := armed;
-    may_move := NOT stop_latched AND NOT sortd_is_silent;
-    armed := may_move AND (outputs AND OUTPUT_ARMED) <> 0;
-    feeder := may_move AND (outputs AND OUTPUT_FEEDER) <> 0;
-    green := (outputs AND OUTPUT_GREEN) <> 0;
-    amber := (outputs AND OUTPUT_AMBER) <> 0;
-    red := (outputs AND OUTPUT_RED) <> 0;
     line_state := WORD_TO_UINT(request[REQUEST_STATE]);
     recipe := WORD_TO_UINT(request[REQUEST_RECIPE]);
+    stall_us := Get32(REQUEST_STALL_US, request);
+    pulse_counts := Get32(REQUEST_PULSE_COUNTS, request);
+    camera_counts := Get32(REQUEST_CAMERA_COUNTS, request);
 
-    gates(count := count, now_us := now_us, epoch := epoch, gate_count := gate_count,
-        armed := armed, may_move := may_move, take_request := for_this_boot,
-        close_all := new_epoch OR (was_armed AND NOT armed) OR (could_move AND NOT may_move),
+    belt(now_us := now_us, encoder := encoder, belt_running := belt_running,
+        count_us := WORD_TO_UDINT(request[REQUEST_COUNT_US]), stall_us := stall_us,
+        backlash_counts := WORD_TO_UDINT(request[REQUEST_BACKLASH_COUNTS]));
+    guard(now_us := now_us, is_new := is_new, heartbeat := request[REQUEST_HEARTBEAT],
+        wanted := request[REQUEST_OUTPUTS], emergency_stop := emergency_stop,
+        watchdog_us := WORD_TO_UDINT(request[REQUEST_WATCHDOG_MS]) * 1000);
+    feeder := guard.feeder;
+    green := guard.green;
+    amber := guard.amber;
+    red := guard.red;
+    gates(count := belt.count, furthest := belt.furthest, now_us := now_us, epoch := belt.epoch,
+        gate_count := gate_count, armed := guard.armed, may_move := guard.may_move,
+        close_all := belt.new_epoch OR guard.close_all, take_request := for_this_boot,
         request := request, reply := reply);
     valves := gates.valves;
-    pieces(count := count, now_us := now_us, fork_blocked := fork_blocked, epoch := epoch,
-        may_pulse := moving AND has_request,
-        camera_counts := Get32(REQUEST_CAMERA_COUNTS, request),
-        debounce_counts := WORD_TO_DINT(request[REQUEST_DEBOUNCE_COUNTS]),
-        acknowledge := for_this_boot, acknowledged := WORD_TO_UINT(request[REQUEST_TRIGGER_ACK]),
-        reply := reply);
-    camera := pieces.camera;
 
-    (* The optional sensors. *)
+    (* The pulses, and their reports. *)
+    sequence := stretches.newest;
+    IF for_this_boot THEN
+        pulses_kept := MIN(pulses_kept, Newer(sequence, WORD_TO_UINT(request[REQUEST_PULSE_ACK])));
+    END_IF;
+    fork(count := belt.count, now_us := now_us, fork_blocked := fork_blocked, epoch := belt.epoch,
+        is_followed := belt.moving AND NOT belt.new_epoch AND guard.has_heard,
+        camera_is_ready := TRUE, pulse_mode := request[REQUEST_PULSE_MODE],
+        pulse_counts := pulse_counts, camera_counts := camera_counts,
+        debounce_counts := WORD_TO_DINT(request[REQUEST_DEBOUNCE_COUNTS]), stretches := stretches);
+    camera := fork.camera;
+    pulses_kept := MIN(pulses_kept + Newer(stretches.newest, sequence), 64);
+    used := MIN(UINT_TO_INT(pulses_kept), PULSE_SLOTS);
+    reply[REPLY_NEWEST_PULSE] := UINT_TO_WORD(stretches.newest);
+    reply[REPLY_PULSES_USED] := INT_TO_WORD(used);
+    sequence := stretches.newest - pulses_kept;
+    index := 0;
+    WHILE index < used DO
+        sequence := sequence + 1;
+        place := Slot(sequence);
+        offset := REPLY_PULSES + index * PULSE_SIZE;
+        reply[offset + PULSE_SEQUENCE] := UINT_TO_WORD(sequence);
+        reply[offset + PULSE_EPOCH] := UINT_TO_WORD(stretches.entries[place].epoch);
+        done := Put32(offset + PULSE_LEAD, stretches.entries[place].lead, reply);
+        done := Put32(offset + PULSE_TRAIL, stretches.entries[place].trail, reply);
+        done := Put32(offset + PULSE_COUNT, stretches.entries[place].count, reply);
+        done := Put32(offset + PULSE_AT_US, stretches.entries[place].at_us, reply);
+        reply[offset + PULSE_FLAGS] := stretches.entries[place].flags;
+        index := index + 1;
+    END_WHILE;
+    reported_to := belt.count;
+    IF stretches.newest <> stretches.ended OR stretches.in_beam THEN
+        reported_to := stretches.entries[Slot(stretches.newest + 1)].lead;
+    END_IF;
+    done := Put32(REPLY_REPORTED_TO, reported_to, reply);
+
+    (* The inputs, and what they have been since the request before. *)
+    reply[REPLY_INPUTS] := InputBits(fork_blocked, belt.moving, belt.reversing, emergency_stop,
+        guard.stop_latched, low_air, bin_full);
+    seen_inputs := seen_inputs OR reply[REPLY_INPUTS];
     seen_open := seen_open OR gates_open;
     seen_closed := seen_closed OR NOT gates_open;
     IF is_new THEN
         reply[REPLY_NONCE] := request[REQUEST_NONCE];
+        reply[REPLY_SEEN_INPUTS] := seen_inputs;
         reply[REPLY_SEEN_OPEN] := seen_open;
         reply[REPLY_SEEN_CLOSED] := seen_closed;
-        seen_open := 0;
-        seen_closed := 0;
+        seen_inputs := reply[REPLY_INPUTS];
+        seen_open := gates_open;
+        seen_closed := NOT gates_open;
     END_IF;
     IF exit_fork_blocked AND NOT exit_was_blocked THEN
         exits := exits + 1;
-        reply[REPLY_EXITS] := UINT_TO_WORD(exits);
-        Put32(REPLY_EXIT_LEAD, count, reply);
+        done := Put32(REPLY_EXIT_LEAD, belt.count, reply);
     END_IF;
     exit_was_blocked := exit_fork_blocked;
+    reply[REPLY_EXITS] := UINT_TO_WORD(exits);
 
-    reply[REPLY_MAP_VERSION] := INT_TO_WORD(MAP_VERSION);
-    Put32(REPLY_MARK, WORD_ORDER_MARK, reply);
+    reply[REPLY_MAP_VERSION] := MAP_VERSION;
+    done := Put32(REPLY_MARK, WORD_ORDER_MARK, reply);
     reply[REPLY_BOOT] := UINT_TO_WORD(boot);
-    reply[REPLY_EPOCH] := UINT_TO_WORD(epoch);
-    Put32(REPLY_NOW_US, now_us, reply);
-    Put32(REPLY_COUNT, count, reply);
-    reply[REPLY_INPUTS] := SEL(fork_blocked, 0, INPUT_FORK_BLOCKED)
-        OR SEL(moving, 0, INPUT_MOVING)
-        OR SEL(reversing, 0, INPUT_REVERSING)
-        OR SEL(emergency_stop, 0, INPUT_EMERGENCY_STOP)
-        OR SEL(stop_latched, 0, INPUT_STOP_LATCHED)
-        OR SEL(low_air, 0, INPUT_LOW_AIR)
-        OR SEL(bin_full, 0, INPUT_BIN_FULL);
+    reply[REPLY_EPOCH] := UINT_TO_WORD(belt.epoch);
+    done := Put32(REPLY_NOW_US, now_us, reply);
+    done := Put32(REPLY_COUNT, belt.count, reply);
     reply[REPLY_RECIPE] := UINT_TO_WORD(wanted_recipe);
     reply[REPLY_CRC] := Crc16(REPLY_CRC, reply);
     shown := reply;

@@ -1,7 +1,52 @@
+TYPE SortdOrder : STRUCT
+    id : WORD;
+    gate : INT;
+    position : UDINT;
+    stroke_us : UDINT;
+END_STRUCT;
+END_TYPE
+
+TYPE SortdFiring : STRUCT
+    id : WORD;
+    result : WORD;
+    position : UDINT;
+END_STRUCT;
+END_TYPE
+
+(* A report lies at the Slot of its sequence number. *)
+TYPE SortdFirings : STRUCT
+    entries : ARRAY[0..255] OF SortdFiring;
+    newest : UINT;
+    kept : UINT;
+END_STRUCT;
+END_TYPE
+
+FUNCTION ReportFiring : BOOL
+VAR_INPUT
+    id : WORD;
+    result : WORD;
+    position : UDINT;
+END_VAR
+VAR_IN_OUT
+    firings : SortdFirings;
+END_VAR
+VAR
+    place : INT;
+END_VAR
+    firings.newest := firings.newest + 1;
+    firings.kept := MIN(firings.kept + 1, 64);
+    place := Slot(firings.newest);
+    firings.entries[place].id := id;
+    firings.entries[place].result := result;
+    firings.entries[place].position := position;
+    ReportFiring := TRUE;
+END_FUNCTION
+
 (* Holds gate commands until their count, times their strokes, and reports what became of each. *)
 FUNCTION_BLOCK SortdGates
 VAR_INPUT
     count : UDINT;
+    furthest : UDINT;
     now_us : UDINT;
     epoch : UINT;
     gate_count : INT;
@@ -15,94 +60,141 @@ VAR_IN_OUT
     reply : SortdBlock;
 END_VAR
 VAR_OUTPUT
-    valves : ARRAY[1..MAX_GATES] OF BOOL;
+    valves : SortdValves;
+END_VAR
+VAR CONSTANT (* generated *)
+    MAX_GATES : INT := 16;
+    COMMAND_SLOTS : INT := 6;
+    OUTPUT_TEST_FIRING : WORD := 64;
+    RESULT_FIRED : WORD := 1;
+    RESULT_LATE : WORD := 2;
+    RESULT_WRONG_EPOCH : WORD := 3;
+    RESULT_DROPPED : WORD := 4;
+    RESULT_QUEUE_FULL : WORD := 5;
+    RESULT_NO_SUCH_GATE : WORD := 6;
+    COMMAND_SIZE : INT := 8;
+    COMMAND_ID : INT := 0;
+    COMMAND_GATE : INT := 1;
+    COMMAND_POSITION : INT := 2;
+    COMMAND_STROKE_US : INT := 4;
+    COMMAND_FIRST_NOZZLE : INT := 6;
+    COMMAND_NOZZLES : INT := 7;
+    REQUEST_EPOCH : INT := 3;
+    REQUEST_OUTPUTS : INT := 5;
+    REQUEST_FIRING_ACK : INT := 8;
+    REQUEST_MAX_ON_MS : INT := 18;
+    REQUEST_COMMANDS_USED : INT := 21;
+    REQUEST_COMMANDS : INT := 22;
+    FIRING_SIZE : INT := 5;
+    FIRING_SEQUENCE : INT := 0;
+    FIRING_COMMAND : INT := 1;
+    FIRING_RESULT : INT := 2;
+    FIRING_POSITION : INT := 3;
+    REPLY_QUEUE_SIZE : INT := 6;
+    REPLY_GATES : INT := 7;
+    REPLY_NOZZLES : INT := 8;
+    REPLY_NEWEST_COMMAND : INT := 24;
+    REPLY_FIRINGS_USED : INT := 70;
+    REPLY_FIRINGS : INT := 71;
+END_VAR
+VAR CONSTANT
+    QUEUE_SIZE : INT := 64;
 END_VAR
 VAR
     orders : ARRAY[0..63] OF SortdOrder;
+    order : SortdOrder;
     queued : INT;
+    newest_command : UINT;
     firings : SortdFirings;
-    closes_us : ARRAY[1..MAX_GATES] OF UDINT;
+    strokes : SortdStrokes;
 END_VAR
 VAR_TEMP
-    order : SortdOrder;
-    known, at_once : BOOL;
-    sequence : UINT;
-    index, other, offset, used, refusal : INT;
+    is_test, done : BOOL;
+    sequence, past : UINT;
+    max_on_us : UDINT;
+    result : WORD;
+    index, offset, used, place : INT;
 END_VAR
-    FOR index := 1 TO MAX_GATES DO
-        valves[index] := valves[index] AND NOT close_all AND Ahead(closes_us[index], now_us) > 0;
-    END_FOR;
-    IF close_all THEN
-        FOR index := 0 TO queued - 1 DO
-            ReportFiring(orders[index].piece, RESULT_DROPPED, count, firings);
-        END_FOR;
-        queued := 0;
-    END_IF;
-
-    IF take_request THEN
-        sequence := firings.newest - WORD_TO_UINT(request[REQUEST_FIRING_ACK]);
-        firings.kept := MIN(firings.kept, sequence);
-        FOR index := 0 TO MIN(WORD_TO_INT(request[REQUEST_COMMANDS_USED]), SLOTS) - 1 DO
-            offset := REQUEST_COMMANDS + index * COMMAND_SIZE;
-            at_once := request[offset + COMMAND_AT_ONCE] <> 0;
-            order.piece := request[offset + COMMAND_PIECE];
-            order.gate := WORD_TO_INT(request[offset + COMMAND_GATE]);
-            order.position := SEL(at_once, Get32(offset + COMMAND_POSITION, request), count);
-            order.stroke_us := MIN(Get32(offset + COMMAND_STROKE_US, request),
-                WORD_TO_UDINT(request[REQUEST_MAX_ON_MS]) * 1000);
-
-            known := FALSE;
-            FOR other := 0 TO queued - 1 DO
-                known := known OR orders[other].piece = order.piece;
-            END_FOR;
-            FOR other := 0 TO UINT_TO_INT(firings.kept) - 1 DO
-                sequence := firings.newest - INT_TO_UINT(other);
-                known := known OR firings.entries[Slot(sequence)].piece = order.piece;
-            END_FOR;
-
-            refusal := 0;
-            IF NOT at_once AND WORD_TO_UINT(request[offset + COMMAND_EPOCH]) <> epoch THEN
-                refusal := RESULT_WRONG_EPOCH;
-            ELSIF order.gate < 1 OR order.gate > MIN(gate_count, MAX_GATES) THEN
-                refusal := RESULT_NO_SUCH_GATE;
-            ELSIF NOT SEL(at_once, armed, may_move) THEN
-                refusal := RESULT_DROPPED;
-            ELSIF NOT at_once AND Ahead(order.position, count) <= 0 THEN
-                refusal := RESULT_LATE;
-            ELSIF queued = 64 THEN
-                refusal := RESULT_QUEUE_FULL;
-            END_IF;
-            IF NOT known AND refusal <> 0 THEN
-                ReportFiring(order.piece, refusal, count, firings);
-            ELSIF NOT known THEN
-                orders[queued] := order;
-                queued := queued + 1;
-            END_IF;
-        END_FOR;
-    END_IF;
-
+    max_on_us := WORD_TO_UDINT(request[REQUEST_MAX_ON_MS]) * 1000;
     used := 0;
-    FOR index := 0 TO queued - 1 DO
+    index := 0;
+    WHILE index < queued DO
         order := orders[index];
-        IF Ahead(order.position, count) <= 0 THEN
-            valves[order.gate] := TRUE;
-            closes_us[order.gate] := now_us + order.stroke_us;
-            ReportFiring(order.piece, RESULT_FIRED, count, firings);
+        IF close_all THEN
+            done := ReportFiring(order.id, RESULT_DROPPED, count, firings);
+        ELSIF Ahead(order.position, count) <= 0 THEN
+            done := StartStroke(order.gate, now_us, order.stroke_us, max_on_us, strokes);
+            done := ReportFiring(order.id, RESULT_FIRED, count, firings);
         ELSE
             orders[used] := order;
             used := used + 1;
         END_IF;
-    END_FOR;
+        index := index + 1;
+    END_WHILE;
     queued := used;
+    done := EndStrokes(now_us, close_all, strokes);
 
-    used := MIN(UINT_TO_INT(firings.kept), SLOTS);
+    used := 0;
+    IF take_request THEN
+        past := Newer(firings.newest, WORD_TO_UINT(request[REQUEST_FIRING_ACK]));
+        firings.kept := MIN(firings.kept, past);
+        used := MIN(WORD_TO_INT(request[REQUEST_COMMANDS_USED]), COMMAND_SLOTS);
+    END_IF;
+    is_test := (request[REQUEST_OUTPUTS] AND OUTPUT_TEST_FIRING) <> 0;
+    index := 0;
+    WHILE index < used DO
+        offset := REQUEST_COMMANDS + index * COMMAND_SIZE;
+        order.id := request[offset + COMMAND_ID];
+        order.gate := WORD_TO_INT(request[offset + COMMAND_GATE]);
+        order.position := Get32(offset + COMMAND_POSITION, request);
+        order.stroke_us := Get32(offset + COMMAND_STROKE_US, request);
+        past := Newer(WORD_TO_UINT(order.id), newest_command);
+        IF past >= 1 AND past <= 32767 THEN
+            newest_command := WORD_TO_UINT(order.id);
+            result := 0;
+            IF NOT is_test AND WORD_TO_UINT(request[REQUEST_EPOCH]) <> epoch THEN
+                result := RESULT_WRONG_EPOCH;
+            ELSIF order.gate < 1 OR order.gate > MIN(gate_count, MAX_GATES)
+                OR request[offset + COMMAND_FIRST_NOZZLE] <> 0
+                OR request[offset + COMMAND_NOZZLES] <> 1 THEN
+                result := RESULT_NO_SUCH_GATE;
+            ELSIF is_test AND may_move THEN
+                done := StartStroke(order.gate, now_us, order.stroke_us, max_on_us, strokes);
+                result := RESULT_FIRED;
+            ELSIF NOT armed THEN
+                result := RESULT_DROPPED;
+            ELSIF Ahead(order.position, furthest) <= 0 THEN
+                result := RESULT_LATE;
+            ELSIF queued = QUEUE_SIZE THEN
+                result := RESULT_QUEUE_FULL;
+            ELSE
+                orders[queued] := order;
+                queued := queued + 1;
+            END_IF;
+            IF result <> 0 THEN
+                done := ReportFiring(order.id, result, count, firings);
+            END_IF;
+        END_IF;
+        index := index + 1;
+    END_WHILE;
+    valves := strokes.energised;
+
+    reply[REPLY_QUEUE_SIZE] := INT_TO_WORD(QUEUE_SIZE);
+    reply[REPLY_GATES] := INT_TO_WORD(MIN(gate_count, MAX_GATES));
+    reply[REPLY_NOZZLES] := 1;
+    reply[REPLY_NEWEST_COMMAND] := UINT_TO_WORD(newest_command);
+    used := MIN(UINT_TO_INT(firings.kept), COMMAND_SLOTS);
     reply[REPLY_FIRINGS_USED] := INT_TO_WORD(used);
-    FOR index := 0 TO used - 1 DO
-        sequence := firings.newest - firings.kept + 1 + INT_TO_UINT(index);
+    sequence := firings.newest - firings.kept;
+    index := 0;
+    WHILE index < used DO
+        sequence := sequence + 1;
+        place := Slot(sequence);
         offset := REPLY_FIRINGS + index * FIRING_SIZE;
         reply[offset + FIRING_SEQUENCE] := UINT_TO_WORD(sequence);
-        reply[offset + FIRING_PIECE] := firings.entries[Slot(sequence)].piece;
-        reply[offset + FIRING_RESULT] := INT_TO_WORD(firings.entries[Slot(sequence)].result);
-        Put32(offset + FIRING_POSITION, firings.entries[Slot(sequence)].position, reply);
-    END_FOR;
+        reply[offset + FIRING_COMMAND] := firings.entries[place].id;
+        reply[offset + FIRING_RESULT] := firings.entries[place].result;
+        done := Put32(offset + FIRING_POSITION, firings.entries[place].position, reply);
+        index := index + 1;
+    END_WHILE;
 END_FUNCTION_BLOCK

@@ -29,7 +29,7 @@ def build(folder: Path) -> str:
 
 
 @dataclass
-class Pulse:
+class Spell:
     """One spell for which an output was on."""
 
     count: int
@@ -64,7 +64,7 @@ class Board:
         self._state = self._handle.contents
         self._pins = 0
         self._edges: deque[tuple[int, bool]] = deque()
-        self.pulses: dict[int, list[Pulse]] = defaultdict(list)
+        self.pulses: dict[int, list[Spell]] = defaultdict(list)
         for pin in (ENCODER_A, FORK, ENCODER_B, EMERGENCY_STOP, LOW_AIR, BIN_FULL):
             self.set_pin(pin, False)
 
@@ -138,7 +138,7 @@ class Board:
     def _note(self, at_s: float, count: int, pins: int) -> None:
         for pin in range(GATES.stop):
             if (pins & ~self._pins) >> pin & 1:
-                self.pulses[pin].append(Pulse(count, at_s))
+                self.pulses[pin].append(Spell(count, at_s))
             elif (self._pins & ~pins) >> pin & 1:
                 self.pulses[pin][-1].length_s = at_s - self.pulses[pin][-1].start_s
         self._pins = pins

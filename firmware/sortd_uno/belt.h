@@ -1,4 +1,5 @@
-// The interrupts that count the belt, latch the fork, and switch outputs on at an exact count.
+// The interrupts that count the belt, latch the fork, and switch outputs on at an exact count, and
+// the belt's motion as the count shows it.
 // The longest time with interrupts off sets the highest encoder rate, so all here is short.
 #pragma once
 
@@ -16,51 +17,66 @@ constexpr uint8_t CAMERA_BIT = 0x80;  // the bits below it are the gates
 constexpr uint8_t EDGES_KEPT = 4;
 
 struct Edge {
-  uint32_t count;
+  uint32_t furthest;
+  uint16_t behind;
   bool blocked;
 };
 
 // All as it was at one instant.
 struct Moment {
-  uint32_t count;
-  uint32_t us;
+  uint32_t count, furthest, us;
   uint8_t edges;  // how many `next_edge` has to give
-  bool blocked;
-  bool fell;  // since the moment before
-  bool last_count_rose;
 };
 
-volatile uint32_t count;
+// The count is `furthest - behind`. Outputs are switched only as `furthest` rises.
+volatile uint32_t furthest;
+volatile uint16_t behind, backlash_counts;
 volatile uint32_t pulse_us;
 volatile uint8_t wheel[WHEEL_SIZE];
-volatile bool halted, fell, last_count_rose;
+volatile uint8_t switched_on;  // by the wheel, since `now`
+volatile uint8_t level_of_a;
+volatile bool halted, went_back;
 Ring<Edge, EDGES_KEPT> edges;
+
+Moment now;
+uint16_t epoch = 1;
+uint32_t stall_us = 5000, moved_us;
+bool moving, reversing, fork_blocked, fork_was_high;
 
 inline volatile uint8_t& booked_at(uint8_t position) { return wheel[position % WHEEL_SIZE]; }
 
 // Call with interrupts off.
 __attribute__((always_inline)) inline void pulse_camera() {
-  pulse_us = micros();
   PORTD |= pins::CAMERA;
+  pulse_us = micros();
 }
 
 __attribute__((always_inline)) inline void count_up() {
-  volatile uint8_t& slot = booked_at(++count);
+  if (const uint16_t was_behind = behind) {
+    behind = was_behind - 1;
+    return;
+  }
+  volatile uint8_t& slot = booked_at(++furthest);
   const uint8_t due = slot;
-  last_count_rose = true;
   if (!due || halted) return;
   slot = 0;
   PORTC |= due & ~CAMERA_BIT;
+  switched_on |= due;
   if (due & CAMERA_BIT) pulse_camera();
 }
 
 // Both edges of A count, so a belt that trembles on an edge gains nothing.
 ISR(INT0_vect) {
   const uint8_t levels = PIND & (pins::ENCODER_A | pins::ENCODER_B);
+  if ((levels & pins::ENCODER_A) == level_of_a) return;  // a spike, which is already over
+  level_of_a = levels & pins::ENCODER_A;
   if (levels == pins::ENCODER_A || levels == pins::ENCODER_B) return count_up();
-  count--;
-  halted = fell = true;
-  last_count_rose = false;
+  if (behind < backlash_counts) {
+    behind++;
+  } else {
+    furthest--;
+    halted = went_back = true;
+  }
 }
 
 ISR(TIMER1_COMPA_vect) {
@@ -70,7 +86,7 @@ ISR(TIMER1_COMPA_vect) {
 // The last place is kept for a broken beam, so chatter can lengthen a piece but never hide one.
 ISR(INT1_vect) {
   const bool blocked = PIND & pins::FORK;
-  if (edges.size() < EDGES_KEPT - !blocked) edges.append() = {count, blocked};
+  if (edges.size() < EDGES_KEPT - !blocked) edges.append() = {furthest, behind, blocked};
 }
 
 // Counts the encoder, or with `count_us` the time for which the belt runs.
@@ -84,22 +100,53 @@ inline void count_by(uint16_t count_us) {
     TIMSK1 = count_us ? _BV(OCIE1A) : 0;
     EICRA = _BV(ISC00) | _BV(ISC10);
     EIFR = _BV(INTF0);
+    level_of_a = PIND & pins::ENCODER_A;
     EIMSK = _BV(INT1) | (count_us ? 0 : _BV(INT0));
   }
 }
 
-inline Moment moment() {
-  Moment now;
-  now.us = micros();  // first, so that every pulse stamped earlier is within `count`
+inline void set_backlash(uint16_t counts) {
   WITHOUT_INTERRUPTS {
-    now.count = count;
-    now.edges = edges.size();
-    now.blocked = PIND & pins::FORK;
-    now.fell = fell;
-    now.last_count_rose = last_count_rose;
-    fell = false;
+    backlash_counts = counts;
+    if (behind > counts) {
+      furthest -= behind - counts;
+      behind = counts;
+      halted = went_back = true;
+    }
   }
-  return now;
+}
+
+// Takes a new `now`. Returns whether a new epoch has started.
+inline bool look() {
+  const uint32_t furthest_before = now.furthest;
+  uint16_t now_behind;
+  bool has_gone_back, fork_is_high;
+  now.us = micros();  // first, so that every pulse stamped earlier is within the count
+  WITHOUT_INTERRUPTS {
+    now.furthest = furthest;
+    now_behind = behind;
+    now.edges = edges.size();
+    fork_is_high = PIND & pins::FORK;
+    has_gone_back = went_back;
+    went_back = false;
+    switched_on = 0;
+  }
+  now.count = now.furthest - now_behind;
+  // The level makes up for edges that found no room. One look alone may have caught a spike.
+  if (fork_is_high == fork_was_high || now.edges) fork_blocked = fork_is_high;
+  fork_was_high = fork_is_high;
+
+  const uint32_t gained = has_gone_back ? 0 : now.furthest - furthest_before;
+  const uint32_t since_us = now.us - moved_us;
+  const bool overdue = since_us > stall_us && (!gained || since_us > stall_us * (gained + 1));
+  const bool ends_epoch = has_gone_back || (moving && overdue);
+  if (gained || has_gone_back) moved_us = now.us;
+  if (gained || has_gone_back || overdue) {
+    moving = gained;
+    reversing = has_gone_back;
+  }
+  if (ends_epoch) epoch++;
+  return ends_epoch;
 }
 
 inline Edge next_edge() {
@@ -111,11 +158,21 @@ inline Edge next_edge() {
   return edge;
 }
 
-// Returns false if the count has already reached the position.
+// Returns the count at the pulse.
+inline uint32_t pulse_camera_now() {
+  uint32_t count;
+  WITHOUT_INTERRUPTS {
+    count = furthest - behind;
+    pulse_camera();
+  }
+  return count;
+}
+
+// Returns false if the belt has already reached the position.
 inline bool book(uint32_t position, uint8_t bit) {
   bool in_time;
   WITHOUT_INTERRUPTS {
-    in_time = ahead(position, count) > 0;
+    in_time = ahead(position, furthest) > 0;
     if (in_time) booked_at(position) |= bit;
   }
   return in_time;
@@ -131,9 +188,9 @@ inline bool cancel(uint32_t position, uint8_t bit) {
   return in_time;
 }
 
-// A backward count halts the bookings. Call this once they have all been cancelled.
+// Going back halts the bookings. Call this once they have all been cancelled.
 inline void resume() {
-  WITHOUT_INTERRUPTS { halted = fell; }
+  WITHOUT_INTERRUPTS { halted = went_back; }
 }
 
 }  // namespace belt

@@ -41,14 +41,14 @@ inline void write(volatile uint8_t& port, uint8_t mask, bool on) {
   WITHOUT_INTERRUPTS { port = on ? port | mask : port & ~mask; }
 }
 
-inline void drive(uint16_t outputs) {
+inline void drive(uint8_t outputs) {
   write(PORTD, FEEDER, outputs & OUTPUT_FEEDER);
   write(PORTD, GREEN, outputs & OUTPUT_GREEN);
   write(PORTB, AMBER, outputs & OUTPUT_AMBER);
   write(PORTB, RED, outputs & OUTPUT_RED);
 }
 
-inline uint16_t switches() {
+inline uint8_t switches() {
   const uint8_t levels = PINB;
   return (levels & EMERGENCY_STOP ? INPUT_EMERGENCY_STOP : 0) |
          (levels & LOW_AIR ? INPUT_LOW_AIR : 0) | (levels & BIN_FULL ? INPUT_BIN_FULL : 0);

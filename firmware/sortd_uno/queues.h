@@ -30,9 +30,8 @@ class Reports : public Ring<Entry, CAPACITY> {
 
   Entry& add() {
     if (this->is_full()) this->remove_oldest();
-    Entry& entry = this->append();
-    entry.sequence = ++newest_;
-    return entry;
+    newest_++;
+    return this->append();
   }
 
   void acknowledge(uint16_t sequence) {
@@ -40,10 +39,13 @@ class Reports : public Ring<Entry, CAPACITY> {
     if (newer < this->size()) this->remove_oldest(this->size() - newer);
   }
 
-  template <uint8_t ROOM>
-  uint8_t show(Entry (&slots)[ROOM]) {
+  template <typename Slot, uint8_t ROOM>
+  uint8_t show(Slot (&slots)[ROOM]) {
     uint8_t used = 0;
-    for (; used < ROOM && used < this->size(); used++) slots[used] = (*this)[used];
+    for (; used < ROOM && used < this->size(); used++) {
+      slots[used].sequence = newest_ - this->size() + 1 + used;
+      (*this)[used].write_to(slots[used]);
+    }
     return used;
   }
 

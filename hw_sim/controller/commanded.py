@@ -22,7 +22,6 @@ from sortd.protocol.blocks import (
 )
 from sortd.protocol.wrapping import MASK_16, MASK_32, ahead_16, ahead_32
 
-UNO_PULSES_KEPT, PLC_PULSES_KEPT = 16, 64
 PICTURED_KEPT = 256
 
 Report = TypeVar("Report", Pulse, Firing)
@@ -60,8 +59,7 @@ class CommandedController(Controller):
             world.exit_fork.on_change = self._exit_fork_changed
 
     def power_on(self, count: int = 0, clock_s: float = 0.0) -> None:
-        pulses_kept = UNO_PULSES_KEPT if self._geometry.link == "serial" else PLC_PULSES_KEPT
-        self._pulses: Reports[Pulse] = Reports(pulses_kept, PULSE_SLOTS)
+        self._pulses: Reports[Pulse] = Reports(self._stretches_kept, PULSE_SLOTS)
         self._firings: Reports[Firing] = Reports(self._geometry.queue, COMMAND_SLOTS)
         self._queue: dict[int, Command] = {}  # by id
         self._pictured: deque[Sighting] = deque(maxlen=PICTURED_KEPT)
@@ -99,8 +97,8 @@ class CommandedController(Controller):
 
     def _act_on(self, request: Request) -> None:
         self._take_settings(request)
-        self._latch_inputs()
         self._obey(request.outputs, request.heartbeat, request.watchdog_ms / 1e3)
+        self._latch_inputs()
         if request.boot == self.boot:
             self._pulses.acknowledge(request.pulse_ack)
             self._firings.acknowledge(request.firing_ack)
@@ -148,7 +146,7 @@ class CommandedController(Controller):
             self._fire(command)
         elif not self.outputs & Output.ARMED:
             self._report(command, Result.DROPPED)
-        elif ahead <= 0:
+        elif ahead <= self._motion.behind_counts:
             self._report(command, Result.LATE)
         elif len(self._queue) >= self._geometry.queue:
             self._report(command, Result.QUEUE_FULL)

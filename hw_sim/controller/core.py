@@ -16,7 +16,8 @@ from hw_sim.world.world import World
 from sortd.protocol.blocks import Input, Output, PulseFlag, PulseMode
 
 MAX_DRIFT = 60e-6
-STRETCHES_KEPT = 64  # between the fork and the camera
+# Between the fork and the camera, and as many again that are reported and not acknowledged.
+UNO_STRETCHES_KEPT, PLC_STRETCHES_KEPT = 16, 64
 WORKING_OUTPUTS = Output.FEEDER | Output.ARMED
 # Rounding must not move something that happens at a scan into the next one.
 SAME_SCAN = 1e-7  # of a scan
@@ -54,6 +55,8 @@ class Controller(ABC):
         self._clock_rate = 1 + self._random.uniform(-MAX_DRIFT, MAX_DRIFT)
         self._scan_s = world.geometry.scan_s if world.geometry.stamps == "scan" else 0.0
         self._motion = Motion(self._timeline, self._encoder, self._next_look_s, self._new_epoch)
+        is_uno = world.geometry.link == "serial"
+        self._stretches_kept = UNO_STRETCHES_KEPT if is_uno else PLC_STRETCHES_KEPT
         self._look_s = inf
         self._order = numbers()
         self._watchdog_s = self._heartbeat_s = 0.0
@@ -253,7 +256,7 @@ class Controller(ABC):
         if self._camera_counts is None or not self._motion.moving:
             self._give_up_waiting()
             return
-        if len(self._waiting) > STRETCHES_KEPT:
+        if len(self._waiting) > self._stretches_kept:
             self._reached_camera(self._waiting.popleft(), can_pulse=False)
         self._wake_at(self._pulse_count(stretch))
 

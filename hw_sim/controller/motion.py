@@ -33,6 +33,11 @@ class Motion:
         self._look_s = inf
         self.update()
 
+    @property
+    def behind_counts(self) -> int:
+        """How far the count is behind the furthest."""
+        return 0 if self._cruising else max(0, self._furthest - floor(self._encoder.value))
+
     def configure(self, stall_s: float, backlash_counts: int) -> None:
         if stall_s != self._stall_s or backlash_counts != self._backlash_counts:
             self._stall_s, self._backlash_counts = stall_s, backlash_counts

@@ -1,41 +1,52 @@
 """Three controllers, each on a bench with the same knobs and probes."""
 
+import math
 import struct
 from collections import defaultdict
 from dataclasses import replace
 
 from firmware.simavr import board as uno
-from firmware.simavr.board import Pulse
+from firmware.simavr.board import Spell
 from hw_sim.plant import Plant
 from hw_sim.world.machines import fastest
 from sortd.protocol.blocks import REPLY, REQUEST, Input, Output
-from sortd.protocol.wrapping import MASK_32
+from sortd.protocol.wrapping import MASK_16, MASK_32
 
 GATES = 6
 OUTPUT_NAMES = ("FEEDER", "GREEN", "AMBER", "RED")
+SCAN_S = 0.0005
+COUNTS = {"count", "position", "lead", "trail", "reported_to", "exit_lead"}
+CLOCKS = {"now_us", "at_us"}
+SEQUENCES = {
+    *("sequence", "newest_pulse", "pulse_ack", "firing_ack"),
+    *("id", "command", "newest_command", "exits"),
+}
 
 
 class SimulatorBench:
-    timing_s = 1e-6
-
-    def __init__(self):
-        geometry = fastest(20, gates=GATES, speed_variation=0)
-        plant = Plant(replace(geometry, counts_per_mm=1.0))
+    def __init__(self, scan_s=0.0):
+        self.scan_s, self.timing_s = scan_s, scan_s + 1e-6
+        stamps = "scan" if scan_s else "latched"
+        geometry = fastest(20, gates=GATES, speed_variation=0, scan_s=scan_s, stamps=stamps)
+        plant = Plant(replace(geometry, counts_per_mm=1.0, queue=64))
         self._world, self._controller = plant.world, plant.controller
-        self.exchange, self.switch = self._controller.exchange, self._controller.set_switch
-        self.set_speed = self._world.belt.set_speed
+        self.switch, self.set_speed = self._controller.set_switch, self._world.belt.set_speed
         self.strokes, self.pulses = defaultdict(list), []
         self._world.feeder.remaining = 0
         self._world.camera.pulse = lambda: self.pulses.append(self.count)
         for number, gate in enumerate(self._world.gates.each, start=1):
             self._probe(gate, self.strokes[number])
+        # Off the scan, so that no count falls at the very instant of one.
+        self.set_speed(0)
+        self.run(0.9 * scan_s)
 
     def _probe(self, gate, strokes):
         energise, release = gate.energise, gate.release
 
-        def on(stroke_s):
-            strokes.append(Pulse(self.count, self._world.now_s))
-            energise(stroke_s)
+        def on(*times_s):
+            if not gate.energised:
+                strokes.append(Spell(self.count, self._world.now_s))
+            energise(*times_s)
 
         def off():
             if gate.energised:
@@ -44,13 +55,19 @@ class SimulatorBench:
 
         gate.energise, gate.release = on, off
 
+    def exchange(self, request):
+        self._world.advance(self._controller.next_scan_s(self._world.now_s))
+        reply = self._controller.exchange(request)
+        self.run(0.9 * self.scan_s)
+        return reply
+
     @property
     def count(self):
         return self._controller.count
 
     @property
     def outputs(self):
-        return self._controller.outputs & ~(Output.ARMED | Output.RESET_STOP)
+        return self._controller.outputs & sum(Output[name] for name in OUTPUT_NAMES)
 
     def run(self, seconds):
         self._world.advance(self._world.now_s + seconds)
@@ -100,13 +117,15 @@ class FirmwareBench:
 
 
 class PlcBench:
-    """Its clock starts just short of wrapping."""
+    """Every counter of the program starts just short of wrapping. The bench shifts the blocks to
+    match, so that a test sees the numbers of a controller that has just started."""
 
-    timing_s = SCAN_S = 0.0005
+    CLOCK_US, COUNT, SEQUENCE, EPOCH = -30_000, -45, -2, -2
 
-    def __init__(self, program):
+    def __init__(self, program, scan_s=SCAN_S):
         self._program = program
-        self._written, self._shown = (dict.fromkeys(range(100), 0) for _ in range(2))
+        self.timing_s = self.scan_s = scan_s
+        self._written, self._shown = program.new("SortdBlock"), program.new("SortdBlock")
         self._now_s = self._position = self._speed = 0.0
         self._boot = 0
         self.strokes, self.pulses = defaultdict(list), []
@@ -114,7 +133,7 @@ class PlcBench:
 
     @property
     def count(self):
-        return int(self._position)
+        return math.floor(self._position + 1e-6)
 
     @property
     def outputs(self):
@@ -124,12 +143,34 @@ class PlcBench:
         self._boot += 1
         self.plc = self._program.new("SortdController")
         self.plc.update(boot=self._boot, gate_count=GATES, written=self._written, shown=self._shown)
-        self.run(self.SCAN_S)
+        self.plc["belt"]["epoch"] = (1 + self.EPOCH) & MASK_16
+        sequence = self.SEQUENCE & MASK_16
+        self.plc["stretches"].update(newest=sequence, ended=sequence)
+        self.plc["gates"]["firings"]["newest"] = self.plc["gates"]["newest_command"] = sequence
+        self.plc["exits"] = sequence
+        self.run(self.scan_s)
 
     def exchange(self, request):
-        self._written.update(enumerate(struct.unpack(f">{REQUEST.size}H", REQUEST.encode(request))))
-        self.run(self.SCAN_S)
-        return REPLY.decode(struct.pack(">100H", *self._shown.values())[: 2 * REPLY.size])
+        data = REQUEST.encode(self._shifted(request, 1))
+        self._written.update(enumerate(struct.unpack(f">{REQUEST.size}H", data)))
+        self.run(self.scan_s)
+        return self._shifted(
+            REPLY.decode(struct.pack(f">{REPLY.size}H", *self._shown.values())), -1
+        )
+
+    def _shifted(self, block, sign):
+        changes = {}
+        for name in block.__slots__:
+            value = getattr(block, name)
+            if isinstance(value, tuple):
+                changes[name] = tuple(self._shifted(each, sign) for each in value)
+            elif name in COUNTS or name in CLOCKS:
+                shift = self.COUNT if name in COUNTS else self.CLOCK_US
+                changes[name] = (value + sign * shift) & MASK_32
+            elif name in SEQUENCES or name == "epoch":
+                shift = self.SEQUENCE if name in SEQUENCES else self.EPOCH
+                changes[name] = (value + sign * shift) & MASK_16
+        return replace(block, **changes)
 
     def set_speed(self, counts_per_s):
         self._speed = counts_per_s
@@ -141,12 +182,12 @@ class PlcBench:
         self.plc[switch.name.lower()] = on
 
     def run(self, seconds):
-        for _ in range(round(seconds / self.SCAN_S)):
-            self._now_s += self.SCAN_S
-            self._position += self._speed * self.SCAN_S
+        for _ in range(round(seconds / self.scan_s)):
+            self._now_s += self.scan_s
+            self._position += self._speed * self.scan_s
             self.plc.update(
-                now_us=round(self._now_s * 1e6 - 50_000) & MASK_32,
-                encoder=self.count & MASK_32,
+                now_us=(round(self._now_s * 1e6) + self.CLOCK_US) & MASK_32,
+                encoder=(self.count + self.COUNT) & MASK_32,
                 belt_running=self._speed > 0,
             )
             self._program.call("SortdController", self.plc)
@@ -155,6 +196,6 @@ class PlcBench:
                 strokes = self.strokes[number]
                 was_on = bool(strokes) and strokes[-1].length_s is None
                 if is_on and not was_on:
-                    strokes.append(Pulse(self.count, self._now_s))
+                    strokes.append(Spell(self.count, self._now_s))
                 elif was_on and not is_on:
                     strokes[-1].length_s = self._now_s - strokes[-1].start_s

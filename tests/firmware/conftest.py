@@ -1,9 +1,12 @@
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import pytest
 
+from firmware.generate import PLC_FILES
 from firmware.simavr.board import Board, build
+from tests.firmware.structured_text import Program
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +24,9 @@ def built(program, missing, tmp_path_factory):
 def board(built):
     with closing(Board(built)) as board:
         yield board
+
+
+@pytest.fixture(scope="session")
+def plc_program():
+    """`plc_program(temporary_bits)`"""
+    return cache(lambda bits: Program([path.read_text() for path in PLC_FILES], bits))

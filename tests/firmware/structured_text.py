@@ -1,27 +1,47 @@
 """Runs the Structured Text that firmware/plc uses, by turning blark's tree into Python.
 
-It is stricter than a PLC: types must match, subscripts are checked, and VAR_TEMP starts unset.
+It is stricter than a PLC: types must match, subscripts are checked, and VAR_TEMP starts unset. It
+also refuses whatever some compiler is known to refuse or get wrong.
 """
+
+import re
+from functools import cache
 
 import blark
 from blark import transform as tree
 
-RANGES = {
-    "INT": (-(2**15), 2**16),
-    "DINT": (-(2**31), 2**32),
-    **dict.fromkeys(("UINT", "WORD"), (0, 2**16)),
-    **dict.fromkeys(("UDINT", "DWORD"), (0, 2**32)),
-}
+BITS = {"INT": 16, "UINT": 16, "WORD": 16, "DINT": 32, "UDINT": 32, "DWORD": 32}
+SIGNED = ("INT", "DINT")
 COMPARISONS = {"=": "==", "<>": "!=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 LOGIC = {"AND": "&", "OR": "|", "XOR": "^"}
+SHIFTS = {"SHL": " << ", "SHR": " >> "}
 ARITHMETIC = {"+": "+", "-": "-", "*": "*", "/": "//", "MOD": "%"}
 
 
-def wrapped(code, kind):
-    if kind not in RANGES:
+class NotPortable(Exception):
+    """matiec, the compiler of OpenPLC and Beremiz, refuses it or gets it wrong."""
+
+
+def portable(condition, rule):
+    if not condition:
+        raise NotPortable(rule)
+
+
+@cache
+def parse(text):
+    portable(not re.search(r"END_STRUCT(?!;)", text), "END_STRUCT needs a semicolon")
+    parsed = blark.parse_source_code(text)
+    assert parsed.exception is None, parsed.exception
+    return parsed.transform().items
+
+
+def wrapped(code, kind, at_least_bits=0):
+    if kind not in BITS:
         return f"({code})"
-    low, span = RANGES[kind]
-    return f"((({code}) - {low}) % {span} + {low})" if low else f"(({code}) % {span})"
+    span = 2 ** max(BITS[kind], at_least_bits)
+    if kind in SIGNED:
+        return f"((({code}) + {span // 2}) % {span} - {span // 2})"
+    return f"(({code}) % {span})"
 
 
 def common(*kinds):
@@ -31,6 +51,10 @@ def common(*kinds):
     return named.pop() if named else None
 
 
+def is_constant(section):
+    return getattr(section, "attrs", None) == tree.VariableAttributes.constant
+
+
 def declared(declarations):
     for each in declarations:
         for variable in each.variables:
@@ -38,33 +62,37 @@ def declared(declarations):
 
 
 class Program:
-    """Arrays, structures and function blocks are all dicts. An array's type is (range, element)."""
+    """Arrays, structures and function blocks are all dicts. An array's type is (range, element).
 
-    def __init__(self, paths):
+    An expression is worked out in `temporary_bits` or in its own type, whichever is wider. It is
+    cut to its type only when it is assigned, passed or converted.
+    """
+
+    def __init__(self, texts, temporary_bits=16):
+        self._temporary_bits = temporary_bits
         self._constants, self._types, self._units, self._python = {}, {}, {}, {}
-        for path in paths:
-            parsed = blark.parse_source_code(path.read_text(), fn=path)
-            assert parsed.exception is None, parsed.exception
-            for item in parsed.transform().items:
+        self._is_in_selection = False
+        for text in texts:
+            for item in parse(text):
                 self._declare(item)
-        for unit in self._units.values():
-            exec("\n".join(self._unit(unit)), self._python)
 
     def call(self, name, instance):
         self._python[name](instance)
 
-    def new(self, kind, init=None, unset=False):
+    def new(self, kind, init=None):
+        if isinstance(self._types.get(kind), tree.ArrayTypeInitialization):
+            kind = self._kind(self._types[kind])
         if isinstance(kind, tuple):
-            return {index: self.new(kind[1], unset=unset) for index in kind[0]}
+            return {index: self.new(kind[1]) for index in kind[0]}
         if kind in self._types:
             members = self._types[kind].items()
-            return {name: self.new(self._kind(each), each, unset) for name, each in members}
-        return None if unset else eval(self._value(init.value)[0]) if init and init.value else 0
+            return {name: self.new(self._kind(each), each) for name, each in members}
+        return eval(self._value(init.value)[0]) if init and init.value else 0
 
     def _declare(self, item):
         match item:
             case tree.GlobalVariableDeclarations():
-                self._constants |= declared(item.items)
+                portable(False, "global variables need a configuration")
             case tree.DataTypeDeclaration(declaration=tree.ArrayTypeDeclaration() as array):
                 self._types[str(array.name)] = array.init
             case tree.DataTypeDeclaration(declaration=structure):
@@ -72,6 +100,8 @@ class Program:
             case _:
                 self._units[str(item.name)] = item
                 self._types[str(item.name)] = self._variables(item, object)
+                # At once, so that it can use only what has been declared before it.
+                exec("\n".join(self._unit(item)), self._python)
 
     def _variables(self, unit, section):
         sections = [each for each in unit.declarations if isinstance(each, section)]
@@ -80,10 +110,13 @@ class Program:
     def _kind(self, init):
         if isinstance(init, tree.ArrayTypeInitialization):
             (bounds,) = init.spec.subranges
-            start, stop = (eval(self._value(each)[0]) for each in (bounds.start, bounds.stop))
+            ends = bounds.start, bounds.stop
+            portable(all(isinstance(each, tree.Integer) for each in ends), "bounds are literals")
+            start, stop = (int(each.value) for each in ends)
             return range(start, stop + 1), str(init.spec.type)
         name = str(init.spec)
         alias = self._types.get(name)
+        portable(alias or name in (*BITS, "BOOL"), f"{name} is used before it is declared")
         return self._kind(alias) if isinstance(alias, tree.ArrayTypeInitialization) else name
 
     def _parameters(self, unit):
@@ -92,7 +125,13 @@ class Program:
     def _unit(self, unit):
         name = str(unit.name)
         self._scope = {each: self._kind(init) for each, init in self._types[name].items()}
+        names = [each.lower() for each in (*self._scope, *self._types)]
+        portable(len(set(names)) == len(names), f"names in {name} differ only in case")
+        constants = [each for each in unit.declarations if is_constant(each)]
+        self._constants = dict(declared(item for each in constants for item in each.items))
         if isinstance(unit, tree.Function):
+            is_last = not constants or is_constant(unit.declarations[-1])
+            portable(is_last, "a function's variables become constant after VAR CONSTANT")
             self._scope[name] = str(unit.return_type)
             parameters = list(self._parameters(unit))
             yield f"def {name}({', '.join(parameters)}):"
@@ -102,7 +141,8 @@ class Program:
         else:
             yield f"def {name}(v):"
             for each in self._variables(unit, tree.TemporaryVariableDeclarations):
-                yield f" v[{each!r}] = {self.new(self._scope[each], unset=True)}"
+                portable(self._scope[each] in (*BITS, "BOOL"), "VAR_TEMP holds only plain values")
+                yield f" v[{each!r}] = None"
             yield from self._block(unit.body)
 
     def _block(self, statements):
@@ -125,9 +165,10 @@ class Program:
                     yield "else:"
                     yield from self._block(node.else_clause.statements)
             case tree.ForStatement(step=None):
-                index, start, stop = (
-                    self._as(n, "INT") for n in (node.control, node.from_, node.to)
-                )
+                index = self._value(node.control)[0]
+                start, stop = self._as(node.from_, "INT"), self._as(node.to, "INT")
+                is_fixed = start.isdigit() and stop.isdigit() and int(start) < int(stop)
+                portable(is_fixed, "a FOR whose bounds may be equal is skipped")
                 yield f"for {index} in range({start}, {stop} + 1):"
                 yield from self._block(node.statements)
             case tree.WhileStatement():
@@ -144,12 +185,16 @@ class Program:
                 assert not inputs, f"{block} is not given {list(inputs)}"
                 yield f"{block}({instance})"
             case _:
-                yield self._value(node)[0]
+                portable(False, f"the result of {node.name} is not assigned")
 
     def _as(self, node, kind):
         code, found = self._value(node)
         common(kind, found)
-        return code
+        is_plain = isinstance(node, tree.Variable | tree.Integer)
+        return code if is_plain else wrapped(code, kind)
+
+    def _temporary(self, code, kind):
+        return wrapped(code, kind, self._temporary_bits), kind
 
     def _value(self, node):
         match node:
@@ -167,7 +212,9 @@ class Program:
                 return self._value(node.expr)
             case tree.UnaryOperation(op="NOT"):
                 code, kind = self._value(node.expr)
-                return f"({code} ^ True)" if kind == "BOOL" else wrapped(f"~{code}", kind), kind
+                return self._temporary(f"{code} ^ True" if kind == "BOOL" else f"~{code}", kind)
+            case tree.UnaryOperation(op="-", expr=tree.Integer()):
+                return f"(-{self._value(node.expr)[0]})", None
             case tree.BinaryOperation():
                 return self._operation(
                     str(node.op), self._value(node.left), self._value(node.right)
@@ -189,14 +236,19 @@ class Program:
         if operator in COMPARISONS:
             return f"({left[0]} {COMPARISONS[operator]} {right[0]})", "BOOL"
         assert (kind in ("BOOL", "WORD")) == (operator in LOGIC), f"{operator} on {kind}"
-        return wrapped(f"{left[0]} {(LOGIC | ARITHMETIC)[operator]} {right[0]}", kind), kind
+        return self._temporary(f"{left[0]} {(LOGIC | ARITHMETIC)[operator]} {right[0]}", kind)
 
     def _call(self, name, arguments):
         if unit := self._units.get(name):
+            changes_arguments = self._variables(unit, tree.InputOutputDeclarations)
+            portable(not (changes_arguments and self._is_in_selection), f"{name} in SEL or MIN")
             wanted = map(self._kind, self._parameters(unit).values())
             codes = [self._as(*pair) for pair in zip(arguments, wanted, strict=True)]
             return f"{name}({', '.join(codes)})", str(unit.return_type)
+        was_in_selection = self._is_in_selection
+        self._is_in_selection |= name in ("SEL", "MIN")
         codes, kinds = zip(*map(self._value, arguments), strict=True)
+        self._is_in_selection = was_in_selection
         match name.split("_TO_"):
             case [source, target]:
                 common(source, *kinds)
@@ -205,4 +257,5 @@ class Program:
                 return f"min({', '.join(codes)})", common(*kinds)
             case ["SEL"]:
                 return f"({codes[1]}, {codes[2]})[{codes[0]}]", common(*kinds[1:])
-        return wrapped({"SHL": " << ", "SHR": " >> "}[name].join(codes), "WORD"), kinds[0]
+        portable(name in SHIFTS, f"{name} is used before it is declared")
+        return self._temporary(SHIFTS[name].join(codes), kinds[0])

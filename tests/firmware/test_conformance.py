@@ -1,26 +1,30 @@
 """The rules of docs/protocols.md, held against the simulator, the firmware and the PLC program."""
 
 from dataclasses import replace
-from pathlib import Path
+from itertools import pairwise
 
 import pytest
 
 from sortd.protocol.blocks import (
+    COMMAND_SLOTS,
     MAP_VERSION,
     WORD_ORDER_MARK,
     Command,
     Input,
     Output,
+    PulseFlag,
+    PulseMode,
     Request,
     Result,
 )
 from sortd.protocol.wrapping import MASK_16, MASK_32, ahead_32
-from tests.firmware.benches import GATES, FirmwareBench, PlcBench, SimulatorBench
-from tests.firmware.structured_text import Program
+from tests.firmware.benches import GATES, SCAN_S, FirmwareBench, PlcBench, SimulatorBench
 
 COUNTS_PER_S = 2000
 CAMERA_COUNTS = 100
 RUNNING = Output.ARMED | Output.FEEDER | Output.GREEN
+PULSED, CUT_AT_LEAD, CUT_AT_TRAIL = PulseFlag
+PLCS = [pytest.param(f"plc-{bits}", marks=pytest.mark.slow) for bits in (16, 32, 64)]
 
 
 class Host:
@@ -38,7 +42,8 @@ class Host:
         )
         bench.set_speed(COUNTS_PER_S)
         self.run(20)
-        self.send(boot=self.send().boot)
+        first = self.send()
+        self.send(boot=first.boot, epoch=first.epoch)
 
     def send(self, *commands, **changes):
         old = self.request
@@ -50,9 +55,9 @@ class Host:
     def run(self, counts):
         self.bench.run(counts / COUNTS_PER_S)
 
-    def command(self, piece=1, ahead=40, **changes):
+    def command(self, number=1, ahead=40, **changes):
         position = (self.bench.count + ahead) & MASK_32
-        return replace(Command(self.reply.epoch, piece, 1, position, 3000), **changes)
+        return replace(Command(number, 1, position, 3000), **changes)
 
     def pass_piece(self, length=20, gap=0):
         lead = self.bench.count
@@ -63,8 +68,14 @@ class Host:
         self.run(gap)
         return edges
 
+    def move(self, counts):
+        """Forwards or back, and leaves the belt standing."""
+        self.bench.set_speed(COUNTS_PER_S if counts > 0 else -COUNTS_PER_S)
+        self.run(abs(counts))
+        self.bench.set_speed(0)
+
     def collect(self, kind):
-        """Acknowledges and returns all the triggers, or all the firings."""
+        """Acknowledges and returns all the pulses, or all the firings."""
         found = []
         while shown := getattr(self.send(), kind):
             found += shown
@@ -72,7 +83,7 @@ class Host:
         return found
 
     def results(self):
-        return [(firing.piece, firing.result) for firing in self.collect("firings")]
+        return [(firing.command, firing.result) for firing in self.collect("firings")]
 
     def open_gate_and_queue_another(self):
         self.send(self.command(1, stroke_us=90_000), self.command(2, ahead=250, gate=2))
@@ -93,18 +104,24 @@ def near(counts):
     return pytest.approx(counts, abs=1)
 
 
-@pytest.fixture(scope="session")
-def plc_program():
-    return Program(sorted((Path(__file__).parents[2] / "firmware/plc").glob("*.st")))
-
-
-@pytest.fixture(params=["simulator", "firmware", pytest.param("plc", marks=pytest.mark.slow)])
-def bench(request):
-    if request.param == "firmware":
+def make_bench(request, scan_s):
+    kind, _, bits = request.param.partition("-")
+    if kind == "firmware":
         return FirmwareBench(request.getfixturevalue("board"))
-    if request.param == "plc":
-        return PlcBench(request.getfixturevalue("plc_program"))
-    return SimulatorBench()
+    if kind == "plc":
+        return PlcBench(request.getfixturevalue("plc_program")(int(bits)), scan_s)
+    return SimulatorBench(scan_s if kind == "scanning simulator" else 0.0)
+
+
+@pytest.fixture(params=["simulator", "scanning simulator", "firmware", *PLCS])
+def bench(request):
+    return make_bench(request, SCAN_S)
+
+
+@pytest.fixture(params=["scanning simulator", *PLCS])
+def slow_scan(request):
+    """A host whose controller sees ten counts go by in each scan."""
+    return Host(make_bench(request, 10 / COUNTS_PER_S))
 
 
 @pytest.fixture
@@ -124,6 +141,7 @@ def test_reply_names_the_map_and_follows_clock_and_belt(host):
     assert second.count - first.count == near(elapsed_s * COUNTS_PER_S)
     assert 0.099 < elapsed_s < 0.11
     assert second.reported_to == second.count
+    assert (second.gates, second.nozzles, second.newest_command) == (GATES, 1, 0)
 
 
 def test_request_with_the_same_nonce_is_not_acted_on_again(host, bench):
@@ -145,16 +163,16 @@ def test_each_switch_is_shown(host, bench, switch):
     assert host.send().inputs == Input.MOVING
 
 
-def test_piece_becomes_a_trigger_only_when_the_camera_is_pulsed(host, bench):
+def test_piece_is_reported_only_when_the_camera_is_pulsed(host, bench):
     edges = host.pass_piece(gap=20)
     before = host.send()
-    assert (before.triggers, bench.pulses, before.reported_to) == ((), [], near(edges[0]))
+    assert (before.pulses, bench.pulses, before.reported_to) == ((), [], near(edges[0]))
     host.run(CAMERA_COUNTS)
-    (trigger,) = host.send().triggers
-    assert (trigger.sequence, trigger.epoch, trigger.pulsed) == (1, before.epoch, 1)
-    assert (trigger.lead, trigger.trail) == near(edges)
-    assert bench.pulses == [(trigger.lead + trigger.trail) // 2 + CAMERA_COUNTS]
-    since_s = ahead_32(trigger.pulse_us, before.now_us) / 1e6
+    (pulse,) = host.send().pulses
+    assert (pulse.sequence, pulse.epoch, pulse.flags) == (1, before.epoch, PULSED)
+    assert (pulse.lead, pulse.trail) == near(edges)
+    assert bench.pulses == [pulse.count] == [(pulse.lead + pulse.trail) // 2 + CAMERA_COUNTS]
+    since_s = ahead_32(pulse.at_us, before.now_us) / 1e6
     assert since_s * COUNTS_PER_S == near(bench.pulses[0] - before.count)
 
 
@@ -162,53 +180,121 @@ def test_piece_longer_than_the_way_to_the_camera_is_pulsed_as_it_ends(host, benc
     host.send(camera_counts=10)
     _, trail = host.pass_piece(length=60, gap=20)
     assert bench.pulses == [near(trail + 5)]
+    assert [each.count for each in host.send().pulses] == [near(trail + 5)]
 
 
 def test_gap_shorter_than_the_debounce_does_not_split_a_piece(host):
     (lead, _), (_, trail) = host.pass_piece(gap=3), host.pass_piece(gap=8)
     second = host.pass_piece(gap=CAMERA_COUNTS)
-    found = [(each.lead, each.trail) for each in host.collect("triggers")]
+    found = [(each.lead, each.trail) for each in host.collect("pulses")]
     assert found == [near((lead, trail)), near(second)]
 
 
-def test_triggers_stay_until_this_boot_acknowledges_them(host):
+@pytest.mark.parametrize(
+    ("mode", "later_flags"), [(PulseMode.SHADOWS, PULSED), (PulseMode.FRONTS, 0)]
+)
+def test_long_shadow_is_cut_into_stretches(host, bench, mode, later_flags):
+    host.send(pulse_mode=mode, pulse_counts=30)
+    lead, trail = host.pass_piece(length=75, gap=CAMERA_COUNTS + 10)
+    pulses = host.collect("pulses")
+    assert [each.flags for each in pulses] == [
+        PULSED | CUT_AT_TRAIL,
+        later_flags | CUT_AT_LEAD | CUT_AT_TRAIL,
+        later_flags | CUT_AT_LEAD,
+    ]
+    assert (pulses[0].lead, pulses[-1].trail) == near((lead, trail))
+    assert all(one.lead + 30 == one.trail == other.lead for one, other in pairwise(pulses))
+    due = [(each.lead + each.trail) // 2 + CAMERA_COUNTS for each in pulses]
+    assert [each.count for each in pulses] == near(due)
+    assert bench.pulses == due[: 3 if later_flags else 1]
+
+
+def test_shadow_is_cut_even_where_a_glint_clears_the_beam(host):
+    host.send(pulse_counts=30, debounce_counts=10)
+    host.pass_piece(length=27, gap=6)
+    host.pass_piece(length=17, gap=CAMERA_COUNTS + 10)
+    first, second = host.collect("pulses")
+    assert first.trail == second.lead == first.lead + 30
+
+
+def test_every_stretch_is_pulsed_with_no_fork(host, bench):
+    host.send(pulse_mode=PulseMode.ALWAYS, pulse_counts=40, camera_counts=30)
+    host.pass_piece(gap=160)
+    pulses = host.send().pulses
+    leads = [pulses[0].lead + 40 * index for index in range(4)]
+    assert [(each.lead, each.trail) for each in pulses] == [(lead, lead + 40) for lead in leads]
+    assert bench.pulses[:4] == [lead + 20 + 30 for lead in leads]
+    assert [each.flags & ~CUT_AT_LEAD for each in pulses] == [PULSED | CUT_AT_TRAIL] * 4
+    assert host.reply.inputs == Input.MOVING
+
+
+def test_new_stretch_length_holds_from_the_present_count(host, bench):
+    bench.shade(True)
+    host.run(100)
+    changed_at = host.send(pulse_counts=30, camera_counts=0).count
+    host.run(70)
+    first, second, *_ = host.send().pulses
+    assert first.trail == second.lead == second.trail - 30 == pytest.approx(changed_at, abs=3)
+    assert first.trail - first.lead >= 99
+
+
+@pytest.mark.parametrize("bit", [Input.FORK_BLOCKED, Input.LOW_AIR, Input.BIN_FULL])
+def test_input_that_came_and_went_is_shown_once(host, bench, bit):
+    set_input = bench.shade if bit is Input.FORK_BLOCKED else lambda on: bench.switch(bit, on)
+    set_input(True)
+    host.run(3)
+    set_input(False)
+    host.run(3)
+    assert (host.send().inputs, host.reply.seen_inputs) == (Input.MOVING, Input.MOVING | bit)
+    assert host.send().seen_inputs == Input.MOVING
+
+
+def test_pulses_stay_until_this_boot_acknowledges_them(host):
     for _ in range(6):
         host.pass_piece(length=8, gap=8)
     host.run(CAMERA_COUNTS)
     boot = host.reply.boot
 
     def shown(**changes):
-        return [trigger.sequence for trigger in host.send(**changes).triggers]
+        return [pulse.sequence for pulse in host.send(**changes).pulses]
 
-    assert shown(trigger_ack=7) == shown(trigger_ack=0xFFF0) == [1, 2, 3, 4]
-    assert shown(trigger_ack=3, boot=boot + 1) == [1, 2, 3, 4]
+    assert shown(pulse_ack=7) == shown(pulse_ack=0xFFF0) == [1, 2, 3, 4]
+    assert shown(pulse_ack=3, boot=boot + 1) == [1, 2, 3, 4]
     assert shown(boot=boot) == [4, 5, 6]
-    assert shown(trigger_ack=6) == []
-    assert host.reply.newest_trigger == 6
+    assert shown(pulse_ack=6) == []
+    assert host.reply.newest_pulse == 6
 
 
-def test_overflow_loses_the_oldest_reports(host):
-    for first in range(0, 260, 4):
-        host.send(*(host.command(piece, gate=0) for piece in range(first, first + 4)))
-    kept = [piece for piece, _ in host.results()]
-    assert 16 <= len(kept) < 260
-    assert kept == list(range(260 - len(kept), 260))
+def test_overflow_loses_the_oldest_firings(host):
+    for first in range(1, 121, COMMAND_SLOTS):
+        host.send(*(host.command(first + slot, gate=0) for slot in range(COMMAND_SLOTS)))
+    kept = [number for number, _ in host.results()]
+    assert kept == list(range(121 - host.reply.queue_size, 121))
+
+
+def test_overflow_loses_the_oldest_pulses(host):
+    host.send(pulse_mode=PulseMode.ALWAYS, pulse_counts=4, camera_counts=10)
+    host.run(300)
+    host.send(pulse_mode=PulseMode.SHADOWS)
+    host.run(30)
+    kept = [each.sequence for each in host.collect("pulses")]
+    assert 16 <= len(kept) < host.reply.newest_pulse
+    assert kept == list(range(host.reply.newest_pulse + 1))[-len(kept) :]
 
 
 def test_each_gate_fires_at_its_count_for_its_stroke(host, bench):
     commands = [
-        host.command(gate, ahead=130 - 13 * gate, gate=gate, stroke_us=2000 * gate)
+        host.command(gate, ahead=150 - 13 * gate, gate=gate, stroke_us=2000 * gate)
         for gate in range(1, GATES + 1)
     ]
-    host.send(*commands[:4])
-    host.send(*commands[4:])
-    host.run(140)
+    host.send(*commands)
+    host.run(160)
     for command in commands:
         (stroke,) = bench.strokes[command.gate]
         assert stroke.count == command.position
         assert stroke.length_s == pytest.approx(command.stroke_us / 1e6, abs=bench.timing_s)
-    reported = [(each.piece, each.result, each.position) for each in host.collect("firings")]
-    assert reported == [(each.piece, Result.FIRED, each.position) for each in commands[::-1]]
+    reported = [(each.command, each.result, each.position) for each in host.collect("firings")]
+    assert reported == [(each.id, Result.FIRED, each.position) for each in commands[::-1]]
 
 
 def test_repeated_command_fires_once(host, bench):
@@ -220,20 +306,37 @@ def test_repeated_command_fires_once(host, bench):
     assert host.results() == [(1, Result.FIRED)]
 
 
+def test_command_is_heeded_only_if_its_id_is_past_the_newest(host):
+    for number, newest in [
+        (0, 0),
+        (0x8000, 0),
+        (0x7FFF, 0x7FFF),
+        (0x7FFE, 0x7FFF),
+        (0xFFFE, 0xFFFE),
+        (0, 0),
+        (0xFFFF, 0),
+    ]:
+        assert host.send(host.command(number, gate=0)).newest_command == newest
+    assert [number for number, _ in host.results()] == [0x7FFF, 0xFFFE, 0]
+
+
 @pytest.mark.parametrize(
-    ("changes", "outputs", "result"),
+    ("changes", "asked", "result"),
     [
-        ({"ahead": 0}, RUNNING, Result.LATE),
-        ({"ahead": -1000}, RUNNING, Result.LATE),
-        ({"epoch": 999, "gate": 0}, RUNNING, Result.WRONG_EPOCH),
-        ({"gate": 0}, 0, Result.NO_SUCH_GATE),
-        ({"gate": GATES + 1}, RUNNING, Result.NO_SUCH_GATE),
-        ({"gate": 0x101}, RUNNING, Result.NO_SUCH_GATE),
-        ({"ahead": 0}, 0, Result.DROPPED),
+        ({"ahead": 0}, {}, Result.LATE),
+        ({"ahead": -1000}, {}, Result.LATE),
+        ({"gate": 0}, {"epoch": 999}, Result.WRONG_EPOCH),
+        ({"gate": 0}, {"outputs": 0}, Result.NO_SUCH_GATE),
+        ({"gate": GATES + 1}, {}, Result.NO_SUCH_GATE),
+        ({"gate": 0x101}, {}, Result.NO_SUCH_GATE),
+        ({"first_nozzle": 1}, {}, Result.NO_SUCH_GATE),
+        ({"nozzles": 0}, {}, Result.NO_SUCH_GATE),
+        ({"nozzles": 2}, {"outputs": Output.TEST_FIRING}, Result.NO_SUCH_GATE),
+        ({"ahead": 0}, {"outputs": 0}, Result.DROPPED),
     ],
 )
-def test_bad_command_is_refused(host, bench, changes, outputs, result):
-    host.send(host.command(**changes), outputs=outputs)
+def test_bad_command_is_refused(host, bench, changes, asked, result):
+    host.send(host.command(**changes), **asked)
     host.run(50)
     assert host.results() == [(1, result)]
     assert not any(bench.strokes.values())
@@ -242,16 +345,41 @@ def test_bad_command_is_refused(host, bench, changes, outputs, result):
 def test_command_for_another_boot_is_ignored(host, bench):
     host.send(host.command(), boot=host.reply.boot + 1)
     host.run(50)
-    assert (host.send().firings, bench.strokes[1]) == ((), [])
+    assert (host.send().firings, host.reply.newest_command, bench.strokes[1]) == ((), 0, [])
 
 
-def test_full_queue_refuses_the_newest_command(host):
-    piece = 0
-    while not host.reply.firings and piece < 2000:
-        host.send(*(host.command(piece + slot, ahead=100_000) for slot in range(4)))
-        piece += 4
-    assert piece > 32
-    assert host.results() == [(each, Result.QUEUE_FULL) for each in range(piece - 4, piece)]
+def test_queue_holds_as_many_as_it_says_and_can_report_them_all(host, bench):
+    size = host.reply.queue_size
+    commands = [host.command(number, ahead=100_000) for number in range(1, size + 2)]
+    for first in range(0, len(commands), COMMAND_SLOTS):
+        host.send(*commands[first : first + COMMAND_SLOTS])
+    host.send(host.command(size + 2), outputs=RUNNING | Output.TEST_FIRING)
+    assert size >= 32
+    assert host.results() == [(size + 1, Result.QUEUE_FULL), (size + 2, Result.FIRED)]
+    host.send(outputs=0)
+    assert host.results() == [(number, Result.DROPPED) for number in range(1, size + 1)]
+
+
+@pytest.mark.parametrize(
+    ("second_us", "max_on_ms", "length_s"),
+    [(20_000, 100, 0.03), (2000, 100, 0.02), (20_000, 25, 0.025)],
+)
+def test_strokes_join_up_to_the_longest_allowed(host, bench, second_us, max_on_ms, length_s):
+    first = host.command(1, stroke_us=20_000)
+    host.send(first, host.command(2, ahead=60, stroke_us=second_us), max_on_ms=max_on_ms)
+    host.run(110)
+    (stroke,) = bench.strokes[1]
+    assert stroke.count == first.position
+    assert stroke.length_s == pytest.approx(length_s, abs=bench.timing_s)
+    assert host.results() == [(1, Result.FIRED), (2, Result.FIRED)]
+
+
+def test_valve_that_was_cut_off_can_be_energised_again(host, bench):
+    long = {"stroke_us": 50_000}
+    host.send(host.command(1, **long), host.command(2, ahead=70, **long), max_on_ms=10)
+    host.run(100)
+    lengths_s = [each.length_s for each in bench.strokes[1]]
+    assert lengths_s == pytest.approx([0.01, 0.01], abs=bench.timing_s)
 
 
 def test_stroke_is_cut_to_the_longest_allowed(host, bench):
@@ -263,8 +391,8 @@ def test_stroke_is_cut_to_the_longest_allowed(host, bench):
 def test_test_firing_works_on_a_stopped_line(host, bench):
     bench.set_speed(0)
     host.run(20)
-    host.send(host.command(epoch=0, position=0, stroke_us=30_000, at_once=1), outputs=0)
-    host.send()
+    host.send(host.command(position=0, stroke_us=30_000), outputs=Output.TEST_FIRING, epoch=999)
+    host.send(outputs=0)
     host.run(70)
     assert bench.strokes[1][0].length_s == pytest.approx(0.03, abs=bench.timing_s)
     assert host.results() == [(1, Result.FIRED)]
@@ -299,6 +427,59 @@ def test_reversal_starts_an_epoch_and_closes_the_gates(host, bench):
     host.assert_closed_and_dropped()
 
 
+def test_stall_time_may_change_with_each_request(host, bench):
+    epoch = host.send(stall_us=200_000).epoch
+    bench.set_speed(0)
+    host.run(40)
+    assert (host.send(stall_us=0).epoch, host.reply.inputs) == (epoch, Input.MOVING)
+    host.send(stall_us=10_000)
+    assert (host.send().epoch, host.reply.inputs) == (epoch + 1, 0)
+
+
+def test_falling_back_within_the_backlash_changes_nothing(host, bench):
+    command = host.command(ahead=100)
+    epoch = host.send(command, backlash_counts=10, stall_us=200_000).epoch
+    furthest = bench.count
+    host.move(-8)
+    assert host.send(host.command(2, ahead=4)).count == bench.count == near(furthest - 8)
+    assert host.reply.inputs == Input.MOVING
+    host.move(130)
+    assert [each.count for each in bench.strokes[1]] == [command.position]
+    assert host.results() == [(2, Result.LATE), (1, Result.FIRED)]
+    assert host.reply.epoch == epoch
+
+
+def test_belt_that_trembles_at_rest_starts_no_more_epochs(host, bench):
+    epoch = host.send(backlash_counts=10).epoch
+    host.move(-6)
+    for _ in range(5):
+        host.run(12)
+        host.move(2)
+        host.move(-2)
+    assert (host.send().epoch, host.reply.inputs) == (epoch + 1, 0)
+
+
+def test_furthest_count_follows_a_belt_that_goes_back(host, bench):
+    epoch = host.send(backlash_counts=10, stall_us=200_000).epoch
+    host.move(-100)
+    assert host.send().epoch > epoch
+    host.move(8)
+    assert host.send().inputs == Input.REVERSING
+    host.move(5)
+    assert host.send().inputs == Input.MOVING
+
+
+def test_piece_that_rolls_back_out_of_the_beam_has_no_negative_length(host, bench):
+    host.send(backlash_counts=10)
+    bench.shade(True)
+    host.run(2)
+    host.move(-7)
+    bench.shade(False)
+    host.run(20)
+    (pulse,) = host.collect("pulses")
+    assert pulse.trail == pulse.lead
+
+
 def test_disarming_closes_the_gates(host):
     host.open_gate_and_queue_another()
     host.send(outputs=Output.FEEDER)
@@ -331,12 +512,12 @@ def test_emergency_stop_holds_until_released_and_reset(host, bench):
 
 @pytest.mark.parametrize("cause", ["emergency stop", "watchdog"])
 def test_test_firing_is_cut_short_and_then_refused(host, bench, cause):
-    host.send(host.command(1, at_once=1, stroke_us=90_000), outputs=0, watchdog_ms=30)
+    host.send(host.command(1, stroke_us=90_000), outputs=Output.TEST_FIRING, watchdog_ms=30)
     if cause == "emergency stop":
         bench.switch(Input.EMERGENCY_STOP, True)
     host.run(80)
     assert bench.strokes[1][0].length_s < 0.04
-    host.send(host.command(2, at_once=1), heartbeat=host.request.heartbeat)
+    host.send(host.command(2), heartbeat=host.request.heartbeat)
     assert host.results() == [(1, Result.FIRED), (2, Result.DROPPED)]
 
 
@@ -351,7 +532,7 @@ def test_pieces_caught_by_a_stall_are_reported_unpulsed_in_their_own_epoch(host,
     bench.shade(False)
     host.run(2)
     host.pass_piece(gap=2)
-    found = [(each.epoch, each.pulsed) for each in host.collect("triggers")]
+    found = [(each.epoch, each.flags) for each in host.collect("pulses")]
     assert found == [(epoch, 0), (epoch, 0), ((epoch + 1) & MASK_16, 0)]
     assert not bench.pulses
 
@@ -363,7 +544,7 @@ def test_restart_forgets_everything_and_pulses_nothing_until_sortd_speaks(host, 
     host.pass_piece(gap=150)
     assert (bench.outputs, bench.pulses, bench.strokes[1]) == (0, [], [])
     assert host.send().boot not in (0, boot)
-    assert [(each.sequence, each.pulsed) for each in host.reply.triggers] == [(1, 0)]
+    assert [(each.sequence, each.flags) for each in host.reply.pulses] == [(1, 0)]
 
 
 def test_with_no_encoder_time_counts_while_the_belt_runs(host, bench):
@@ -377,3 +558,41 @@ def test_with_no_encoder_time_counts_while_the_belt_runs(host, bench):
     set_running(False)
     host.run(20)
     assert (host.send().epoch, host.reply.inputs) == (second.epoch + 1, 0)
+
+
+def test_scan_misses_what_passes_the_fork_between_two_scans(slow_scan):
+    slow_scan.bench.shade(True)
+    slow_scan.bench.shade(False)
+    slow_scan.run(30)
+    lead, trail = slow_scan.pass_piece(gap=CAMERA_COUNTS + 30)
+    (pulse,) = slow_scan.collect("pulses")
+    assert 0 <= pulse.lead - lead <= 10
+    assert 0 <= pulse.trail - trail <= 10
+
+
+def test_scan_fires_in_whole_scans(slow_scan):
+    command = slow_scan.command(ahead=45, stroke_us=6000)
+    slow_scan.send(command)
+    slow_scan.run(90)
+    (firing,) = slow_scan.collect("firings")
+    assert 0 < firing.position - command.position < 10
+    assert slow_scan.bench.strokes[1][0].length_s == pytest.approx(0.01)
+
+
+def test_scan_keeps_pulses_two_scans_apart(slow_scan):
+    slow_scan.send(pulse_mode=PulseMode.ALWAYS, pulse_counts=12)
+    slow_scan.run(CAMERA_COUNTS + 80)
+    pulses = slow_scan.send().pulses
+    assert [other.count - one.count for one, other in pairwise(pulses)] == [20] * 3
+    assert [each.trail - each.lead for each in pulses] == [12] * 4
+
+
+@pytest.mark.parametrize(("speed_share", "stalls"), [(0.8, False), (0.5, True)])
+def test_scan_finds_a_stall_by_the_counts_that_are_missing(slow_scan, speed_share, stalls):
+    epoch = slow_scan.send(stall_us=round(1.4e6 / COUNTS_PER_S)).epoch
+    slow_scan.run(50)
+    slow_scan.bench.set_speed(speed_share * COUNTS_PER_S)
+    slow_scan.run(20)
+    slow_scan.bench.set_speed(COUNTS_PER_S)
+    slow_scan.run(20)
+    assert (slow_scan.send().epoch > epoch, slow_scan.reply.inputs) == (stalls, Input.MOVING)

@@ -3,13 +3,14 @@
 import random
 import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from benchmarks.firmware import trial
 from firmware.generate import ROOT
 from firmware.simavr import board as uno
-from sortd.protocol.blocks import REQUEST, Command, Output, Request
+from sortd.protocol.blocks import REQUEST, Command, Input, Output, Request
 from sortd.protocol.framing import frame
 from sortd.protocol.wrapping import ahead_32
 
@@ -25,8 +26,9 @@ def test_outputs_are_off_from_a_reset_until_sortd_asks(board):
     board.run(0.05)
     assert not board.pulses
     boot = board.exchange(Request(nonce=1)).boot
-    open_gates = tuple(Command(0, gate, gate, 0, 900_000, at_once=1) for gate in range(1, 5))
-    board.exchange(Request(2, boot=boot, outputs=EVERYTHING, max_on_ms=900, commands=open_gates))
+    open_gates = tuple(Command(gate, gate, 0, 900_000) for gate in range(1, 5))
+    outputs = EVERYTHING | Output.TEST_FIRING
+    board.exchange(Request(2, boot=boot, outputs=outputs, max_on_ms=900, commands=open_gates))
     assert sum(map(board.is_on, range(20))) == 8
     board.reset()
     board.run(0.2)
@@ -55,6 +57,51 @@ def test_belt_that_trembles_on_an_edge_gains_no_counts(board):
     assert board.exchange(Request(nonce=1)).count == 0
 
 
+def spikes(board, pin, level):
+    """Each lasts 0.25 µs, and together they meet the firmware at every point of its loop."""
+    for index in range(600):
+        board.set_pin(pin, level)
+        board.run(0.25e-6)
+        board.set_pin(pin, not level)
+        board.run(211e-6 + index % 7 * 1e-6)
+
+
+@pytest.mark.parametrize("a_is_high", [False, True])
+@pytest.mark.parametrize("b_is_high", [False, True])
+def test_spikes_on_the_encoder_are_not_counted(board, a_is_high, b_is_high):
+    board.run(0.02)
+    board.set_pin(uno.ENCODER_B, b_is_high)
+    board.set_pin(uno.ENCODER_A, a_is_high)
+    board.run(0.02)
+    before = board.exchange(Request(nonce=1))
+    spikes(board, uno.ENCODER_A, not a_is_high)
+    after = board.exchange(Request(nonce=2))
+    assert (after.count, after.epoch, after.seen_inputs) == (before.count, before.epoch, 0)
+
+
+@pytest.mark.parametrize("pin", [uno.FORK, uno.EMERGENCY_STOP, uno.LOW_AIR, uno.BIN_FULL])
+def test_spikes_on_the_other_inputs_are_not_seen(board, pin):
+    board.run(0.02)
+    board.set_speed(2000)
+    board.exchange(Request(nonce=1))
+    spikes(board, pin, True)
+    reply = board.exchange(Request(nonce=2))
+    assert (reply.seen_inputs, reply.newest_pulse) == (Input.MOVING, 0)
+
+
+def test_strokes_that_only_just_overlap_leave_no_gap(board):
+    board.run(0.02)
+    board.set_speed(10_000)
+    boot = board.exchange(Request(nonce=1)).boot
+    request = Request(boot=boot, epoch=1, outputs=Output.ARMED, max_on_ms=200)
+    first = board.count + 800
+    commands = [Command(1 + index, 1, first + 30 * index, 3020) for index in range(30)]
+    for at in range(0, 30, 6):
+        board.exchange(replace(request, nonce=2 + at, commands=tuple(commands[at : at + 6])))
+    board.run(0.15)
+    assert [each.count for each in board.pulses[uno.GATES[0]]] == [first]
+
+
 def test_chatter_at_the_fork_hides_no_piece(board):
     board.run(0.02)
     board.set_speed(2000)
@@ -65,8 +112,8 @@ def test_chatter_at_the_fork_hides_no_piece(board):
         board.run(20e-6)
     trail = board.count
     board.run(0.01)
-    (trigger,) = board.exchange(Request(nonce=2)).triggers
-    assert (trigger.lead, trigger.trail) == pytest.approx((lead, trail), abs=1)
+    (pulse,) = board.exchange(Request(nonce=2)).pulses
+    assert (pulse.lead, pulse.trail) == pytest.approx((lead, trail), abs=1)
 
 
 def test_too_many_pieces_before_the_camera_are_reported_unpulsed(board):
@@ -77,7 +124,7 @@ def test_too_many_pieces_before_the_camera_are_reported_unpulsed(board):
     board.exchange(Request(nonce=1, camera_counts=10_000))
     board.run(0.1)
     reply = board.exchange(Request(nonce=2, camera_counts=10_000))
-    assert [(each.lead, each.pulsed) for each in reply.triggers] == [(100, 0), (120, 0)]
+    assert [(each.lead, each.flags) for each in reply.pulses] == [(100, 0), (120, 0)]
     assert reply.reported_to == 140
 
 
@@ -95,10 +142,11 @@ def test_stack_stays_clear_of_the_variables(built, board):
     board.run(0.02)
     board.set_speed(50_000)
     boot = board.exchange(Request(nonce=1)).boot
+    request = Request(boot=boot, epoch=1, outputs=EVERYTHING, pulse_counts=40, max_on_ms=10)
     for nonce in range(2, 40):
         board.lay_piece(board.count + 50, board.count + 150)
-        commands = (Command(1, nonce, 1, board.count + 900 - 9 * nonce, 1000),)
-        board.exchange(Request(nonce, boot=boot, outputs=EVERYTHING, commands=commands))
+        commands = (Command(nonce, 1, board.count + 900 - 9 * nonce, 1000),)
+        board.exchange(replace(request, nonce=nonce, commands=commands))
     used = int(re.search(r"variables use (\d+)", (built / "compiler.txt").read_text())[1])
     assert board.lowest_stack_address - (RAM_START + used) > 128
 
