@@ -15,6 +15,8 @@ from sortd.tracking.spans import Span
 VISION_S = 5e-3
 ETHERNET_TURNAROUND_S = 0.4e-3
 USB_SERIAL_TURNAROUND_S = 2e-3
+# An Uno's USB chip holds the end of a reply until its next flush, whatever the driver is told.
+UNO_USB_HOLD_S = 4.1e-3
 CAMERA_CLOCK_S = 0.15e-3
 
 # A verdict can find an exchange under way. The next reports the trigger, and a third commands.
@@ -103,9 +105,8 @@ def exchange_s(controller: ControllerSettings) -> float:
     if not _is_wired(controller):
         return waiting_s
     framing = _COBS_FRAMING_BYTES if is_cobs else requests * _RTU_FRAMING_BYTES
-    bits_per_byte = 10 if controller.parity == "none" else 11
     size_bytes = 2 * sum(block_sizes(controller)) + framing
-    return waiting_s + size_bytes * bits_per_byte / controller.baud
+    return waiting_s + size_bytes * controller.bits_per_byte / controller.baud
 
 
 def pulse_mm(line: Line) -> float:
@@ -172,4 +173,6 @@ def _is_wired(controller: ControllerSettings) -> bool:
 
 
 def _turnaround_s(controller: ControllerSettings) -> float:
+    if not controller.kind.is_plc:
+        return USB_SERIAL_TURNAROUND_S + UNO_USB_HOLD_S
     return USB_SERIAL_TURNAROUND_S if _is_wired(controller) else ETHERNET_TURNAROUND_S

@@ -93,7 +93,7 @@ class Request:
     camera_counts: int = u32("From a stretch's centre at the fork to its camera pulse.")
     debounce_counts: int = u16("The beam must stay clear this far before a shadow has ended.")
     backlash_counts: int = u16("The count may fall back this far without it being a reversal.")
-    stall_us: int = u32("A belt that takes longer than this for a count has stalled.")
+    stall_us: int = u32("A belt that takes longer for a count has stalled; 0 keeps the last.")
     max_on_ms: int = u16("No valve stays energised longer than this.")
     watchdog_ms: int = u16("If the heartbeat stands this long, all outputs but RED go off.")
     count_us: int = u16("With no encoder, one count for this much belt-running time; else 0.")

@@ -61,6 +61,9 @@ class ControllerSettings(Section):
         f"The serial port's speed. On a serial link the default is {FIRMWARE_BAUD}.", 115200
     )
     parity: Literal["none", "even", "odd"] = setting("The serial port's parity.", "none")
+    stop_bits: Annotated[int, WHOLE_NUMBER, within(WHOLE_NUMBER, 1, 2)] = setting(
+        "The serial port's stop bits. Many RTU devices want 2 when there is no parity.", 1
+    )
     unit: Annotated[int, WHOLE_NUMBER, within(WHOLE_NUMBER, 0, 255)] = setting(
         "The Modbus unit id.", 1
     )
@@ -95,10 +98,18 @@ class ControllerSettings(Section):
     def kind(self) -> LinkKind:
         return LINKS[self.link]
 
+    @property
+    def bits_per_byte(self) -> int:
+        """On a serial port: the start bit, 8 of data, any parity bit, and the stop bits."""
+        return 9 + (self.parity != "none") + self.stop_bits
+
     @model_validator(mode="after")
     def _can_be_reached(self) -> Self:
         if self.kind.wire == "serial-port" and self.device is None:
             raise missing("device", f"A {self.link} link needs its serial port.")
+        if (self.kind.wire, self.kind.framing, self.unit) == ("serial-port", "modbus", 0):
+            cause = "is 0, the broadcast address, which every device obeys and none answers"
+            raise Mistake(cause, "give the PLC's own address, from 1 to 247", ("unit",))
         if self.stamps == "scan" and not self.scan_s:
             raise missing("scan", "Stamps made by the scan can be late by that much.")
         if not self.kind.is_plc:

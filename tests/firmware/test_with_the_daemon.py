@@ -69,8 +69,10 @@ class Line:
             self.board.run((time.monotonic() - self._start_s) * RESONATOR - self.board.now_s)
             self.board.write(data)
             write(self.board.read())
-            for request in map(REQUEST.decode, unframer.feed(data)):
-                self.commands |= {command.piece: command for command in request.commands}
+            # The first frames also ask for the version, in another size.
+            frames = [each for each in unframer.feed(data) if len(each) == 2 * REQUEST.size]
+            for request in map(REQUEST.decode, frames):
+                self.commands |= {command.id: command for command in request.commands}
             self._feed()
             self._take_pictures()
 
@@ -135,9 +137,10 @@ async def test_gates_fire_at_the_counts_that_the_daemon_commands(board, classes,
         for gate, pin in enumerate(uno.GATES, start=1)
         for stroke in board.pulses[pin]
     }
-    commanded = {piece: (each.gate, each.position) for piece, each in line.commands.items()}
-    recorded = {commanded[each["sequence"]] for each in records if each["outcome"] == "fired"}
-    assert recorded <= fired <= set(commanded.values())
+    commanded = {(each.gate, each.position) for each in line.commands.values()}
+    recorded = [each for each in records if each["outcome"] == "fired"]
+    assert fired <= commanded
+    assert sorted(each["lane"] for each in recorded) == sorted(f"lane_{gate}" for gate, _ in fired)
     assert len(records) == PIECES
     assert len(recorded) >= PIECES / 2
     for gate, count in fired:

@@ -102,6 +102,23 @@ async def test_exception_reply_is_an_error(tcp):
         await link.exchange(Request())
 
 
+@pytest.mark.parametrize(
+    ("alter", "message"),
+    [
+        (lambda answer: b"\x12\x34" + answer[2:], "transaction id 1 with id 4660"),
+        (lambda answer: answer[:6] + b"\xff" + answer[7:], "unit 1 as unit 255"),
+        (lambda answer: answer[6:], "not Modbus TCP"),
+        (lambda answer: answer[:20], "does not fit the request"),
+    ],
+)
+async def test_gateway_that_spoils_the_header_is_named_and_not_the_cable(tcp, alter, message):
+    link, peer = tcp
+    peer.alter = lambda answer: [alter(answer)]
+    with pytest.raises(LinkError, match=message) as raised:
+        await link.exchange(Request())
+    assert "cable" not in str(raised.value)
+
+
 async def test_block_caught_half_written_is_read_again(tcp):
     link, peer = tcp
     peer.alter = lambda answer: [answer[:-2] + b"??" if answer[7] == READ_WRITE else answer]
@@ -140,4 +157,19 @@ async def test_rtu_line_rests_between_frames(rtu):
 async def test_rtu_reply_may_dribble_in_behind_a_byte_of_noise(rtu):
     link, peer = rtu
     peer.alter = lambda answer: [b"\0", *(answer[at : at + 7] for at in range(0, len(answer), 7))]
+    assert (await link.exchange(Request(camera_counts=2))).block.count == 2
+
+
+@pytest.mark.parametrize(("before", "after"), [(b"", b"\0"), (b"\0", b"\0"), (b"\xff", b"\0\0")])
+async def test_rtu_refusal_is_heard_among_stray_bytes(rtu, before, after):
+    link, peer = rtu
+    peer.alter = lambda answer: [before + bytes.fromhex("01 83 02 c0f1") + after]
+    with pytest.raises(LinkError, match="no holding registers 100 to"):
+        await link.exchange(Request())
+
+
+async def test_rtu_answer_to_a_plain_write_is_heard_among_stray_bytes(rtu):
+    link, peer = rtu
+    link._settings = link._settings.model_copy(update={"read_write": False})
+    peer.alter = lambda answer: [b"\0" + answer + b"\0"]
     assert (await link.exchange(Request(camera_counts=2))).block.count == 2

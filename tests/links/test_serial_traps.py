@@ -1,8 +1,10 @@
 import asyncio
 import errno
+import termios
 
 import pytest
 import serial
+from pydantic import ValidationError
 
 from sortd.model.errors import LinkError
 from sortd.protocol.blocks import Request
@@ -72,3 +74,18 @@ async def test_parity_is_set_and_a_port_that_refuses_it_says_so(connect, monkeyp
     link, _ = await connect("modbus-rtu", {"parity": parity})
     with pytest.raises(LinkError, match=f"with parity {parity}"):
         await link.exchange(Request())
+
+
+@pytest.mark.parametrize("stop_bits", [1, 2])
+async def test_port_gets_the_stop_bits_that_were_asked_for(connect, stop_bits):
+    link, _ = await connect("modbus-rtu", {"stop_bits": str(stop_bits)})
+    await link.exchange(Request())
+    control_flags = termios.tcgetattr(link._wire._port)[2]
+    assert bool(control_flags & termios.CSTOPB) == (stop_bits == 2)
+
+
+async def test_broadcast_address_is_refused_on_rtu_only(connect):
+    with pytest.raises(ValidationError, match="broadcast"):
+        await connect("modbus-rtu", unit=0)
+    link, _ = await connect("modbus-tcp", unit=0)
+    await link.exchange(Request())

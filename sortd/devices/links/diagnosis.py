@@ -12,6 +12,7 @@ MARKS = {
 WORD_ORDERS = {False: "high-first", True: "low-first"}
 MARK_AT_BYTE = 2
 HEAD_REGISTERS = 3  # the version and the mark, with which every version of the map begins
+TCP_HEADER = struct.Struct(">HHHB")  # transaction, protocol (always 0), length, unit
 
 Problem = tuple[str, str]
 
@@ -72,6 +73,31 @@ def no_block(data: bytes, address: int, version: int) -> Problem:
     return (
         "the CRC of its block is wrong every time",
         "Check `controller.link` and the cable, and that the PLC writes the whole block at once.",
+    )
+
+
+def wrong_header(answer: bytes, transaction: int, unit: int) -> Problem:
+    """For bytes that TCP delivered and that were not the answer. No cable can damage those."""
+    found, protocol, _, found_unit = TCP_HEADER.unpack_from(answer.ljust(TCP_HEADER.size, b"\xff"))
+    if protocol:
+        return (
+            "what it answers is not Modbus TCP",
+            "Check `controller.host` and `controller.port`. A serial gateway must be set to convert"
+            " Modbus TCP to RTU, and not to pass the bytes through.",
+        )
+    if found != transaction:
+        return (
+            f"it answers transaction id {transaction} with id {found}",
+            "The PLC or its gateway must repeat the id. Check the gateway's mode and firmware.",
+        )
+    if found_unit != unit:
+        return (
+            f"it answers a request for unit {unit} as unit {found_unit}",
+            f"Set `controller.unit: {found_unit}`.",
+        )
+    return (
+        "its answer does not fit the request",
+        "Check the PLC's Modbus server, and any gateway on the way to it.",
     )
 
 

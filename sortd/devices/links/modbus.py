@@ -19,6 +19,7 @@ from pymodbus.pdu.data_message import (
     PDUwriteMultipleRegisters,
 )
 
+from sortd.devices.links import diagnosis
 from sortd.devices.links.wire import LAST_BYTES_S, Wire
 from sortd.model.errors import LinkError
 from sortd.model.windows import Window
@@ -80,13 +81,14 @@ class ModbusClient:
         request.transaction_id = self._transaction
         sent = self._framer.buildFrame(request)
         expected_bytes = self._head_bytes + (3 + 2 * count if count else 6) + self._tail_bytes
+        refusal = bytes([self._unit, request.function_code | EXCEPTION_FLAG])
         await self._keep_gap()
         wire.send(sent)
         deadline_s = wire.sent_s + (len(sent) + expected_bytes) * wire.byte_s + self._timeout_s
         give_up_s, received = deadline_s, b""
         while await wire.wait_for_more(give_up_s):
-            received = wire.received.removeprefix(sent)  # an RS-485 adapter's local echo
-            if len(received) < expected_bytes and not self._ends_in_refusal(received, request):
+            received = wire.received.replace(sent, b"", 1)  # an RS-485 adapter's local echo
+            if len(received) < expected_bytes and refusal not in received:
                 continue
             response, damaged = self._find_response(received, request)
             if isinstance(response, PDUexception):
@@ -96,7 +98,7 @@ class ModbusClient:
                 return Response(data, wire.between(len(sent), expected_bytes))
             hurry = damaged and len(received) >= expected_bytes and not sent.startswith(received)
             give_up_s = min(deadline_s, wire.arrived_s + LAST_BYTES_S) if hurry else deadline_s
-        raise self._no_response(heard=bool(received))
+        raise self._no_response(received)
 
     async def _keep_gap(self) -> None:
         give_up_s = monotonic() + self._timeout_s + 256 * self._wire.byte_s
@@ -107,13 +109,9 @@ class ModbusClient:
                 )
             await asyncio.sleep(wait_s)
 
-    def _ends_in_refusal(self, received: bytes, request: ModbusPdu) -> bool:
-        at = len(received) - self._tail_bytes - 2
-        return at > 0 and received[at] == request.function_code | EXCEPTION_FLAG
-
     def _find_response(self, received: bytes, request: ModbusPdu) -> tuple[ModbusPdu | None, bool]:
         """Passes over late answers to other requests. Also says if it met damaged bytes."""
-        while received:
+        while received := self._from_first_header(received, request):
             try:
                 used, response = self._framer.handleFrame(received, self._unit, self._transaction)
             except (ModbusException, struct.error):
@@ -125,9 +123,22 @@ class ModbusClient:
             received = received[used:]
         return None, False
 
-    def _no_response(self, heard: bool) -> LinkError:
-        settings = "`controller.unit`, `baud` and `parity`" if self._gap_s else "`controller.unit`"
-        if heard:
+    def _from_first_header(self, received: bytes, request: ModbusPdu) -> bytes:
+        """An RS-485 driver can add a byte as it turns round, which pymodbus takes for a unit."""
+        if not self._gap_s:
+            return received
+        codes = request.function_code, request.function_code | EXCEPTION_FLAG
+        starts = (received.find(bytes([self._unit, code])) for code in codes)
+        return received[min((at for at in starts if at >= 0), default=0) :]
+
+    def _no_response(self, received: bytes) -> LinkError:
+        is_rtu = self._gap_s > 0
+        if received and not is_rtu:
+            return self._wire.error(
+                *diagnosis.wrong_header(received, self._transaction, self._unit)
+            )
+        settings = "`controller.unit`" + ", `baud`, `parity` and `stop_bits`" * is_rtu
+        if received:
             return self._wire.error(
                 "its answer was damaged", f"Check {settings}, and the cable and its shield."
             )

@@ -22,7 +22,7 @@ def open_link(settings: ControllerSettings, dialect: Dialect[Written, Read]) -> 
 
 def _wire(settings: ControllerSettings) -> Wire:
     if settings.kind.wire == "serial-port":
-        return SerialWire(str(settings.device), settings.baud, settings.parity)
+        return SerialWire(settings)
     if not settings.model_fields_set & {"host", "port"}:
         raise InputError(
             "the line file does not say where the PLC is",

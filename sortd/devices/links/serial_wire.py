@@ -10,6 +10,7 @@ import serial
 from sortd.devices.links.wire import Wire
 from sortd.model.errors import LinkError
 from sortd.model.windows import Window
+from sortd.settings.line import ControllerSettings
 
 PARITIES = {"none": serial.PARITY_NONE, "even": serial.PARITY_EVEN, "odd": serial.PARITY_ODD}
 # A UART may run fast: an Uno's 115,200 baud is really 117,647.
@@ -18,11 +19,13 @@ STABLE_NAMES = Path("/dev/serial/by-id")
 
 
 class SerialWire(Wire):
-    def __init__(self, device: str, baud: int, parity: str) -> None:
-        super().__init__(device, byte_s=(10 if parity == "none" else 11) / baud)
-        self._baud = baud
-        self._parity = parity
-        self._shortest_byte_s = SHORTEST_BYTE_SHARE * self.byte_s
+    def __init__(self, settings: ControllerSettings) -> None:
+        super().__init__(str(settings.device), byte_s=settings.bits_per_byte / settings.baud)
+        self._baud, self._parity = settings.baud, settings.parity
+        self._stop_bits = settings.stop_bits
+        # A device that is set to two stop bits may still send only one.
+        shortest_bits = settings.bits_per_byte - (settings.stop_bits - 1)
+        self._shortest_byte_s = SHORTEST_BYTE_SHARE * shortest_bits / settings.baud
 
     def between(self, sent_bytes: int, received_bytes: int) -> Window:
         # A byte counts as received before its stop bit has ended, hence one byte less each way.
@@ -43,7 +46,12 @@ class SerialWire(Wire):
     async def _connect(self) -> int:
         try:
             self._port = serial.Serial(
-                self.name, self._baud, parity=PARITIES[self._parity], timeout=0, exclusive=True
+                self.name,
+                self._baud,
+                parity=PARITIES[self._parity],
+                stopbits=self._stop_bits,
+                timeout=0,
+                exclusive=True,
             )
         except (OSError, ValueError, termios.error) as error:
             raise self._refusal(getattr(error, "errno", None)) from error
