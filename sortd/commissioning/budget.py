@@ -1,5 +1,6 @@
 """What a line can do, worked out from its file: time to decide, blur, spacing and rate."""
 
+import math
 from dataclasses import dataclass
 
 from sortd.settings.line import ControllerSettings, Gate, Line
@@ -119,13 +120,15 @@ def last_call_s(line: Line) -> float:
     return EXCHANGES_TO_COMMAND * (exchange_s(line.controller) + line.controller.poll_s)
 
 
-def ballistics_at_last_call(line: Line, gate: Gate) -> sweeps.Ballistics:
+def ballistics_at_last_call(line: Line, gate: Gate, overdue_s: float = 0.0) -> sweeps.Ballistics:
     """At the usual speed. The drive then has the least room to change it, so sweeps are least."""
     speed = line.belt.speed_mm_per_s
-    doubt = COUNT_ERROR / line.belt.counts_per_mm / SPEED_BASE_S
-    doubt += sweeps.acceleration_mm_per_s2(line) * SPEED_BASE_S
+    cycle_s = exchange_s(line.controller) + line.controller.poll_s
+    measured_over_s = math.ceil(SPEED_BASE_S / cycle_s) * cycle_s
+    doubt = COUNT_ERROR / line.belt.counts_per_mm / measured_over_s
+    doubt += sweeps.acceleration_mm_per_s2(line) * (measured_over_s - cycle_s / 2)
     now = sweeps.Speeds(max(0.0, speed - doubt), speed + doubt)
-    open_s = last_call_s(line) + gate.opening_delay_s + gate.stroke_s / 2
+    open_s = last_call_s(line) - overdue_s + gate.opening_delay_s + gate.stroke_s / 2
     shut_s = open_s + gate.stroke_s + gate.closing_delay_s
     lowest = sweeps.possible_speeds(line, now, speed * open_s + gate.width_mm / 2).lowest
     highest = sweeps.possible_speeds(line, now, speed * shut_s + gate.width_mm).highest

@@ -2,14 +2,14 @@
 
 import math
 
-from sortd.commissioning.budget import Budget, ballistics_at_last_call, last_call_s
+from sortd.commissioning.budget import Budget, ballistics_at_last_call, exchange_s, last_call_s
 from sortd.commissioning.forecast.sample import Limit, Routing, SampledPiece
 from sortd.settings.line import Gate, Line
 from sortd.tracking.dialects import dialect_of
 from sortd.tracking.gates.firings import AFTERMATH_S
 from sortd.tracking.gates.planner import LARGEST_GROUP
 from sortd.tracking.gates.schedule import ANYWHERE, GateSchedule, Stroke
-from sortd.tracking.gates.sweeps import output_delays_s
+from sortd.tracking.gates.sweeps import Ballistics, Speeds, output_delays_s, switching_delay_s
 from sortd.tracking.spans import Span
 
 NEIGHBOURS = 8  # on each side: no stroke is planned past more
@@ -33,15 +33,16 @@ def fire_gates(line: Line, budget: Budget, routing: Routing, pieces: list[Sample
             piece.loss = None  # it belongs at the end of the belt, with or without a verdict
 
 
-def _lanes_seen_to_go(line: Line, gate: Gate) -> set[str]:
-    """Those whose pieces a sensor has seen go by the time that this gate must be commanded."""
-    seen = set()
+def _seen_to_go_within_mm(line: Line, gate: Gate) -> dict[str | None, float]:
+    """By lane: how far behind a piece a neighbour can lie, and be known in time to be gone."""
+    within_mm: dict[str | None, float] = {}
     for lane, earlier in line.gates.items():
-        news_s = earlier.stroke_s + earlier.closing_delay_s + AFTERMATH_S + last_call_s(line)
-        apart_s = (gate.distance_mm - earlier.distance_mm) / line.belt.speed_mm_per_s
-        if earlier.feedback and apart_s > news_s:
-            seen.add(lane)
-    return seen
+        news_s = earlier.stroke_s + earlier.closing_delay_s + earlier.jitter_s + AFTERMATH_S
+        news_s += 2 * line.controller.scan_s + last_call_s(line) + exchange_s(line.controller) / 2
+        if earlier.feedback and earlier.distance_mm < gate.distance_mm:
+            apart_mm = gate.distance_mm - earlier.distance_mm
+            within_mm[lane] = apart_mm - line.belt.speed_mm_per_s * news_s
+    return within_mm
 
 
 class _SampleGate:
@@ -52,8 +53,14 @@ class _SampleGate:
         self._plans = dialect_of(line.controller).commands_gates
         self._schedule = GateSchedule(lane, gate)
         self._schedule.shortest_s = routing.strokes_s.get(lane, gate.stroke_s)
-        self._ballistics = ballistics_at_last_call(line, gate)
-        self._gone = {lane} | _lanes_seen_to_go(line, gate)
+        if self._plans:
+            # A last try is made at the first reply after the last call.
+            overdue_s = [share * exchange_s(line.controller) for share in (1 / 6, 1 / 2, 5 / 6)]
+            self._ballistics = [ballistics_at_last_call(line, gate, each) for each in overdue_s]
+        else:
+            any_speed = Speeds(0.0, line.belt.max_speed_mm_per_s)
+            self._ballistics = [Ballistics(line, gate, line.belt.speed_mm_per_s, any_speed)]
+        self._gone_within_mm = _seen_to_go_within_mm(line, gate) | {lane: math.inf}
         soonest_s, latest_s = output_delays_s(line)
         scan_mm = line.belt.speed_mm_per_s * (latest_s - soonest_s)
         self._doubt_mm = PLACING_DOUBT_MM + PLACING_DOUBT_IN_SCANS * scan_mm
@@ -83,9 +90,9 @@ class _SampleGate:
                 continue
             aim, others = self._aim(piece), self._in_the_way(index, [piece])
             self._schedule.strokes.clear()
-            stroke = self._fit(aim, self._clear(aim, others)) or self._fit(aim)
+            stroke = self._fit(index, aim, self._clear(aim, others)) or self._fit(index, aim)
             for other in others:
-                if stroke and stroke.sweep.meets(other.place):
+                if stroke and self._blown(stroke).meets(other.place):
                     other.loss = other.loss or Limit.SWEEP
 
     def _plan(self, index: int) -> Limit | None:
@@ -94,10 +101,10 @@ class _SampleGate:
         aim = self._aim(piece)
         while True:
             others = self._in_the_way(index, group)
-            stroke = self._fit(aim, self._clear(aim, others))
+            stroke = self._fit(index, aim, self._clear(aim, others))
             if stroke and (len(group) == 1 or stroke.covers.holds(aim)):
                 return self._fire(stroke, group, aim)
-            free = self._fit(aim)
+            free = self._fit(index, aim)
             if free is None or (len(group) > 1 and not free.covers.holds(aim)):
                 return Limit.VALVE_REST
             touched = (each for each in others if each.place.meets(free.sweep))
@@ -110,7 +117,7 @@ class _SampleGate:
     def _aim_centred(self, index: int) -> Limit | None:
         """As a PLC does, which knows no neighbour's lane."""
         piece = self._pieces[index]
-        if (stroke := self._fit(self._aim(piece))) is None:
+        if (stroke := self._fit(index, self._aim(piece))) is None:
             return Limit.VALVE_REST
         guarded = stroke.sweep.joined(piece.place.widened(self._line.fork.debounce_mm))
         if any(each.place.meets(guarded) for each in self._near(index) if each is not piece):
@@ -128,24 +135,34 @@ class _SampleGate:
         short_mm = aim.length_mm - stroke.covers.length_mm
         if short_mm <= 0:
             return 0.0
-        gate = self._schedule.gate
-        open_s = stroke.stroke_s + gate.closing_delay_s - gate.opening_delay_s
-        blown_mm = max(0.0, gate.width_mm + self._line.belt.speed_mm_per_s * open_s)
-        return (short_mm / (short_mm + blown_mm)) ** 2
+        return (short_mm / (short_mm + max(0.0, self._blown(stroke).length_mm))) ** 2
+
+    def _blown(self, stroke: Stroke) -> Span:
+        """What it usually touches, which is less than it could."""
+        gate, speed_mm_per_s = self._schedule.gate, self._line.belt.speed_mm_per_s
+        late_s = switching_delay_s(self._line)
+        opens_mm = speed_mm_per_s * (late_s + gate.opening_delay_s)
+        shuts_mm = speed_mm_per_s * (late_s + stroke.stroke_s + gate.closing_delay_s)
+        return Span(opens_mm, shuts_mm).widened(gate.width_mm / 2).moved(stroke.place_mm)
 
     def _aim(self, piece: SampledPiece) -> Span:
         centre_mm = piece.place.centre_mm
         return Span(centre_mm - self._doubt_mm, centre_mm + self._doubt_mm)
 
-    def _fit(self, aim: Span, clear: Span = ANYWHERE) -> Stroke | None:
-        return self._schedule.fit(self._ballistics, aim, clear)
+    def _fit(self, index: int, aim: Span, clear: Span = ANYWHERE) -> Stroke | None:
+        return self._schedule.fit(self._ballistics[index % len(self._ballistics)], aim, clear)
 
     def _near(self, index: int) -> list[SampledPiece]:
         return self._pieces[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1]
 
     def _in_the_way(self, index: int, group: list[SampledPiece]) -> list[SampledPiece]:
-        near = self._near(index)
-        return [each for each in near if each.taken_by not in self._gone and each not in group]
+        start_mm, within_mm = group[0].place.start_mm, self._gone_within_mm
+        return [
+            each
+            for each in self._near(index)
+            if each.place.start_mm - start_mm > within_mm.get(each.taken_by, -math.inf)
+            and each not in group
+        ]
 
     def _clear(self, aim: Span, others: list[SampledPiece]) -> Span:
         start_mm, end_mm, centre_mm = -math.inf, math.inf, aim.centre_mm
