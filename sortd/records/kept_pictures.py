@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 from collections import OrderedDict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,7 @@ class KeptPictures:
         self._limit_bytes = limit_bytes
         self._lock = threading.Lock()
         self._sizes: OrderedDict[str, int] = OrderedDict()  # by relative path, oldest first
+        self._last_kept: tuple[int, datetime] | None = None
         self.used_bytes = 0
 
     def take_stock(self) -> None:
@@ -58,7 +59,11 @@ class KeptPictures:
 
     def keep(self, folders: list[str], wall_time: float, timestamp_ns: int, png: bytes) -> str:
         """Returns the picture's name. The camera's timestamp in it leads to the piece's record."""
-        stamp = datetime.fromtimestamp(wall_time, UTC).strftime(_STAMP)
+        time = datetime.fromtimestamp(wall_time, UTC)
+        if self._last_kept and self._last_kept[0] == timestamp_ns:  # another piece of one frame
+            time = max(time, self._last_kept[1] + timedelta(microseconds=1))
+        self._last_kept = timestamp_ns, time
+        stamp = time.strftime(_STAMP)
         kept = "/".join([*map(as_file_name, folders), f"{stamp}-{timestamp_ns}.png"])
         self._make_room(len(png) + BLOCK_BYTES)
         path = self._root / kept

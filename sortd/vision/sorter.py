@@ -72,13 +72,7 @@ class Sorter:
 
     def warm(self, like: Frame) -> None:
         """Compiles or loads all that a frame of this kind needs, so that no piece waits for it."""
-        white = 2**like.bits - 1
-        pixels = np.full_like(like.pixels, white * 4 // 5)
-        rows, columns = like.height // 3, like.width // 3
-        pixels[rows:-rows, columns:-columns] = white // 4
-        self.judge(replace(like, pixels=pixels))
-        if self.method.product == "nugget":
-            cut_along_valleys(np.zeros((2, 2), np.uint8))  # only a clump would call on it
+        self.judge(warming_frame(like))
 
     def _judged(self, piece: CutOut | Rejection, light: Colour | None) -> Judgement:
         if isinstance(piece, Rejection):
@@ -95,6 +89,16 @@ class Sorter:
             lane=decision.lane,
             scored=scored,
         )
+
+
+def warming_frame(like: Frame) -> Frame:
+    """A frame of the same kind with a piece in it. Also compiles what only a clump calls on."""
+    cut_along_valleys(np.zeros((2, 2), np.uint8))
+    white = 2**like.bits - 1
+    pixels = np.full_like(like.pixels, white * 4 // 5)
+    rows, columns = like.height // 3, like.width // 3
+    pixels[rows:-rows, columns:-columns] = white // 4
+    return replace(like, pixels=pixels)
 
 
 def outline_all(frame: Frame, product: str, optics: Optics) -> list[Judgement]:

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -8,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
+from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget, nugget
 from hw_sim.pictures.folders import write_photos
 from hw_sim.pictures.oddities import draw_empty_belt
+from hw_sim.pictures.scene import dusty_belt, expose, lay
 from sortd.ipc.messages import (
     AlarmChange,
     Alive,
@@ -21,7 +23,9 @@ from sortd.ipc.messages import (
 )
 from sortd.ipc.pictures import KeepPictures, Purpose
 from sortd.ipc.set_ups import RecipeCopy, SetUp
-from sortd.model.verdicts import Verdict
+from sortd.model.verdicts import JudgedFrame
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.segment.cutout import cut_out_all
 from tests.camera.vision_process import VisionProcess
 
 VGA = (640, 480)
@@ -64,13 +68,20 @@ def start(rig):
 def judged(camera, vision):
     while not camera.pulse():
         pass
-    return vision.next(Verdict)
+    return next_verdict(vision)
+
+
+def next_verdict(vision):
+    """Of the one piece in the next frame, or of the frame if it shows none."""
+    frame = vision.next(JudgedFrame)
+    [verdict] = [each.verdict for each in frame.detections] or [frame.blank]
+    return verdict
 
 
 def test_frame_gets_a_window_from_the_start_and_a_lane_once_there_is_a_recipe(start, recipe):
     camera, vision = start()
     (taken_s,) = camera.pulse()
-    verdict = vision.next(Verdict)
+    verdict = next_verdict(vision)
     assert verdict.taken.earliest_s - 1e-6 <= taken_s <= verdict.taken.latest_s + 1e-6
     assert (verdict.lane, verdict.reason) == (None, "no-recipe")
 
@@ -81,6 +92,52 @@ def test_frame_gets_a_window_from_the_start_and_a_lane_once_there_is_a_recipe(st
     assert vision.process.wait() == 0
 
 
+def crowded_belt(along_px):
+    """A cut piece, then two that touch, so far along the frame."""
+    rng = np.random.default_rng(5)
+    bgr = dusty_belt(rng, VGA)
+    for name, x in ((LAST, 0), (LAST, 260 + along_px), (FIRST, 398 + along_px)):
+        lay(bgr, nugget(name, rng, 140), (x, 200))
+    return expose(bgr, rng)
+
+
+@pytest.mark.parametrize("travel", ["left", "down"])
+def test_every_outline_is_placed_along_the_belt_from_the_frames_centre(start, recipe, travel):
+    camera, vision = start(travel=travel)
+    vision.use(recipe)
+    camera.show(crowded_belt(0))
+    camera.pulse()
+    frame = vision.next(JudgedFrame)
+    cut, dark, pale = sorted(frame.detections, key=lambda each: each.verdict.centre_px)
+    assert (cut.verdict.reason, dark.verdict.best, pale.verdict.best) == (
+        "cut-by-frame",
+        LAST,
+        FIRST,
+    )
+    if travel == "left":
+        assert (frame.view_mm, cut.open_start, cut.open_end) == (64, True, False)
+        assert (dark.start_mm, dark.end_mm, pale.end_mm) == pytest.approx((-13, 1, 14.8), abs=0.3)
+    else:
+        assert (frame.view_mm, cut.open_start, cut.open_end) == (48, False, False)
+        assert (dark.left_mm, dark.right_mm) == pytest.approx((-13, 1), abs=0.3)
+        assert dark.centre_mm == pytest.approx(-4, abs=0.5)
+
+
+def test_each_piece_is_kept_once_and_alone_even_with_no_recipe(start):
+    camera, vision = start()
+    vision.send(KeepPictures(every=Purpose.UNLABELLED))
+    vision.use(None)
+    for scene in (crowded_belt(0), crowded_belt(60), NUGGET):
+        camera.show(scene)
+        camera.pulse()
+        assert vision.next(JudgedFrame).blank.reason == "no-recipe"
+    pictures = [vision.picture() for _ in range(3)]
+    assert [picture.verdict.frame_id for picture in pictures] == [1, 1, 3]
+    for picture in pictures:
+        [piece] = cut_out_all(Frame(picture.pixels), "nugget").pieces
+        assert piece.place.centre == pytest.approx(picture.verdict.centre_px, abs=1)
+
+
 @pytest.mark.slow
 def test_recipe_changes_between_two_frames_and_a_bad_one_leaves_the_old(start, recipe):
     camera, vision = start()
@@ -89,7 +146,7 @@ def test_recipe_changes_between_two_frames_and_a_bad_one_leaves_the_old(start, r
     vision.send(SetUp(2, RecipeCopy("second", recipe)))
     vision.next(SetUpLoaded, meanwhile=lambda: pulses.extend(camera.pulse()))
     pulses += camera.pulse()
-    versions = [vision.next(Verdict).recipe_version for _ in pulses]
+    versions = [next_verdict(vision).recipe_version for _ in pulses]
     assert versions == sorted(versions)
     assert set(versions) == {"first", "second"}
 
@@ -115,7 +172,7 @@ def test_software_trigger_gives_a_verdict_but_a_snapshot_does_not(start):
     vision.heard.clear()
     vision.next(CameraReport, frames=1)
     vision.send(TakePicture(snapshot=False))
-    assert vision.next(Verdict).frame_id == 2
+    assert next_verdict(vision).frame_id == 2
 
 
 @pytest.mark.slow
@@ -151,14 +208,15 @@ def test_backlog_sheds_its_stale_frames_and_judges_the_newest(start, recipe):
     camera, vision = start()
     vision.use(recipe)
     vision.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, vision.process.pid, os.WSTOPPED)
     camera.pulse(times=20)
     time.sleep(0.45)
     camera.pulse()
     vision.process.send_signal(signal.SIGCONT)
-    verdicts = [vision.next(Verdict) for _ in range(21)]
+    verdicts = [next_verdict(vision) for _ in range(21)]
     assert verdicts[-1].lane == "lane_1"
     shed = [verdict for verdict in verdicts if verdict.reason == "overload"]
-    assert len(shed) >= 19  # the stop may land after the first frame
+    assert len(shed) == 20
     vision.next(CameraReport, shed_frames=len(shed))
 
 
@@ -174,7 +232,9 @@ def test_drift_is_corrected_and_lost_light_clears_by_itself_with_no_piece_fed(st
 
     camera.light(0.3)
     vision.next(AlarmChange, camera.pulse, name="light-lost", active=True)
-    assert vision.next(Verdict, reason="light-lost").lane is None
+    while (verdict := next_verdict(vision)).reason != "light-lost":
+        pass
+    assert verdict.lane is None
     camera.show(draw_empty_belt(np.random.default_rng(0), VGA).bgr)
     camera.light(1.0)
     vision.next(AlarmChange, name="light-lost", active=False)

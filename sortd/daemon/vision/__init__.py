@@ -1,1 +1,1 @@
-"""The vision process: owns the camera, and answers each frame with a verdict."""
+"""The vision process: owns the camera, and answers each frame with all that it shows."""

@@ -116,17 +116,17 @@ class FrameLoop:
                 self._shutter.want_picture()
 
     def _answer(self, timed: TimedShot) -> None:
-        verdict = seen = None
+        answer = None
         if timed.is_piece:
-            verdict, seen = self._judge.verdict(timed)
-            self._channel.send(verdict)
+            answer = self._judge.answer(timed)
+            self._channel.send(answer.frame)
             self._judge.correct_light(timed.shot.arrived_s)
         elif self._judge.light.is_lost:
             self._judge.look_at_light(timed.shot.frame)
         is_snapshot = timed.is_wanted and self._wants_snapshot
         self._wants_snapshot &= not is_snapshot
         most_on_loan = self._camera.stream.buffers // 3
-        if not self._sender.offer(timed.shot, verdict, seen, is_snapshot, most_on_loan):
+        if not self._sender.offer(timed.shot, answer, is_snapshot, most_on_loan):
             self._camera.release(timed.shot)
 
     def _obey(self, message: object) -> None:

@@ -9,72 +9,80 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
+from typing import NamedTuple
 
 import numpy as np
 
+from sortd.daemon.vision.judge import Answer
+from sortd.daemon.vision.subjects import Subjects
 from sortd.devices.camera.stream import Shot
 from sortd.ipc.pictures import KeepPictures, Picture, PictureWriter, Purpose
 from sortd.model.verdicts import Verdict
+from sortd.settings.line import Line
+from sortd.vision.segment.cutout import outline_px
+from sortd.vision.segment.painting import without_neighbours
 from sortd.vision.sorter import Judgement
 
 PREVIEW_PAUSE_S = 0.2
 PREVIEW_SIDE_PX = 320
+# These may be taught from, so each must show one piece. The rest show what the camera saw.
+_OF_ONE_PIECE = (Purpose.UNLABELLED, Purpose.SAMPLE, Purpose.REJECTED)
+
+
+class _Use(NamedTuple):
+    purpose: Purpose
+    verdict: Verdict | None = None
+    seen: Judgement | None = None
+    typical: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class _Loan:
     shot: Shot
-    uses: list[tuple[Verdict | None, Purpose]]  # a piece's frame may also be a snapshot
-    seen: Judgement | None
-    keep: bool
-    typical: bool
+    uses: list[_Use]
+    in_view: list[Judgement]
 
     def pictures(self) -> Iterator[Picture]:
         frame = self.shot.frame
-        pixels = frame.bgr() if self.keep else frame.sampled(frame.step_for(PREVIEW_SIDE_PX))
-        pixels = np.ascontiguousarray(pixels)
-        outline, scored = (self.seen.outline, self.seen.scored) if self.seen else (None, None)
-        points = [] if outline is None else list(map(tuple, outline.tolist()))
-        for verdict, purpose in self.uses:
-            yield Picture(verdict, pixels, points, purpose, scored, self.typical)
+        for purpose, verdict, seen, typical in self.uses:
+            is_small = purpose is Purpose.PREVIEW
+            pixels = frame.sampled(frame.step_for(PREVIEW_SIDE_PX)) if is_small else frame.bgr()
+            points, scored = [], None
+            if seen and seen.outline is not None:
+                points, scored = list(map(tuple, seen.outline.tolist())), seen.scored
+            if seen and purpose in _OF_ONE_PIECE:
+                others = [outline_px(o.piece, frame) for o in self.in_view if o is not seen]
+                pixels = without_neighbours(pixels, outline_px(seen.piece, frame), others)
+            yield Picture(verdict, np.ascontiguousarray(pixels), points, purpose, scored, typical)
 
 
 class PictureSender:
-    def __init__(self, address: Path) -> None:
+    def __init__(self, line: Line, address: Path) -> None:
         self.wanted = KeepPictures()
         self.on_loan = 0
         self._dropped = 0
         self._address = address
+        self._subjects = Subjects(line)
         self._next_preview_s = 0.0
         self._waiting: SimpleQueue[_Loan | None] = SimpleQueue()
         self._sent: SimpleQueue[Shot] = SimpleQueue()
         threading.Thread(target=self._send_all, name="pictures", daemon=True).start()
 
     def offer(
-        self,
-        shot: Shot,
-        verdict: Verdict | None,
-        seen: Judgement | None,
-        is_snapshot: bool,
-        most_on_loan: int,
+        self, shot: Shot, answer: Answer | None, is_snapshot: bool, most_on_loan: int
     ) -> bool:
         """Says whether it took the shot, which then comes back through `returned`."""
-        uses: list[tuple[Verdict | None, Purpose]] = []
+        uses = self._uses(answer, shot.arrived_s >= self._next_preview_s) if answer else []
         if is_snapshot:
-            uses.append((None, Purpose.SNAPSHOT))
-        if verdict and (purpose := self.wanted.purpose_of(verdict)) is not Purpose.PREVIEW:
-            uses.append((verdict, purpose))
-        keep = bool(uses)
-        if keep and self.on_loan >= most_on_loan:
-            self._dropped += 1
+            uses.insert(0, _Use(Purpose.SNAPSHOT))
+        kept = sum(use.purpose is not Purpose.PREVIEW for use in uses)
+        if not uses or self.on_loan >= (most_on_loan if kept else 1):
+            self._dropped += kept
             return False
-        typical = verdict is not None and shot.arrived_s >= self._next_preview_s
-        if not keep and (self.on_loan or not typical):
-            return False
-        if typical:
+        if any(use.typical for use in uses):
             self._next_preview_s = shot.arrived_s + PREVIEW_PAUSE_S
         self.on_loan += 1
-        self._waiting.put(_Loan(shot, uses or [(verdict, Purpose.PREVIEW)], seen, keep, typical))
+        self._waiting.put(_Loan(shot, uses, answer.judgements if answer else []))
         return True
 
     def returned(self) -> Iterator[Shot]:
@@ -88,6 +96,22 @@ class PictureSender:
 
     def close(self) -> None:
         self._waiting.put(None)
+
+    def _uses(self, answer: Answer, is_preview_due: bool) -> list[_Use]:
+        frame, judgements = answer
+        subjects: list[tuple[Verdict, Judgement | None]] = [
+            (frame.detections[number].verdict, judgements[number])
+            for number in self._subjects.of(frame)
+        ]
+        if not frame.detections:
+            subjects = [(frame.blank, None)]
+        uses = []
+        for number, (verdict, seen) in enumerate(subjects):
+            purpose, is_first = self.wanted.purpose_of(verdict), number == 0
+            typical = is_first and is_preview_due
+            if purpose in _OF_ONE_PIECE or typical or (is_first and purpose is not Purpose.PREVIEW):
+                uses.append(_Use(purpose, verdict, seen, typical))
+        return uses
 
     def _send_all(self) -> None:
         with closing(PictureWriter(self._address)) as service:

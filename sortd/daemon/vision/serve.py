@@ -38,7 +38,7 @@ def serve(channel: Channel, configure: Configure) -> None:
             suppress(EOFError),
             _open_camera(channel, line) as camera,
             closing(Judge(line, camera)) as judge,
-            closing(PictureSender(configure.picture_socket)) as sender,
+            closing(PictureSender(line, configure.picture_socket)) as sender,
         ):
             log.info("camera opened", model=camera.model, serial=camera.serial)
             FrameLoop(channel, Shutter(camera), judge, sender, usable_age_s(line)).run()
