@@ -91,6 +91,8 @@ class Rig:
         self.plc_number = 0
         self.set_ups = RecipeChange()
         self.belt_is_clear = True
+        self.state = None  # else it follows the mode
+        self.is_hung = False
         self.vision_error = self.kills_vision = None
         self._last_order_id = 0
         self.scene = None
@@ -169,6 +171,9 @@ class Rig:
 
     def _play_control(self):
         while self._running:
+            time.sleep(0.03)
+            if self.is_hung:
+                continue
             with self._lock:
                 try:
                     received = self._channel.receive()
@@ -179,7 +184,6 @@ class Rig:
                 self._play_vision()
                 if self._ready:
                     self._channel.send(self._status())
-            time.sleep(0.03)
 
     def _obey(self, message):
         self.received.append(message)
@@ -207,9 +211,10 @@ class Rig:
                 self.set_ups.on_loaded(messages.SetUpLoaded(set_up.id, self.vision_error))
 
     def _status(self):
+        usual = LineState.STOPPED if self.mode is Mode.STOP else LineState.RUNNING
         return messages.Status(
             at_s=time.monotonic(),
-            state=LineState.STOPPED if self.mode is Mode.STOP else LineState.RUNNING,
+            state=usual if self.state is None else self.state,
             mode=self.mode,
             alarms=self.alarms.listed(),
             counters={},

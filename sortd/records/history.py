@@ -100,6 +100,7 @@ class History:
     def batch_report(self, number: int) -> Row:
         return self.batch(number) | {
             "totals": summarise(self.counts(number)).model_dump(),
+            "has_pieces": self.has_pieces(number),
             "passes": self._passes(number),
             "recipes": self.rows(
                 "SELECT recipe, pass, version, sum(pieces) AS pieces FROM totals"

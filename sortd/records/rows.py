@@ -114,6 +114,7 @@ class AlarmCount(Described):
 
 class BatchReport(BatchSpan):
     line: str
+    has_pieces: bool = Field(description="False once they have made room for newer ones.")
     totals: Totals
     passes: list[PassTotals] = Field(description="Of the pieces that each recipe and pass judged.")
     recipes: list[VersionUse]

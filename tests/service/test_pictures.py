@@ -53,8 +53,14 @@ def test_the_live_view_shows_clipping_and_focus(rig):
     focused = rig.post("/api/live")
     assert focused["clipping"] == pytest.approx(0.25)
     assert (decoded(Client(rig.url).snapshot()) == rig.scene).all()
+    painted = decoded(rig.http.get("/api/live.jpg").content)
+    assert (painted[..., 2] - painted[..., 0].astype(int) > 100).mean() == pytest.approx(
+        0.25, abs=0.02
+    )
     rig.scene = cv2.GaussianBlur(rig.scene, (0, 0), 3)
     assert rig.post("/api/live")["sharpness"] < focused["sharpness"] / 2
+    rig.scene = pixels() // 50
+    assert rig.post("/api/live")["sharpness"] == 0
 
 
 def test_a_capture_gets_the_next_pieces_and_then_stops_asking_for_them(rig):

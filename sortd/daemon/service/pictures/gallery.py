@@ -12,7 +12,7 @@ from typing import Any
 import cv2
 from pydantic import Field
 
-from sortd.commissioning.focus import clipped_share, sharpness
+from sortd.commissioning.focus import clipped_pixels, clipped_share, sharpness
 from sortd.ipc.pictures import Picture, Purpose
 from sortd.photos.reading import read_photo
 from sortd.records.answers import Described
@@ -22,6 +22,7 @@ PIECES_SHOWN = 24
 SNAPSHOTS_SHOWN = 3
 LONGEST_SIDE = 640
 THUMBNAIL_SIDE = 320
+RED_BGR = (40, 40, 255)
 # A grid asks for many at once, and each thread that decodes a large photo keeps its memory.
 _THUMBNAILS = ThreadPoolExecutor(1)
 
@@ -103,6 +104,14 @@ class Gallery:
         return LivePicture(
             **shown.describe(), clipping=clipped_share(pixels), sharpness=sharpness(pixels)
         )
+
+    def live_jpeg(self) -> bytes:
+        """With the very pixels that `clipping` counts in red."""
+        if self._newest is None:
+            raise NotFoundError("no picture has been taken yet")
+        pixels = self._newest[1].copy()
+        pixels[clipped_pixels(pixels)] = RED_BGR
+        return encode_jpeg(reduced(pixels))
 
     def jpeg(self, number: int) -> bytes:
         for shown in (*self._pieces.copy(), *self._snapshots.copy()):

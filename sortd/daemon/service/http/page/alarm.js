@@ -2,16 +2,22 @@ import { at } from "./api.js";
 import { button } from "./controls.js";
 import { el } from "./dom.js";
 import { confirmBinsEmptied, order } from "./line.js";
-import { title, when } from "./words.js";
+import { alarmName, plain, when } from "./words.js";
 
 const EFFECTS = ["warn", "hold", "fault"];
 // These ask the operator for something. Once that is done, there is nothing left to acknowledge.
 const REQUESTS = ["no-recipe", "empty-bins"];
 const holdsOn = (alarm) => alarm.active || (alarm.latches && !alarm.acknowledged);
 
+/** A fault that is over comes before the warnings, since it is often what caused them. */
+function urgency(alarm) {
+  const effect = EFFECTS.indexOf(alarm.effect);
+  if (holdsOn(alarm)) return effect > 0 ? 6 + effect : REQUESTS.includes(alarm.name) ? 5 : 3;
+  return alarm.effect === "fault" ? 4 : effect;
+}
+
 /** The most urgent first. */
 export function alarmsOf({ alarms }) {
-  const urgency = (alarm) => 10 * holdsOn(alarm) + EFFECTS.indexOf(alarm.effect);
   return alarms
     .filter((alarm) => alarm.active || !REQUESTS.includes(alarm.name))
     // Rounded, so that the same alarm compares equal from one status to the next.
@@ -24,10 +30,10 @@ export function alarmCard(alarm, ...more) {
   const look = !holdsOn(alarm) ? "cleared" : alarm.effect === "fault" ? "stops" : "";
   return el(`.alarm.${look}`, { role: "alert" },
     el(".grow",
-      el("b", title(alarm.name)),
+      el("b", alarmName(alarm.name)),
       el("span.small.dim", ` · ${when(alarm.raised)}${times}${alarm.active ? "" : " · cleared"}`),
-      el("p", alarm.cause, " ", el("b", alarm.remedy)),
-      alarm.detail && el("p.small.dim.lines.detail", alarm.detail)),
+      el("p", plain(alarm.cause), " ", el("b", holdsOn(alarm) ? plain(alarm.remedy) : "That is over.")),
+      alarm.detail && el("p.small.dim.lines.detail", plain(alarm.detail))),
     answers(alarm), more);
 }
 

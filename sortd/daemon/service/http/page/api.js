@@ -12,23 +12,27 @@ export class Refusal extends Error {
   }
 }
 
-async function request(method, address, body, options = {}) {
+/** `header` signs a request. `ask()` has someone sign in, and says whether they did. */
+export const credentials = { header: null, ask: null };
+
+async function request(method, address, body, { mayAsk = true, signal } = {}) {
   const isJson = body !== undefined && !(body instanceof Blob);
-  const reply = await fetch(address, {
-    method,
-    headers: isJson ? { "content-type": "application/json" } : {},
-    body: isJson ? JSON.stringify(body) : body,
-    ...options,
-  }).catch(() => {
+  const headers = {
+    "x-sortd-page": "1",
+    ...(isJson && { "content-type": "application/json" }),
+    ...(credentials.header && method !== "GET" && { authorization: credentials.header }),
+  };
+  const reply = await fetch(address, { method, headers, body: isJson ? JSON.stringify(body) : body, signal }).catch(() => {
     throw new Refusal(0, { error: "sortd does not answer", remedy: "Check that it is running." });
   });
   const answer = await reply.json().catch(() => null);
+  if (reply.status === 401 && mayAsk && (await credentials.ask())) return request(method, address, body, { mayAsk: false });
   if (!reply.ok) throw new Refusal(reply.status, answer ?? { error: reply.statusText });
   return answer;
 }
 
 export const get = (address, options) => request("GET", address, undefined, options);
-export const post = (address, body = {}) => request("POST", address, body);
+export const post = (address, body = {}, options = {}) => request("POST", address, body, options);
 export const patch = (address, body) => request("PATCH", address, body);
 export const put = (address, file) => request("PUT", address, file);
 export const remove = (address) => request("DELETE", address);

@@ -1,18 +1,23 @@
 import { button } from "./controls.js";
 import { el, fill } from "./dom.js";
-import { capital } from "./words.js";
+import { capital, plain } from "./words.js";
 
 const NOTICE_MS = 2500;
+// The second half of a double tap must not answer the question that the first half brought up.
+const DOUBLE_TAP_MS = 700;
 export const ANY_NAME = { pattern: String.raw`.*\S.*` };
 // The daemon has the full rule. These names could not even be sent to it in an address.
 const FILE_NAME = { pattern: String.raw`\s*[^.\/\s][^\/]*`, title: "No / in it, and no dot at its start." };
 
-/** Resolves to the form's values, or to null if the operator declines. */
-export function ask(heading, body, yes, no = "Cancel") {
+/** Resolves to the form's values, or to null if the operator declines or `withdrawn` aborts. */
+export function ask(heading, body, yes, no = "Cancel", withdrawn = null) {
+  const agree = yes && el("button.primary", { value: "yes", disabled: true }, yes);
+  if (agree) setTimeout(() => (agree.disabled = false), DOUBLE_TAP_MS);
   const form = el("form", { method: "dialog" }, el("h3", heading), body,
-    el(".row.even", no && button(no, () => dialog.close()), el("button.primary", { value: "yes" }, yes)));
+    el(".row.even", no && button(no, () => dialog.close()), agree));
   const dialog = document.body.appendChild(el("dialog", { ariaLabel: heading }, form));
   dialog.addEventListener("keydown", (event) => event.key === "Escape" && dialog.close());
+  withdrawn?.addEventListener("abort", () => dialog.close());
   // Not modal, since that would put Stop out of reach. The rest is locked by hand.
   dialog.show();
   lockBehindDialogs();
@@ -40,8 +45,8 @@ export async function askName(heading, label, yes, rule = FILE_NAME) {
 }
 
 export function explain({ message, remedy, where }) {
-  const details = [remedy && el("p.lines", capital(remedy)), where && el("p.small.dim.lines", where)];
-  return ask(capital(message), el(".stack", details), "Close", null);
+  const details = [remedy && el("p.lines", capital(plain(remedy))), where && el("p.small.dim.lines", where)];
+  return ask(capital(plain(message)), el(".stack", details), "Close", null);
 }
 
 export function notify(text) {

@@ -4,7 +4,7 @@ import { at } from "./api.js";
 import { button, empty, figure, panel } from "./controls.js";
 import { el, redraw } from "./dom.js";
 import { changeRecipe, line, onStatus, order, start } from "./line.js";
-import { capital, laneName, limit, percent } from "./words.js";
+import { capital, laneName, limit, percent, plain } from "./words.js";
 
 const STANDINGS = {
   "proven": ["proven", "good"],
@@ -21,8 +21,9 @@ export function lessonPanel(signal, chosen, classCount) {
     const name = chosen()?.name;
     const job = teaching?.recipe === name ? teaching : null;
     const canTeach = classCount() > 1 && teaching?.state !== "running" && mode !== "teach";
-    const canSort = job?.state === "done" && mode !== "teach";
-    redraw(result, job, describe);
+    const isUsable = job ? job.state === "done" && !job.outdated && job.outlook.standing !== "out-of-reach" : chosen()?.taught;
+    const canSort = Boolean(isUsable) && mode !== "teach";
+    redraw(result, [job, chosen()?.taught], () => describe(job, chosen()?.taught));
     redraw(buttons, [name, canTeach, canSort], () => [
       button("Teach", () => order(at`recipes/${name}/teach`), { kind: canSort ? "" : "primary", disabled: !canTeach }),
       button("Sort", () => sortWith(name), { kind: "start", disabled: !canSort }),
@@ -41,10 +42,11 @@ async function sortWith(recipe) {
   location.hash = "line";
 }
 
-function describe(job) {
-  if (!job) return empty("When every class has its photos, press Teach.");
+function describe(job, isTaught) {
+  if (!job) return empty(isTaught ? "It has been taught. Press Teach to see its figures again." : "When every class has its photos, press Teach.");
   if (job.state === "running") return el(".stack.empty", el("progress"), "Teaching. The line can sort meanwhile.");
   if (job.state === "failed") return [el("b.bad", "Teaching failed"), el("p.small.lines", job.error)];
+  if (job.outdated) return empty("The photos have changed. Press Teach again.");
   const { outlook } = job;
   const [standing, tone] = STANDINGS[outlook.standing];
   return [
@@ -55,6 +57,6 @@ function describe(job) {
     outlook.lanes.map((lane) => el("div",
       el(".row", el("b.grow.clip", laneName(lane.lane)), lane.purity !== null && el("span.dim", `${percent(lane.purity)} pure`)),
       el(".small.dim.clip", lane.classes.join(", ")))),
-    [...outlook.advice, ...outlook.notes].map((text) => el("p.small.dim.lines", capital(text))),
+    [...outlook.advice, ...outlook.notes].map((text) => el("p.small.dim.lines", capital(plain(text)))),
   ];
 }

@@ -4,6 +4,7 @@ import { at, get, post } from "./api.js";
 import { table } from "./controls.js";
 import { ask } from "./dialogs.js";
 import { el } from "./dom.js";
+import { laneName } from "./words.js";
 
 const SILENT_AFTER_MS = 4000;
 
@@ -36,20 +37,34 @@ export async function changeRecipe(address, body) {
   }
 }
 
+/** The question is put only to a line that has stopped, and is withdrawn if it sorts again. */
 export async function confirmBinsEmptied() {
   await refresh();
   const { pending, mode } = line.status;
   if (!pending) return true;
-  const bins = el(".scroll.bins", table(["Bin", "Holds now"],
-    Object.entries(pending.bins).map(([bin, contents]) => [el("b", bin), contents.join(", ")])));
-  const why = el("p", `With ${pending.name}, other pieces go into these bins.`);
+  const why = [
+    el("p", `With ${pending.name}, other pieces go into these bins.`),
+    el(".scroll.bins", table(["Bin", "Holds now"],
+      Object.entries(pending.bins).map(([bin, contents]) => [el("b", laneName(bin)), contents.join(", ")]))),
+  ];
+  const { question } = pending;
+  const isOutdated = (status) => status.pending?.question !== question;
+  if (question) {
+    if (!(await askUntil(isOutdated, "Empty these bins first", why, "They are empty"))) return false;
+    await order(at`recipe/confirm`, { question });
+    return true;
+  }
   if (mode === "sort") {
-    if (!(await ask("Stop the line to empty bins", [why, bins], "Stop the line", "Not now"))) return false;
+    if (!(await ask("Stop the line to empty bins", why, "Stop the line", "Not now"))) return false;
     await stop();
   }
-  if (!(await ask("Empty these bins first", [why, bins], "They are empty", "Not now"))) return false;
-  // Someone may have asked for another change while this question stood.
-  if (line.status.pending?.version !== pending.version) return Boolean(line.status.pending) && confirmBinsEmptied();
-  await order(at`recipe/confirm`);
-  return true;
+  if (!isOutdated(line.status)) await askUntil(isOutdated, "The last pieces are being sorted", [why, el("progress")], null);
+  return Boolean(line.status.pending?.question) && confirmBinsEmptied();
+}
+
+function askUntil(isOutdated, heading, body, yes) {
+  const over = new AbortController();
+  const answer = ask(heading, body, yes, "Not now", over.signal);
+  onStatus(over.signal, (status) => isOutdated(status) && over.abort());
+  return answer.finally(() => over.abort());
 }

@@ -6,9 +6,11 @@ import { button, icon } from "./controls.js";
 import { explain } from "./dialogs.js";
 import { el, fill, redraw } from "./dom.js";
 import { line, refresh, start, stop } from "./line.js";
+import { signedIn } from "./session.js";
 import { alarmsView } from "./views/alarms.js";
 import { batchesView } from "./views/batches.js";
 import { cameraView } from "./views/camera.js";
+import { historyView } from "./views/history.js";
 import { overview } from "./views/overview.js";
 import { recipesView } from "./views/recipes.js";
 import { rejectsView } from "./views/rejects.js";
@@ -27,6 +29,7 @@ const VIEWS = {
   recipes: [recipesView, "M6 3h9l4 4v14H6zM9 11h7M9 14h7M9 17h4"],
   batches: [batchesView, "M4 20h16M7 17v-6M12 17V5M17 17V9"],
   alarms: [alarmsView, "M6 17v-6a6 6 0 0 1 12 0v6l1.5 1.5h-15zM10.5 21h3"],
+  history: [historyView, "M12 3a9 9 0 1 0 .01 0zM12 7v5l3.5 2"],
   camera: [cameraView, "M3 7h4l2-2.5h6L17 7h4v12H3zM12 9.5a3.3 3.3 0 1 0 .01 0z"],
 };
 
@@ -38,6 +41,7 @@ const alarmCount = el("span.count");
 let visit = null;
 
 const viewName = () => (Object.hasOwn(VIEWS, location.hash.slice(1)) ? location.hash.slice(1) : "line");
+const isOld = () => line.isOffline || line.status.silent;
 
 function openView() {
   if (!line.status) return;
@@ -52,11 +56,11 @@ function openView() {
 
 function showFrame() {
   const { status, isOffline } = line;
-  const shown = isOffline ? "offline" : status.state;
+  const shown = isOffline ? "offline" : status.silent ? "no-answer" : status.state;
   state.className = `state ${shown}`;
   redraw(state, shown, title);
-  document.body.classList.toggle("offline", isOffline);
-  startButton.disabled = isOffline || !status.recipe || ["sort", "teach"].includes(status.mode);
+  document.body.classList.toggle("offline", isOld());
+  startButton.disabled = isOld() || !status.recipe || ["sort", "teach"].includes(status.mode);
   showBanner();
   if (!status) return;
   const recipe = status.loading ?? status.recipe;
@@ -71,12 +75,13 @@ function showFrame() {
 }
 
 function showBanner() {
-  const alarms = line.isOffline ? [] : alarmsOf(line.status);
+  const alarms = isOld() ? [] : alarmsOf(line.status);
   Object.assign(alarmCount, { textContent: alarms.length, hidden: !alarms.length });
   const first = viewName() === "alarms" ? undefined : alarms[0];
-  redraw($("banner"), [line.isOffline, first, alarms.length], () => {
-    if (line.isOffline) {
-      return el(".alarm.stops", { role: "alert" }, el("p", el("b", "sortd does not answer. "),
+  redraw($("banner"), [line.isOffline, isOld(), first, alarms.length], () => {
+    if (isOld()) {
+      const who = line.isOffline ? "sortd" : "sortd's control process";
+      return el(".alarm.stops", { role: "alert" }, el("p", el("b", `${who} does not answer. `),
         "What is shown is old, and the line may still be moving. This page keeps trying."));
     }
     const more = alarms.length > 1 && el("a.button", { href: "#alarms" }, `+${alarms.length - 1}`);
@@ -85,7 +90,7 @@ function showBanner() {
 }
 
 // Unlike the other buttons, Stop obeys every tap, even while an earlier one is unanswered.
-fill($("header"), state, facts, el(".row", startButton, el("button.stop", { onclick: stop }, "Stop")));
+fill($("header"), state, facts, signedIn, el(".row", startButton, el("button.stop", { onclick: stop }, "Stop")));
 fill($("nav"), Object.entries(VIEWS).map(([name, [, path]]) =>
   el("a", { href: `#${name}`, ariaLabel: title(name) }, icon(path), title(name), name === "alarms" && alarmCount)));
 line.addEventListener("status", showFrame);
@@ -94,6 +99,6 @@ addEventListener("hashchange", openView);
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Refusal)) return;
   event.preventDefault();
-  explain(event.reason);
+  if (event.reason.status !== 401) explain(event.reason); // that person has just declined to sign in
 });
 poll(STATUS_EVERY_MS, null, refresh);

@@ -2,24 +2,29 @@
 
 import { empty, figure, share } from "./controls.js";
 import { el } from "./dom.js";
-import { count, laneName, percent, reason, several } from "./words.js";
+import { count, laneName, percent, reason, several, WORDS } from "./words.js";
 
-/** Pieces that were fed only to be photographed would spoil every share. */
-export function withoutTeaching(totals) {
-  const { teaching, pieces, lanes } = totals;
-  const { teaching: _, ...reasons } = totals.reasons;
-  const rodeOn = Math.max(0, (lanes.default ?? 0) - teaching);
-  return { ...totals, pieces: pieces - teaching, lanes: { ...lanes, default: rodeOn }, reasons };
+export function yieldFigures({ to_sort: pieces, sorted, rejected, crowded, unsorted, teaching, escaped, answered }) {
+  const notes = [
+    escaped > 0 && el("span.bad", `${count(escaped)} escaped`),
+    unsorted > 0 && `${count(unsorted)} ${WORDS.fates.unsorted.toLowerCase()}`,
+    teaching > 0 && `+ ${count(teaching)} taught`,
+    "in this batch",
+  ];
+  return [
+    figure("Pieces", count(pieces), notes.find(Boolean)),
+    figure(WORDS.fates.sorted, percent(sorted / pieces), answered ? "as told to the PLC" : several(sorted, "piece")),
+    figure(WORDS.fates.rejected, percent(rejected / pieces), `${count(rejected)} by vision`),
+    figure(WORDS.fates.crowded, percent(crowded / pieces), `${count(crowded)} too close`),
+  ];
 }
 
-export function yieldFigures({ pieces, sorted, rejected, crowded, unsorted, unknown, teaching }) {
-  const other = unsorted + unknown;
-  const note = other ? `${count(other)} missed` : teaching ? `+ ${count(teaching)} taught` : "in this batch";
+/** A batch's lanes add up to its pieces. A lane with none yet shows what it is `meant` for. */
+export function batchLanes(lanes, totals, meant = () => []) {
+  const held = (lane) => (totals.lanes[lane] ? Object.keys(totals.lane_classes[lane] ?? {}) : meant(lane));
   return [
-    figure("Pieces", count(pieces), note),
-    figure("Sorted", percent(sorted / pieces), several(sorted, "piece")),
-    figure("Rejected", percent(rejected / pieces), `${count(rejected)} by vision`),
-    figure("Crowded", percent(crowded / pieces), `${count(crowded)} too close`),
+    laneShares(lanes, totals.lanes, totals.to_sort, held),
+    totals.unknown > 0 && share(el("b", WORDS.fates.unknown), totals.unknown, totals.to_sort, "var(--warn)"),
   ];
 }
 
@@ -41,7 +46,7 @@ export function lanesInUse({ gates, recipe }, counts) {
   return { lanes, meant };
 }
 
-export function reasonShares({ reasons, pieces }) {
+export function reasonShares({ reasons, to_sort: pieces }) {
   const rows = Object.entries(reasons).map(([code, n]) => share(reason(code), n, pieces, "var(--dim)"));
   return rows.length ? rows : empty("None.");
 }

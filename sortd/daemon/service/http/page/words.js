@@ -10,6 +10,8 @@ function load() {
 }
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** The daemon marks names with backticks, for the terminal and the manual. */
+export const plain = (text) => text.replace(/`([^`]*)`/g, "“$1”");
 export const title = (code) => capital(code.replaceAll("-", " "));
 export const reason = (code) => WORDS.reasons[code] ?? code;
 export const alarmName = (code) => WORDS.alarms[code] ?? code;

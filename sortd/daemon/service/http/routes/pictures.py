@@ -35,6 +35,11 @@ def live_view(api: Api) -> LivePicture | None:
     return api.pictures.gallery.live()
 
 
+@router.get("/live.jpg", **answers_with("image/jpeg"))
+def live_picture(api: Api) -> Response:
+    return Response(api.pictures.gallery.live_jpeg(), media_type="image/jpeg")
+
+
 @router.post("/live")
 async def refresh_live_view(api: Api) -> LivePicture | None:
     return await api.pictures.refresh_live_view()

@@ -3,20 +3,17 @@ import { button, download, panel, toggle } from "../controls.js";
 import { ANY_NAME, askName } from "../dialogs.js";
 import { el, redraw } from "../dom.js";
 import { line, order } from "../line.js";
-import { laneShares, reasonShares, withoutTeaching, yieldFigures } from "../totals.js";
-import { several, title, when } from "../words.js";
+import { batchLanes, reasonShares, yieldFigures } from "../totals.js";
+import { alarmName, several, when } from "../words.js";
 
+const BATCHES_A_PAGE = 100;
 const nameOf = (batch) => batch.name ?? "No batch";
 
 export function batchesView(signal) {
   const list = el(".choices.scroll");
   const [heading, exports, report] = [el(".fixed"), el(".row.wrap"), el(".stack.grow")];
-  const end = button("End batch", async () => {
-    const { id } = line.status.batch;
-    await order(at`batches/end`);
-    await show(id);
-  });
-  let chosen = line.status.batch.id;
+  const end = button("End batch", () => order(at`batches/end`, { batch: chosen }).then(() => show()));
+  let [chosen, mostListed] = [line.status.batch.id, BATCHES_A_PAGE];
 
   async function begin() {
     const name = await askName("Begin a batch", "Batch name or number", "Begin", ANY_NAME);
@@ -25,19 +22,24 @@ export function batchesView(signal) {
 
   async function show(id = chosen) {
     chosen = id;
-    const [batches, batch] = await Promise.all([get(at`batches`), get(at`batches/${id}`)]);
+    end.disabled = !line.status.batch.name || id !== line.status.batch.id;
+    const [batches, batch] = await Promise.all([get(at`batches?limit=${mostListed}`), get(at`batches/${id}`)]);
     if (id !== chosen) return;
-    end.disabled = !line.status.batch.name;
     const listed = batches.filter((each) => each.name || each.pieces || each.id === id).reverse();
-    redraw(list, [id, listed.map((each) => [each.id, each.ended])], () => listed.map((each) =>
-      toggle([el("span.name", nameOf(each)), el("span.small.dim", each.ended ? when(each.started) : "now")],
-        each.id === id, () => show(each.id), "choice")));
+    redraw(list, [id, mostListed, listed.map((each) => [each.id, each.ended])], () => [
+      listed.map((each) =>
+        toggle([el("span.name", nameOf(each)), el("span.small.dim", each.ended ? when(each.started) : "now")],
+          each.id === id, () => show(each.id), "choice")),
+      batches[0].id > 1 && button("Show older", () => show(id, (mostListed += BATCHES_A_PAGE))),
+    ]);
     redraw(heading, batch, describe);
     redraw(report, batch, contents);
-    redraw(exports, id, () => [
+    redraw(exports, [id, batch.has_pieces], () => [
       el("a.button", { href: at`batches/${id}/report.html`, target: "_blank" }, "Print report"),
       download("Export report", at`batches/${id}/report.csv`),
-      download("Export every piece", at`batches/${id}/pieces.csv`),
+      batch.has_pieces
+        ? download("Export every piece", at`batches/${id}/pieces.csv`)
+        : el("span.small.dim", "Its pieces have made room for newer ones."),
     ]);
   }
   poll(2000, signal, show);
@@ -54,17 +56,20 @@ function describe(batch) {
   return [el("h3.clip", nameOf(batch)), el("p.dim", [span, ...recipes].join(" · "))];
 }
 
-function contents({ alarms, gaps, ...batch }) {
-  const totals = withoutTeaching(batch.totals);
+function lanesOf(heading, totals) {
   const lanes = Object.keys(totals.lanes).sort((one, other) => (one === "default") - (other === "default"));
-  const held = (lane) => Object.keys(totals.lane_classes[lane] ?? {});
+  return [el("h2", heading), batchLanes(lanes, totals)];
+}
+
+function contents({ alarms, gaps, totals, passes }) {
+  const byPass = passes.map((each) => lanesOf(`Under ${[each.recipe, each.pass].filter(Boolean).join(" / ")}`, each.totals));
   return [
     el(".figures", yieldFigures(totals)),
     el(".columns.scroll",
-      el(".stack", el("h2", "Lanes"), laneShares(lanes, totals.lanes, totals.pieces, held)),
-      el(".stack", el("h2", "Why pieces rode on"), reasonShares(totals),
+      el(".stack", lanesOf("Lanes", totals), passes.length > 1 && byPass),
+      el(".stack", el("h2", "Why not sorted"), reasonShares(totals),
         alarms.length > 0 && el("h2", "Alarms"),
-        alarms.map((alarm) => el("p", title(alarm.name), el("span.dim", ` × ${alarm.times}`))),
+        alarms.map((alarm) => el("p", alarmName(alarm.name), el("span.dim", ` × ${alarm.times}`))),
         gaps.length > 0 && el("p.warn", `The records have ${several(gaps.length, "gap")}. The printed report lists them.`))),
   ];
 }

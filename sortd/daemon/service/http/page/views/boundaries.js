@@ -4,7 +4,7 @@ import { at, get, patch, poll } from "../api.js";
 import { button, empty, panel, toggle } from "../controls.js";
 import { notify } from "../dialogs.js";
 import { el, fill, redraw } from "../dom.js";
-import { line, refresh } from "../line.js";
+import { confirmBinsEmptied, line, refresh } from "../line.js";
 import { lanesInUse, laneShares } from "../totals.js";
 import { several } from "../words.js";
 
@@ -32,9 +32,10 @@ export function boundariesTab(signal) {
   }
 
   async function save() {
-    await patch(at`recipes/${line.status.recipe.name}`, trial);
+    const saved = await patch(at`recipes/${line.status.recipe.name}`, trial);
+    const runs = saved.pending?.name !== saved.name || (await confirmBinsEmptied());
     await refresh();
-    notify("Saved. The next slab is sorted this way.");
+    notify(runs && !line.status.loading ? "Saved. The next slab is sorted this way." : "Saved, but it has not taken over yet.");
     await undo();
   }
 
@@ -47,15 +48,17 @@ export function boundariesTab(signal) {
     const { tones, steps, slabs, borderline } = shown;
     redraw(strip, slabs, drawStrip);
     redraw(controls, [tones, borderline], () => [
-      steps.map((_, boundary) => el(".row.even",
-        button(`More ${tones[boundary]}`, () => shift(boundary, -shown.steps[boundary]), { kind: "clip" }),
-        button(`More ${tones[boundary + 1]}`, () => shift(boundary, shown.steps[boundary]), { kind: "clip" }))),
+      steps.map((_, boundary) => el(".row.even.shifts",
+        button(`More ${tones[boundary]}`, () => shift(boundary, -shown.steps[boundary])),
+        button(`More ${tones[boundary + 1]}`, () => shift(boundary, shown.steps[boundary])))),
       el("h2", "Borderline slabs"),
       el(".row.even", Object.entries(BORDERLINE).map(([value, label]) =>
         toggle(label, value === borderline, () => preview({ borderline: value })))),
     ]);
     const used = lanesInUse(line.status, shown.lanes);
-    fill(lanes, laneShares(used.lanes, shown.lanes, slabs.length, used.meant));
+    const sortsNone = slabs.every((slab) => slab.class === null);
+    fill(lanes, sortsNone && el("p.bad", "This would reject every one of these slabs."),
+      laneShares(used.lanes, shown.lanes, slabs.length, used.meant));
     const disabled = !Object.keys(trial).length;
     redraw(footer, [tones, disabled], () =>
       [button("As taught", () => preview({ favour: Object.fromEntries(tones.map((tone) => [tone, 0])) })),

@@ -4,24 +4,25 @@ import { at, get, poll, post } from "../api.js";
 import { button, download, empty, figure, meter, panel } from "../controls.js";
 import { el, fill, redraw } from "../dom.js";
 import { line, onStatus } from "../line.js";
+import { signIn } from "../session.js";
 import { count, percent } from "../words.js";
 
 const LOOK_EVERY_MS = 350;
-const CLIPPED_LEVEL = 250;
 const TOLERABLE_CLIPPING = 0.005;
 
 export function cameraView(signal) {
-  const canvas = el("canvas.live", { hidden: true, role: "img", ariaLabel: "What the camera sees" });
+  const picture = el("img.live", { hidden: true, alt: "What the camera sees" });
   const nothing = empty("Waiting for a picture.");
   const [readings, about] = [el(".stack.fixed"), el(".small.dim.grow")];
-  let [shown, sharpest, mayTrigger] = [null, 0, true];
+  const trigger = button("Sign in to take pictures", async () => (trigger.hidden = await signIn()), { hidden: true });
+  let [shown, sharpest] = [null, 0];
 
   async function look() {
-    if (!mayTrigger || line.status.mode !== "stop") return get(at`live`);
-    return post(at`live`).catch((error) => {
-      // Whoever declines the password is not asked again three times a second.
-      mayTrigger = error.status !== 401;
-      canvas.hidden = true;
+    if (!trigger.hidden || line.status.mode !== "stop") return get(at`live`);
+    return post(at`live`, {}, { mayAsk: false }).catch((error) => {
+      // Looking asks for no password. Taking pictures needs one, so it waits to be asked for.
+      trigger.hidden = error.status !== 401;
+      picture.hidden = true;
       nothing.hidden = false;
       throw error;
     });
@@ -33,8 +34,9 @@ export function cameraView(signal) {
     shown = live.id;
     sharpest = Math.max(sharpest, live.sharpness);
     fill(readings, measures(live, sharpest));
-    nothing.hidden = await paint(canvas, at`pictures/${live.id}.jpg`);
-    canvas.hidden = !nothing.hidden;
+    picture.src = at`live.jpg?shown=${live.id}`;
+    nothing.hidden = await picture.decode().then(() => true, () => false);
+    picture.hidden = !nothing.hidden;
   });
 
   onStatus(signal, ({ camera }) => redraw(about, camera, () => camera && [
@@ -43,8 +45,8 @@ export function cameraView(signal) {
   ]));
 
   return [
-    panel("Live view", null, nothing, canvas),
-    panel("Focus and exposure", null, readings, about,
+    panel("Live view", null, nothing, picture),
+    panel("Focus and exposure", null, readings, about, trigger,
       button("Forget the best", () => (sharpest = 0)), download("Save a picture", at`snapshot`)),
   ];
 }
@@ -58,20 +60,4 @@ function measures({ sharpness, clipping }, sharpest) {
     figure("Clipping", percent(clipping), clips ? "shown in red" : "of the picture", clips ? "bad" : ""),
     el("p.small.dim", "Clipped colours cannot be told apart. Shorten the exposure or close the iris."),
   ];
-}
-
-/** Draws the picture with its clipped pixels in red. Says whether it was still to be had. */
-async function paint(canvas, address) {
-  const image = el("img", { src: address });
-  if (!(await image.decode().then(() => true, () => false))) return false;
-  Object.assign(canvas, { width: image.width, height: image.height });
-  const pen = canvas.getContext("2d", { willReadFrequently: true });
-  pen.drawImage(image, 0, 0);
-  const picture = pen.getImageData(0, 0, image.width, image.height);
-  const { data } = picture;
-  for (let i = 0; i < data.length; i += 4) {
-    if (Math.max(data[i], data[i + 1], data[i + 2]) >= CLIPPED_LEVEL) data.set([255, 40, 40], i);
-  }
-  pen.putImageData(picture, 0, 0);
-  return true;
 }

@@ -2,8 +2,8 @@ import { at, get, poll } from "../api.js";
 import { button, figure, panel } from "../controls.js";
 import { el, redraw, redrawList, svg } from "../dom.js";
 import { onStatus, start } from "../line.js";
-import { lanesInUse, laneShares, reasonShares, withoutTeaching, yieldFigures } from "../totals.js";
-import { laneName, percent, reason } from "../words.js";
+import { batchLanes, lanesInUse, reasonShares, yieldFigures } from "../totals.js";
+import { percent, reason } from "../words.js";
 
 const PICTURES_EVERY_MS = 1000;
 const PIECES_SHOWN = 12;
@@ -20,14 +20,13 @@ export function overview(signal) {
   const freeze = button("Freeze", () => (freeze.ariaPressed = String(freeze.ariaPressed !== "true")));
 
   onStatus(signal, (status) => {
-    const { feed, camera } = status;
-    const totals = withoutTeaching(status.totals);
+    const { feed, camera, totals } = status;
     const now = [feed.rate_per_s, Math.round(status.speed_mm_per_s ?? 0), camera?.light];
     redraw(figures, [totals, now], () => [yieldFigures(totals), feedFigure(...now), lightFigure(camera?.light)]);
     advice.hidden = !feed.advice;
     redraw(advice, feed.advice, (text) => el(".alarm.cleared", el("p", el("b", "Feed rate: "), text)));
     const used = lanesInUse(status, totals.lanes);
-    redraw(lanes, [totals, status.recipe], () => laneShares(used.lanes, totals.lanes, totals.pieces, used.meant));
+    redraw(lanes, [totals, status.recipe], () => batchLanes(used.lanes, totals, used.meant));
     redraw(reasons, totals, reasonShares);
     redraw(nothing, !status.recipe, (needsRecipe) => (needsRecipe ? noRecipe() : "Pieces appear here as they pass the camera."));
     dryRun.disabled = status.mode !== "stop" || !status.recipe;
@@ -44,7 +43,7 @@ export function overview(signal) {
   return [
     el(".stack.wide", figures, advice),
     panel("Latest pieces", el(".row", dryRun, freeze), nothing, pieces),
-    el(".stack", panel("Lanes", null, lanes), panel("Why pieces rode on", null, reasons)),
+    el(".stack", panel("Lanes", null, lanes), panel("Why not sorted", null, reasons)),
   ];
 }
 
@@ -64,6 +63,7 @@ function lightFigure(light) {
   return figure("Light drift", `${drift > 0 ? "+" : drift < 0 ? "−" : ""}${Math.abs(drift)}%`, "since teaching", tone);
 }
 
+/** Vision's verdict only. Where the piece went is not known yet, and History has it. */
 function pieceTile(piece) {
   const { width, height } = piece;
   const points = piece.outline.map(([x, y]) => [x * width, y * height]);
@@ -71,8 +71,8 @@ function pieceTile(piece) {
     svg("image", { href: at`pictures/${piece.id}.jpg`, width, height }),
     svg("polygon", { points: points.join(" ") }));
   const caption = piece.class
-    ? [el("b.name", piece.class), el(".clip.dim", `${laneName(piece.lane)} · ${percent(piece.confidence, 0)}`)]
-    : [el("b.name", reason(piece.reason)), el(".clip.dim", piece.best ? `≈ ${piece.best}` : "rides on")];
+    ? [el("b.name", piece.class), el(".clip.dim", `${percent(piece.confidence, 0)} sure`)]
+    : [el("b.name", reason(piece.reason)), el(".clip.dim", piece.best ? `≈ ${piece.best}` : "rejected")];
   return el(`figure.tile.${piece.class ? "" : "rejected"}`, picture, el("figcaption", caption));
 }
 

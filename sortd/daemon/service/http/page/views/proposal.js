@@ -62,9 +62,8 @@ export function proposalTab(signal) {
       el(".row.even", tones.map((tone, index) => nameField(`Tone ${index + 1}`, tone.name, index))),
     ], "Teach");
     if (!names) return;
-    for (const [index, tone] of tones.entries()) {
-      await post(at`recipes/${recipe.name}/photos/${names[index].trim()}`, { kept: tone.slabs[0] });
-    }
+    const references = tones.map((tone, index) => ({ name: names[index].trim(), kept: tone.slabs[0] }));
+    await post(at`gathering/tones`, { recipe: recipe.name, tones: references });
     await post(at`recipes/${recipe.name}/teach`);
     choose(recipe.name);
     location.hash = "teach";

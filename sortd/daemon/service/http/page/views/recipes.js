@@ -10,11 +10,15 @@ import { laneName, limit, sameName } from "../words.js";
 
 const ERROR_LIMITS = [0.1, 0.2, 0.5, 1, 2, 3, 4, 5, 7.5, 10, 15, 20, 30].map((percent) => percent / 100);
 
+// Edits that are not saved yet, by recipe and pass. They stay while the operator looks elsewhere.
+const drafts = new Map();
+const isEdited = (draft) => draft.lanes.size > 0 || Object.keys(draft.settings).length > 0;
+
 export function recipesView(signal) {
   const [list, detail] = [el(".choices.scroll"), el("section.panel")];
   const back = button("Go back one version", goBack);
   let recipes = [];
-  let draft = { lanes: new Map() }; // the chosen pass, and the edits not yet saved
+  let chosenPass;
 
   async function load() {
     recipes = await get(at`recipes`);
@@ -23,32 +27,39 @@ export function recipesView(signal) {
 
   function open(name, pass) {
     choose(name);
-    draft = { recipe: name, pass, lanes: new Map() };
+    chosenPass = pass;
     show();
   }
 
   function show() {
     const [recipe, running] = [chosenOf(recipes), line.status.recipe];
-    back.disabled = !line.status.can_go_back;
-    const notes = recipes.map((each) => [each.name, noteOn(each, running)]);
-    redraw(list, [notes, recipe?.name], () => notes.map(([name, [note, tone]]) =>
-      toggle([el("span.name", name), el(`span.small.fixed.${tone}`, note)], name === recipe.name, () => open(name), "choice")));
-    if (recipe?.name !== draft.recipe) draft = { recipe: recipe?.name, lanes: new Map() };
-    redraw(detail, [recipe, running, draft.pass], () =>
+    back.disabled = !line.status.previous;
+    showList();
+    redraw(detail, [recipe, running, chosenPass, waits(recipe)], () =>
       (recipe ? editor(recipe, running) : empty("There is no recipe yet. Teach one, or upload one.")));
+  }
+
+  function showList() {
+    const chosen = chosenOf(recipes)?.name;
+    const notes = recipes.map((each) => [each.name, noteOn(each)]);
+    redraw(list, [notes, chosen], () => notes.map(([name, [note, tone]]) =>
+      toggle([el("span.name", name), el(`span.small.fixed.${tone}`, note)], name === chosen, () => open(name), "choice")));
   }
 
   function editor(recipe, running) {
     const passes = passesOf(recipe);
     const isRunning = running?.name === recipe.name;
-    const pass = [draft.pass, isRunning ? running.pass : undefined, ...passes].find((each) => passes.includes(each));
-    const isInUse = isRunning && running.pass === pass;
+    const pass = [chosenPass, isRunning ? running.pass : undefined, ...passes].find((each) => passes.includes(each));
+    const isInUse = isRunning && running.pass === pass && !waits(recipe);
+    const key = JSON.stringify([recipe.name, pass]);
+    if (!drafts.has(key)) drafts.set(key, { recipe: recipe.name, lanes: new Map(), settings: {} });
+    const draft = drafts.get(key);
     const [footer, use] = [el(".row"), el(".row")];
 
     async function save() {
       // Read again, so that what someone has changed in the file meanwhile is kept.
       const lanes = withLanes(laneMap(await get(at`recipes/${recipe.name}`), pass), draft.lanes);
-      const edit = { pass, lanes: draft.lanes.size ? lanes : undefined, max_error: draft.maxError && limit(draft.maxError) };
+      const edit = { pass, lanes: draft.lanes.size ? lanes : undefined, ...draft.settings };
       const saved = await patch(at`recipes/${recipe.name}`, edit);
       undo();
       if (saved.pending?.name === recipe.name) await confirmBinsEmptied();
@@ -57,16 +68,18 @@ export function recipesView(signal) {
     }
 
     function undo() {
+      drafts.delete(key);
       detail.drawn = null;
       open(recipe.name, pass);
     }
 
     function showButtons() {
-      const disabled = !draft.lanes.size && !draft.maxError;
+      showList();
+      const disabled = !isEdited(draft);
       const run = () => changeRecipe(at`recipe/use`, { recipe: recipe.name, pass }).then(load);
       fill(use, button(isInUse ? "In use" : "Use this recipe", run, { kind: "primary", disabled: isInUse || !disabled || !recipe.taught }));
       fill(footer, el("span.label", "Error limit"),
-        stepper("error limit", ERROR_LIMITS, draft.maxError ?? recipe.max_error, limit, (to) => showButtons((draft.maxError = to))),
+        stepper("error limit", ERROR_LIMITS, draft.settings.max_error ?? recipe.max_error, limit, (to) => showButtons((draft.settings.max_error = to))),
         el(".grow"), button("Undo", undo, { disabled }), button("Save", save, { kind: "primary", disabled }));
     }
 
@@ -90,8 +103,13 @@ export function recipesView(signal) {
   }
 
   async function goBack() {
-    const effect = el("p", "The version that ran before this one takes over, and its file is put back.");
-    if (await ask("Go back one version?", effect, "Go back")) await changeRecipe(at`recipe/back`).then(load);
+    const { name, pass, version } = line.status.previous;
+    const target = [name, pass].filter(Boolean).join(" · ");
+    const effect = [
+      el("p", `${target} takes over, as it was when it last ran.`),
+      el("p", `The files of ${name} are put back to that too, which undoes any edit or teaching since.`),
+    ];
+    if (await ask(`Go back to ${target}?`, effect, "Go back")) await changeRecipe(at`recipe/back`, { version }).then(load);
   }
 
   async function take([file]) {
@@ -107,9 +125,17 @@ export function recipesView(signal) {
   return [panel("Recipes", null, list, el(".choices.fixed", upload("Upload a recipe", "", take), back)), detail];
 }
 
-function noteOn(recipe, running) {
+/** Whether what its file says is yet to take over. */
+function waits(recipe) {
+  const { pending, loading } = line.status;
+  return Boolean(recipe) && [pending?.name, loading?.name].includes(recipe.name);
+}
+
+function noteOn(recipe) {
   if (recipe.error) return ["broken", "bad"];
-  if (recipe.name === running?.name) return ["in use", "good"];
+  if ([...drafts.values()].some((draft) => draft.recipe === recipe.name && isEdited(draft))) return ["not saved", "warn"];
+  if (waits(recipe)) return ["waits", "warn"];
+  if (recipe.name === line.status.recipe?.name) return ["in use", "good"];
   return [recipe.taught ? "" : "not taught", "dim"];
 }
 
@@ -128,8 +154,16 @@ function withLanes(lanes, changes) {
 
 function laneRow(name, lanes, change) {
   const route = lanes[keyFor(lanes, name) ?? keyFor(lanes, "others")];
-  const options = [...line.status.gates, "default"].map((lane) => [lane, laneName(lane)]);
   const bands = Array.isArray(route) && route.map((band) => `${band.up_to ? `up to ${band.up_to}` : "larger"}: ${laneName(band.lane)}`);
   return el(".row", el("b.name.grow", name),
-    bands ? el("span.small.dim", bands.join("; ")) : select(`Lane for ${name}`, options, route, change));
+    bands ? el("span.small.dim", bands.join("; ")) : laneSelect(`Lane for ${name}`, route, change));
+}
+
+function laneSelect(label, chosen, change) {
+  const options = [...line.status.gates, "default"].map((lane) => [lane, laneName(lane)]);
+  if (options.some(([lane]) => lane === chosen)) return select(label, options, chosen, change);
+  const picker = select(label, [["", chosen ? `No ${chosen}` : "None"], ...options], "", change);
+  picker.options[0].disabled = true;
+  picker.classList.add("bad");
+  return picker;
 }

@@ -6,28 +6,31 @@ import { askName, notify } from "../dialogs.js";
 import { choose } from "../chosen.js";
 import { el, fill, redraw } from "../dom.js";
 import { line } from "../line.js";
-import { reason, several, when } from "../words.js";
+import { reason, several, when, WORDS } from "../words.js";
 
-// The other reasons are for pictures with no whole piece in them, which teach nothing.
-const TEACHABLE = ["uncertain", "foreign", "two-toned", "too-small", "too-large"];
-const MOST_SHOWN = 48;
+const PIECES_A_PAGE = 48;
 
 export function rejectsView() {
   const [grid, nothing, tabs, labels] = [el(".photos"), el(".stack.empty"), el(".row.wrap"), el(".choices.scroll")];
   const picked = new Set();
-  let [recipe, classes] = [line.status.recipe?.name, []];
+  const more = el(".row.even");
+  let [recipe, classes, shown] = [line.status.recipe?.name, [], PIECES_A_PAGE];
 
   async function load(name = recipe) {
-    const rejected = (await get(at`rejected?limit=1000`)).filter((piece) => TEACHABLE.includes(piece.reason));
+    const rejected = (await get(at`rejected?limit=10000`)).filter((piece) => WORDS.teachable.includes(piece.reason));
     const recipes = await get(at`recipes`);
     const names = recipes.map((each) => each.name).filter((each) => rejected.some((piece) => piece.recipe === each));
     recipe = names.includes(name) ? name : names[0];
     classes = recipes.find((each) => each.name === recipe)?.classes ?? [];
-    picked.clear();
+    const waiting = rejected.filter((piece) => piece.recipe === recipe);
+    const listed = waiting.slice(0, shown);
+    // Pieces that were tapped meanwhile stay picked, for the next class.
+    for (const kept of picked) if (!listed.some((piece) => piece.kept === kept)) picked.delete(kept);
+    fill(more, waiting.length > shown && button(`Show more of ${waiting.length}`, () => load(recipe, (shown += PIECES_A_PAGE))));
     fill(tabs, names.length > 1 && names.map((each) => toggle(each, each === recipe, () => load(each))));
     fill(nothing, !recipe && empty("No rejected piece is waiting for a label."));
     nothing.hidden = Boolean(recipe);
-    fill(grid, rejected.filter((piece) => piece.recipe === recipe).slice(0, MOST_SHOWN).map((piece) => {
+    fill(grid, listed.map((piece) => {
       const caption = el("figcaption", el("b.name", reason(piece.reason)), el(".dim.clip", when(piece.time)));
       return pickable(at`kept/${piece.kept}`, piece.kept, picked, showLabels, caption);
     }));
@@ -35,10 +38,14 @@ export function rejectsView() {
   }
 
   async function label(className) {
-    if (!className) return;
+    if (!className || !picked.size) return;
+    const [labelled, into] = [[...picked], recipe];
+    picked.clear();
+    for (const tile of grid.querySelectorAll("[aria-pressed=true]")) Object.assign(tile, { disabled: true, ariaPressed: "false" });
+    showLabels();
     try {
-      for (const kept of picked) await post(at`recipes/${recipe}/photos/${className}`, { kept });
-      notify(`${several(picked.size, "photo")} added to ${className}. Teach again to use ${picked.size > 1 ? "them" : "it"}.`);
+      for (const kept of labelled) await post(at`recipes/${into}/photos/${className}`, { kept });
+      notify(`${several(labelled.length, "photo")} added to ${className}. Teach again to use ${labelled.length > 1 ? "them" : "it"}.`);
       choose(recipe);
     } finally {
       await load();
@@ -56,7 +63,7 @@ export function rejectsView() {
 
   load();
   return [
-    panel("Rejected pieces", button("Refresh", load), tabs, el(".stack.scroll", grid, nothing)),
+    panel("Rejected pieces", button("Refresh", load), tabs, el(".stack.scroll", grid, nothing, more)),
     panel("Label them as", null, el("p.small.dim", "Tap the pieces that you are sure of, then their class."),
       labels, el("a.button.fixed", { href: "#teach" }, "Go to Teach")),
   ];

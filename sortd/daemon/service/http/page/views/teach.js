@@ -1,21 +1,24 @@
 // Teach on the belt: choose a class, feed some pieces, drop the bad ones, teach, and go.
 
-import { at, get, put, remove } from "../api.js";
+import { at, get, patch, post, put, remove } from "../api.js";
 import { chosenOf, recipePicker } from "../chosen.js";
 import { button, panel, pickable, toggle, upload } from "../controls.js";
-import { ask, askName, notify } from "../dialogs.js";
+import { ask, askName, nameField, notify } from "../dialogs.js";
 import { el, fill, redraw, redrawList } from "../dom.js";
 import { feedingControls } from "../feeding.js";
 import { lessonPanel } from "../lesson.js";
 import { sameName, several } from "../words.js";
 
 const PHOTOS_A_PAGE = 48;
+// Classes that have no photo yet, and so no folder, by recipe.
+const unfed = new Map();
+const unfedOf = ({ name }) => unfed.get(name) ?? unfed.set(name, new Set()).get(name);
 
 export function teachView(signal) {
-  const [picker, classList, tools] = [el(".choices.fixed"), el(".choices.scroll"), el(".row")];
+  const [picker, classList, tools] = [el(".choices.fixed"), el(".choices.scroll"), el(".row.even")];
   const [heading, grid, hint, more] = [el("h3.clip.grow"), el(".photos"), el(".empty"), el(".row.even")];
   const picked = new Set();
-  let [recipe, photos, className, shown] = [null, {}, null, PHOTOS_A_PAGE];
+  let [recipe, photos, dropped, className, shown] = [null, {}, {}, null, PHOTOS_A_PAGE];
 
   const address = (file) => at`recipes/${recipe.name}/photos/${className}/${file}`;
   const target = () => className && {
@@ -29,13 +32,16 @@ export function teachView(signal) {
     const recipes = await get(at`recipes`);
     const next = chosenOf(recipes);
     redraw(picker, [recipes.map(({ name }) => name), next?.name], () => recipePicker(recipes, load));
-    const found = next ? await get(at`recipes/${next.name}/photos`) : {};
+    const found = await Promise.all([0, 1].map((isDropped) => (next ? get(at`recipes/${next.name}/photos?dropped=${isDropped}`) : {})));
     if (next?.name !== chosenOf(recipes)?.name) return;
     const isOther = next?.name !== recipe?.name;
-    [recipe, photos] = [next, found];
-    if (isOther || !className) open(Object.keys(photos)[0]);
+    [recipe, photos, dropped] = [next, ...found];
+    if (isOther || !className) open(classNames()[0]);
     else show();
   }
+
+  const classNames = () => (recipe ? [...new Set([...Object.keys(photos), ...unfedOf(recipe)])] : []);
+  const known = (name) => classNames().find((each) => sameName(each, name));
 
   function open(name) {
     [className, shown] = [name, PHOTOS_A_PAGE];
@@ -46,12 +52,47 @@ export function teachView(signal) {
 
   async function addClass() {
     const name = await askName("Add a class", "Class name", "Add");
-    if (name) open(Object.keys(photos).find((known) => sameName(known, name)) ?? name);
+    if (!name) return;
+    if (!known(name)) unfedOf(recipe).add(name);
+    open(known(name));
+  }
+
+  async function rename() {
+    const name = (await ask(`Rename ${className}`, nameField("Class name", className), "Rename"))?.name.trim();
+    if (!name || name === className) return;
+    const other = known(name) !== className && known(name);
+    const merging = el("p", `Its photos join those of ${other}, and the two cannot be parted again.`);
+    if (other && !(await ask(`Merge ${className} into ${other}?`, merging, "Merge"))) return;
+    if (photos[className]) await patch(at`recipes/${recipe.name}/classes/${className}`, { name });
+    else if (!other) unfedOf(recipe).add(name);
+    unfedOf(recipe).delete(className);
+    open(other || name);
+    await load();
+  }
+
+  async function removeClass() {
+    const effect = el("p", "Its photos are dropped, and can be brought back. The recipe forgets it at the next Teach.");
+    if (!(await ask(`Remove ${className}?`, effect, "Remove"))) return;
+    if (photos[className]) await remove(at`recipes/${recipe.name}/classes/${className}`);
+    unfedOf(recipe).delete(className);
+    className = null;
+    await load();
+  }
+
+  async function bringBack(name) {
+    await post(at`recipes/${recipe.name}/classes/${name}/undrop`);
+    open(name);
+    await load();
+  }
+
+  function enlarge() {
+    const [file] = picked;
+    return ask(file, el("img.enlarged", { src: address(file), alt: file }), "Close", null);
   }
 
   async function drop() {
     const files = [...picked].map(address);
-    const warning = el("p", "They are deleted from the recipe's photos for good.");
+    const warning = el("p", "They leave the recipe's photos, and can be brought back.");
     if (!(await ask(`Drop ${several(files.length, "photo")}?`, warning, "Drop"))) return;
     picked.clear();
     await Promise.all(files.map(remove)).finally(load);
@@ -59,28 +100,36 @@ export function teachView(signal) {
 
   async function addFiles(files) {
     const uploads = files.map((file) => [address(file.name), file]);
-    try {
-      for (const [to, file] of uploads) await put(to, file);
-      notify(`${several(files.length, "photo")} added`);
-    } finally {
-      await load();
+    const refused = [];
+    for (const [index, [to, file]] of uploads.entries()) {
+      notify(`Sending ${index + 1} of ${files.length}`);
+      await put(to, file).catch((error) => {
+        if (error.status === 401) throw error;
+        refused.push(el("p", el("b", file.name), `: ${error.message}`));
+      });
     }
+    notify(`${several(files.length - refused.length, "photo")} added`);
+    await load();
+    if (refused.length) await ask(`${refused.length} of ${several(files.length, "file")} could not be added`, el(".scroll.bins", refused), "Close", null);
   }
 
   function show() {
-    const counts = new Map(Object.entries(photos).map(([name, files]) => [name, files.length]));
+    const counts = new Map(classNames().map((name) => [name, photos[name]?.length ?? 0]));
     if (className && !counts.has(className)) counts.set(className, 0);
-    redraw(classList, [[...counts], className], () => [...counts].map(([name, count]) =>
-      toggle([el("span.name", name), el("span.dim", count)], name === className, () => open(name), "choice")));
+    redraw(classList, [[...counts], className, dropped], () => [
+      [...counts].map(([name, count]) =>
+        toggle([el("span.name", name), el("span.dim", count)], name === className, () => open(name), "choice")),
+      Object.entries(dropped).map(([name, files]) =>
+        button(el("span.name.small", `Bring back ${files.length} of ${name}`), () => bringBack(name), { kind: "choice" })),
+    ]);
     addButton.disabled = !recipe;
     heading.textContent = className ?? "Photos";
-    redraw(tools, [recipe?.name, className, picked.size], () => className && [
-      button(picked.size ? `Drop ${picked.size}` : "Drop", drop, { disabled: !picked.size }),
-      upload("Upload", ".jpg,.jpeg,.png,.bmp,.tif,.tiff", addFiles, true),
-    ]);
+    redraw(tools, [recipe?.name, className, picked.size], () => className && (picked.size
+      ? [button(`Drop ${picked.size}`, drop), button("Enlarge", enlarge, { disabled: picked.size > 1 })]
+      : [upload("Upload", ".jpg,.jpeg,.png,.bmp,.tif,.tiff", addFiles, true), button("Rename", rename), button("Remove", removeClass)]));
     // Pictures from the belt are named by their time, so this puts the newest first.
     const files = counts.get(className) ? photos[className].toReversed() : [];
-    redrawList(grid, files.slice(0, shown), address, (file) => pickable(address(file), file, picked, show));
+    redrawList(grid, files.slice(0, shown), address, (file) => pickable(address(file), file, picked, show, el("figcaption.dim.clip.file", file)));
     redraw(more, files.length > shown, (isCut) => isCut && button("Show more", () => show((shown += PHOTOS_A_PAGE))));
     hint.textContent = nextStep(recipe, className);
     hint.hidden = files.length > 0;
@@ -91,7 +140,7 @@ export function teachView(signal) {
   load();
   return [
     panel("Recipe", null, picker, el("h2", "Classes"), classList, addButton),
-    el("section.panel", el("header", heading, tools), el(".stack.scroll", grid, hint, more), feeding.node),
+    el("section.panel", el("header", heading), tools, el(".stack.scroll", grid, hint, more), feeding.node),
     lesson.node,
   ];
 }
