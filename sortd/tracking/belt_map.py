@@ -207,7 +207,7 @@ def _lies_in(shadow: Shadow, outline: Span) -> bool:
     over_trail = shadow.cut_at_trail and outline.start_mm < seen.end_mm < outline.end_mm
     if over_lead or over_trail:
         return math.isfinite(outline.length_mm)
-    return outline.mostly_meets(seen) or (
+    return outline.mostly_meets(seen.widened(shadow.edge_doubt_mm)) or (
         math.isinf(outline.length_mm) and outline.shared(seen).length_mm > unseen_mm(shadow)
     )
 

@@ -10,7 +10,7 @@ from sortd.tracking.spans import Span
 
 # A command that must not be late is on its way this long before its count, beside the link's time.
 SPARE_S = 0.02
-EXCHANGES_TO_COMMAND = 3
+EXCHANGES_TO_COMMAND = 3  # the poll that brings the news, one that is under way, and its own
 SLOWEST_EXCHANGE_S = 0.05  # a longer silence is a fault, and not the link's pace
 SMOOTHING = 0.05
 
@@ -19,7 +19,9 @@ class Aiming:
     def __init__(self, line: Line, belt: BeltMotion) -> None:
         self._line = line
         self._belt = belt
-        self._exchange_s = line.controller.poll_s + line.controller.scan_s
+        self._round_trip_s = self._between_replies_s = (
+            line.controller.poll_s + line.controller.scan_s
+        )
         self.schedules = {name: GateSchedule(name, gate) for name, gate in line.gates.items()}
 
     def set_strokes(self, strokes_s: Mapping[str, float]) -> None:
@@ -30,9 +32,12 @@ class Aiming:
         for schedule in self.schedules.values():
             schedule.strokes.clear()
 
-    def on_reply(self) -> None:
+    def on_reply(self, was_hurried: bool) -> None:
+        """An exchange that did not wait for the poll shows how long the link itself takes."""
         silence_s = min(self._belt.silence_s, SLOWEST_EXCHANGE_S)
-        self._exchange_s += SMOOTHING * (silence_s - self._exchange_s)
+        self._between_replies_s += SMOOTHING * (silence_s - self._between_replies_s)
+        if was_hurried:
+            self._round_trip_s += SMOOTHING * (silence_s - self._round_trip_s)
 
     @property
     def notice_mm(self) -> float:
@@ -42,11 +47,12 @@ class Aiming:
     @property
     def last_call_mm(self) -> float:
         """One sent any later is likely to be late."""
-        return self._belt.speed_mm_per_s * EXCHANGES_TO_COMMAND * self._exchange_s
+        ahead_s = self._between_replies_s + (EXCHANGES_TO_COMMAND - 1) * self._round_trip_s
+        return self._belt.speed_mm_per_s * ahead_s
 
     def earliest_place_mm(self, lane: str) -> float:
         """A stroke short of this place would be late."""
-        in_flight_mm = self._belt.speed_mm_per_s * self._exchange_s
+        in_flight_mm = self._belt.speed_mm_per_s * self._round_trip_s
         return self._belt.position_mm + in_flight_mm - self.schedules[lane].gate.distance_mm
 
     def lead_mm(self, lane: str, aim: Span) -> float:

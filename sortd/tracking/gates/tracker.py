@@ -101,10 +101,10 @@ class GateTracker(Tracker[Request, Reply]):
         self._firings.disturb()
 
     def on_reply(self, reply: Reply, made: Window, now_s: float) -> None:
-        was_known = self._belt.boot != 0
+        was_known, was_hurried = self._belt.boot != 0, self._client.has_commands
         news = self._client.on_reply(reply, made)
         self.inputs, self.requested_recipe = reply.inputs, reply.recipe
-        self._aiming.on_reply()
+        self._aiming.on_reply(was_hurried)
         if news.restarted:
             self._end_growing_shadow()
             self._pairing.add_unknown_pulses(self._belt.when(reply.now_us).latest_s)
