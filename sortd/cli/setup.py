@@ -42,7 +42,7 @@ def check(
     ] = False,
     rate: Annotated[
         float | None,
-        typer.Option(help="Forecast a random feed of so many pieces a second. Else the best."),
+        typer.Option(help="Forecast a feed of so many pieces a second. Else the best."),
     ] = None,
     settings: Annotated[
         bool, typer.Option("--settings", help="Only print the line file as it is read, in JSON.")

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from sortd.commissioning.sight import Seen, Sight, sight_of
 from sortd.settings.line import ControllerSettings, Gate, Line
 from sortd.settings.recipe import Recipe
 from sortd.tracking.belt_motion import COUNT_ERROR, SPEED_BASE_S
@@ -11,9 +12,11 @@ from sortd.tracking.gates import sweeps
 from sortd.tracking.gates.aiming import EXCHANGES_TO_COMMAND
 from sortd.tracking.gates.schedule import GateSchedule, Stroke
 from sortd.tracking.spans import Span
+from sortd.tracking.strips import bare_belt_mm
 
 # Allowances for what no file states. `sortd doctor` measures the real figures.
 VISION_S = 5e-3
+JOINED_VISION_S = 40e-3  # a slab's last picture, and its verdict
 ETHERNET_TURNAROUND_S = 0.4e-3
 USB_SERIAL_TURNAROUND_S = 2e-3
 # An Uno's USB chip holds the end of a reply until its next flush, whatever the driver is told.
@@ -28,6 +31,7 @@ _COBS_FRAMING_BYTES = 6
 
 @dataclass(frozen=True, slots=True)
 class Budget:
+    sight: Sight
     first_gate: str
     available_s: float  # from the camera pulse to energising that gate, at top speed
     gates_available_s: dict[str, float]  # the same for each gate
@@ -41,6 +45,10 @@ class Budget:
     @property
     def needed_s(self) -> float:
         return sum(self.steps_s.values())
+
+    @property
+    def frame_s(self) -> float:
+        return self.steps_s["exposure"] + self.steps_s["transfer"]
 
     @property
     def bottleneck(self) -> str:
@@ -57,11 +65,12 @@ def budget_of(line: Line, recipe: Recipe | None = None) -> Budget:
     strokes_s = {name: gate.stroke_s for name, gate in line.gates.items()}
     strokes_s |= recipe.strokes_s if recipe else {}
     cycle_s = exchange_s(controller) + controller.poll_s
+    sight = sight_of(line, recipe)
     steps_s = {
         "trigger": camera.trigger_delay_s,
         "exposure": exposure_s or 0.0,
         "transfer": camera.transfer_time_s,
-        "vision": VISION_S,
+        "vision": JOINED_VISION_S if sight.seen is Seen.JOINED else VISION_S,
         "link": EXCHANGES_PER_VERDICT * exchange_s(controller),
         "scan": controller.scan_s,
     }
@@ -77,9 +86,10 @@ def budget_of(line: Line, recipe: Recipe | None = None) -> Budget:
     gates_mm = max(gates_mm, belt.longest_piece_mm + line.fork.debounce_mm)
     pitch_mm = max(gates_mm, belt.speed_mm_per_s * max(intervals_s.values()))
     intervals_s["gates"] = gates_mm / belt.speed_mm_per_s
-    available_s = {name: _available_s(line, name, strokes_s[name]) for name in line.gates}
+    available_s = {name: _available_s(line, sight, name, strokes_s[name]) for name in line.gates}
     first_gate = min(available_s, key=available_s.__getitem__)
     return Budget(
+        sight=sight,
         first_gate=first_gate,
         available_s=available_s[first_gate],
         gates_available_s=available_s,
@@ -110,8 +120,10 @@ def exchange_s(controller: ControllerSettings) -> float:
     return waiting_s + size_bytes * controller.bits_per_byte / controller.baud
 
 
-def pulse_mm(line: Line) -> float:
-    """How far the longest piece's centre is past the fork when the camera is pulsed."""
+def pulse_mm(line: Line, sight: Sight) -> float:
+    """How far the longest piece's centre is past the fork when its last picture is taken."""
+    if sight.seen is Seen.JOINED:
+        return line.camera.distance_mm + line.belt.longest_piece_mm / 2 + bare_belt_mm(line)
     return max(line.camera.distance_mm, line.belt.longest_piece_mm / 2 + line.fork.debounce_mm)
 
 
@@ -151,12 +163,12 @@ def _closest_pitch_mm(line: Line, name: str, stroke_s: float) -> float:
     return max(line.belt.longest_piece_mm / 2 + clearance_mm, stroke.ready_at_mm - stroke.place_mm)
 
 
-def _available_s(line: Line, name: str, stroke_s: float) -> float:
+def _available_s(line: Line, sight: Sight, name: str, stroke_s: float) -> float:
     top = line.belt.max_speed_mm_per_s
     at_top_speed = sweeps.Ballistics(line, line.gates[name], top, sweeps.Speeds(0.0, top))
     stroke = _centred_stroke(line, name, stroke_s, at_top_speed)
     # No command is sent before the whole sweep has passed the fork.
-    return (stroke.position_mm - max(pulse_mm(line), stroke.sweep.end_mm)) / top
+    return (stroke.position_mm - max(pulse_mm(line, sight), stroke.sweep.end_mm)) / top
 
 
 def _pairing_window_s(line: Line) -> float:

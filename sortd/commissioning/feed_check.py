@@ -1,4 +1,4 @@
-"""What `check` says of a random feed."""
+"""What `check` says of the feed."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -53,16 +53,24 @@ class FeedCheck:
 
     def _judge_feed(self) -> Iterator[Finding]:
         best, asked = self._best, self._asked
-        yield ok("best feed", f"{_in_words(best)}, limited by {LIMIT_WORDS[best.limit]}")
+        yield ok("best feed", f"{self._in_words(best)}, limited by {LIMIT_WORDS[best.limit]}")
         if asked is not best:
             lost = [(limit, share) for limit, share in asked.losses.items() if share > WORTH_NAMING]
-            text = _in_words(asked)
+            text = self._in_words(asked)
             text += "".join(f"; {share:.0%} lost to {LIMIT_WORDS[limit]}" for limit, share in lost)
             is_faster = asked.feed_per_s > best.feed_per_s
             if is_faster and asked.sorted_per_s < OVERFED * best.sorted_per_s:
                 yield warning("feed", text, f"feed {best.feed_per_s:g} a second, and sort more")
             else:
                 yield ok("feed", text)
+
+    def _in_words(self, forecast: Yield) -> str:
+        an_hour = float(f"{3600 * forecast.sorted_per_s:.3g}")
+        spacing = "evenly fed" if self._forecast.is_even else "at random"
+        return (
+            f"of {forecast.feed_per_s:g} a second {spacing}, {forecast.sorted_share:.0%} are "
+            f"sorted: {an_hour:,.0f} an hour"
+        )
 
     def _judge_margins(self) -> Iterator[Finding]:
         line, asked = self._line, self._asked
@@ -98,11 +106,3 @@ def _figures(forecast: Yield) -> dict[str, float]:
         "sorted_share": forecast.sorted_share,
         "sorted_per_hour": round(3600 * forecast.sorted_per_s),
     }
-
-
-def _in_words(forecast: Yield) -> str:
-    an_hour = float(f"{3600 * forecast.sorted_per_s:.3g}")
-    return (
-        f"of {forecast.feed_per_s:g} a second at random, {forecast.sorted_share:.0%} are sorted: "
-        f"{an_hour:,.0f} an hour"
-    )

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from sortd.commissioning.budget import Budget, ballistics_at_last_call, exchange_s, pulse_mm
+from sortd.commissioning.budget import Budget, ballistics_at_last_call, exchange_s
 from sortd.commissioning.findings import Finding, fault, ms, ok, warning
+from sortd.commissioning.sight import Seen
+from sortd.commissioning.sight_check import check_sight
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.tracking.dialects import dialect_of
@@ -17,7 +19,6 @@ COMFORTABLE_MARGIN = 1.5
 def check_line(line: Line, budget: Budget) -> Iterator[Finding]:
     yield from check_budget(line, budget)
     yield from _link(line)
-    yield from _view(line)
     yield from check_scan(line)
     if dialect_of(line.controller).commands_gates:
         yield from _encoder(line)
@@ -35,6 +36,7 @@ def check_budget(line: Line, budget: Budget) -> Iterator[Finding]:
     """The figures that a recipe can change."""
     yield _timing(line, budget)
     yield _blur(line, budget)
+    yield from check_sight(line, budget.sight, budget)
     yield ok(
         "spacing",
         f"at least {budget.gap_mm:.1f} mm between the longest pieces, "
@@ -65,6 +67,8 @@ def _timing(line: Line, budget: Budget) -> Finding:
     report = fault if budget.needed_s > budget.available_s else warning
     further_mm = short_s * line.belt.max_speed_mm_per_s
     remedy = f"move {budget.first_gate} {further_mm + 0.5:.0f} mm further on, or slow the belt"
+    if budget.sight.seen is Seen.JOINED and budget.sight.view_mm is None:
+        remedy += "; if one picture holds a slab, give camera.region"
     return report("timing", text, remedy, line.source.place("gates", budget.first_gate, "distance"))
 
 
@@ -98,25 +102,6 @@ def _link(line: Line) -> Iterator[Finding]:
             "the timeout is shorter than two scans",
             f"raise controller.timeout to {ms(3 * controller.scan_s)}",
             place("controller", "timeout"),
-        )
-
-
-def _view(line: Line) -> Iterator[Finding]:
-    camera, belt = line.camera, line.belt
-    if (late_mm := pulse_mm(line) - camera.distance_mm) > 0:
-        yield warning(
-            "camera",
-            f"the longest piece is {late_mm:.0f} mm past the view's centre when it clears the fork",
-            f"move the camera {late_mm + 0.5:.0f} mm further from the fork",
-            line.source.place("camera", "distance"),
-        )
-    moved_mm = camera.trigger_delay_s * belt.max_speed_mm_per_s
-    if moved_mm > belt.longest_piece_mm / 2:
-        yield warning(
-            "camera",
-            f"a piece may move {moved_mm:.0f} mm between its pulse and its picture",
-            "wire a hardware trigger, or slow the belt",
-            line.source.place("camera", "trigger"),
         )
 
 

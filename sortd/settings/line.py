@@ -275,6 +275,19 @@ class Line(SettingsFile):
     def last_gate_mm(self) -> float:
         return max(gate.distance_mm for gate in self.gates.values())
 
+    @property
+    def can_join_pictures(self) -> bool:
+        """That takes pulses along a piece, each at a known count."""
+        return self.controller.kind.dialect == "gates" and self.camera.trigger == "hardware"
+
+    def view_mm(self, settings: CameraSettings | None = None) -> float | None:
+        """A picture's length along the belt, under a recipe's settings. None if no file says."""
+        region = (settings and settings.region) or self.camera.region
+        if region is None:
+            return None
+        along_px = region.width if self.camera.axis == "x" else region.height
+        return along_px * self.camera.mm_per_pixel
+
     @model_validator(mode="after")
     def _gates_are_distinct_and_in_reach(self) -> Self:
         if not self.gates:

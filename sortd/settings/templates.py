@@ -48,11 +48,13 @@ belt:
   max_speed: 650 mm/s       # SET: the fastest that the drive can ever run it
   ramp_time: 300 ms         # SET: the least that it takes between rest and that speed
   backlash: 1.5 mm          # SET: more than a stopped belt rolls back
+  tolerance: {tolerance:<14} # SET: how far a piece may slide, and a distance be out
   shortest_piece: {shortest_piece:<9} # SET
   longest_piece: {longest_piece:<10} # SET
 
 camera:
   # producer: /opt/vendor/producer.cti   # else GENICAM_GENTL64_PATH is searched
+  # sensor: line                         # for a line-scan camera
   # serial: 40012345                     # needed if there are several cameras
   exposure: 100 us          # SET
   gain: 0 dB
@@ -117,13 +119,14 @@ max_error: {max_error}
 
 def new_line_text(product: str, link: str, gates: int) -> str:
     slabs = product == "slab"
-    gate, first_mm, step_mm = (_PUSHER, 1500, 750) if slabs else (_AIR_JET, 250, 60)
+    gate, first_mm, step_mm = (_PUSHER, 3400, 2500) if slabs else (_AIR_JET, 250, 60)
     return _LINE.format(
         schema=LINE_SCHEMA,
         controller=_controller_text(link).format(scan="10 ms" if slabs else "2 ms"),
-        shortest_piece="200 mm" if slabs else "5 mm",
-        longest_piece="500 mm" if slabs else "15 mm",
-        transfer_time="40 ms" if slabs else "3 ms",
+        tolerance="6 mm" if slabs else "1 mm",
+        shortest_piece="400 mm" if slabs else "5 mm",
+        longest_piece="2200 mm" if slabs else "15 mm",
+        transfer_time="50 ms" if slabs else "3 ms",
         camera_distance="400 mm" if slabs else "60 mm",
         gates="".join(
             gate.format(output=index + 1, distance=f"{first_mm + index * step_mm} mm")

@@ -46,6 +46,8 @@ def test_new_line_passes_its_check(product, link, tmp_path):
     checked = sortd("check", tmp_path / "line.yaml", tmp_path / "recipes/first.yaml", "--json")
     levels = {each["topic"]: each["level"] for each in json.loads(checked.stdout)["findings"]}
     assert levels.pop("model") == "warning"
+    if (product, link) == ("slab", "modbus-result"):
+        assert levels.pop("sight") == levels.pop("camera") == "warning"
     assert checked.exit_code == 0 and set(levels.values()) == {"ok"}
 
 
@@ -188,6 +190,39 @@ def test_simulator_feeds_no_closer_than_check_allows(link, rate_per_s, options):
     budget = budget_of(line)
     assert not [each for each in check_line(line, budget) if each.level is Level.FAULT]
     assert budget.pitch_mm <= geometry.pitch_mm * (1 - geometry.irregularity)
+
+
+REGION = {("camera", "region", "width"): 2940, ("camera", "region", "height"): 2048}
+NARROW = REGION | {("camera", "region", "width"): 800}
+
+
+@pytest.mark.parametrize(
+    ("changes", "level", "expected"),
+    [
+        ({}, "ok", "which `sortd doctor` measures"),
+        (REGION, "ok", "a picture every 244 mm"),
+        (REGION | {("camera", "transfer_time"): "300 ms"}, "warning", "some slabs would lack"),
+        (REGION | {("camera", "transfer_time"): "400 ms"}, "fault", "every long slab would lack"),
+        (NARROW | {("camera", "transfer_time"): "5 ms"}, "warning", "bare belt"),
+        (REGION | {("camera", "trigger"): "software"}, "warning", "only a part of a slab is seen"),
+        ({("controller", "link"): "modbus-result"}, "warning", "only a part of a slab is seen"),
+        ({("camera", "sensor"): "line"}, "ok", "6,500 lines a second"),
+        ({("camera", "sensor"): "line", ("camera", "exposure"): "200 us"}, "fault", "too many"),
+        ({("camera", "sensor"): "line", ("camera", "trigger"): "software"}, "fault", "cannot work"),
+    ],
+)
+def test_how_much_of_a_slab_is_seen_is_said(changes, level, expected, tmp_path):
+    sortd("init", tmp_path, "--product", "slab")
+    update_yaml(tmp_path / "line.yaml", changes)
+    line = load_line(tmp_path / "line.yaml")
+    (finding,) = (each for each in check_line(line, budget_of(line)) if each.topic == "sight")
+    assert finding.level == level and expected in finding.text
+
+
+def test_gate_that_a_slabs_centre_passes_before_its_end_is_seen_is_too_near(tmp_path):
+    sortd("init", tmp_path, "--product", "slab")
+    update_yaml(tmp_path / "line.yaml", {("gates", "lane_1", "distance"): "1400 mm"})
+    assert "lane_1 is too near" in sortd("check", tmp_path / "line.yaml").stdout
 
 
 def test_recipe_is_held_to_its_model_and_the_model_to_the_line(line_path):

@@ -11,6 +11,8 @@ from sortd.commissioning.budget import VISION_S, Budget
 from sortd.commissioning.doctor import controller, pc, signs
 from sortd.commissioning.doctor.picture import examine_picture
 from sortd.commissioning.findings import Finding, failure, fault, ms, ok, warning
+from sortd.commissioning.sight import Seen, sight_of
+from sortd.commissioning.sight_check import check_sight
 from sortd.devices.camera.camera import SNAPSHOT_WAIT_S, Camera
 from sortd.devices.camera.discovery import list_cameras
 from sortd.devices.camera.producers import find_producers
@@ -62,8 +64,16 @@ class DeviceExam:
         if not camera.has_trigger:
             yield fault("camera", "cannot be triggered", "Use one with a trigger input.")
             return
+        yield from self._judge_view(frame)
         yield from self._time_camera(camera, frame)
         self._camera = camera
+
+    def _judge_view(self, frame: Frame) -> Iterator[Finding]:
+        """What `check` could not say of slabs, if no file gives the size of the picture."""
+        line, camera = self._line, self._line.camera
+        if self._budget.sight.seen is Seen.JOINED and camera.sensor == "area" and not camera.region:
+            view_mm = (frame.width if camera.axis == "x" else frame.height) * camera.mm_per_pixel
+            yield from check_sight(line, sight_of(line, None, view_mm), self._budget)
 
     def _time_camera(self, camera: Camera, frame: Frame) -> Iterator[Finding]:
         camera.divert_trigger(to_software=True)

@@ -1,1 +1,1 @@
-"""What a line sorts of a random feed: a sample goes through the planner's margins. Pure."""
+"""What a line sorts of its feed: a sample goes through the planner's margins. Pure."""

@@ -5,12 +5,14 @@ from itertools import pairwise
 
 from sortd.commissioning.budget import Budget
 from sortd.commissioning.forecast.sample import Limit, SampledPiece
+from sortd.commissioning.sight import Seen
 from sortd.settings.line import Line
 from sortd.tracking.dialects import dialect_of
 from sortd.tracking.gates.client import stretch_mm
 from sortd.tracking.gates.sweeps import switching_delay_s
 from sortd.tracking.placing import RIM_MM, RIM_SHARE
 from sortd.tracking.spans import Span
+from sortd.tracking.strips import pulsing_for
 
 UNPARTED_SHARE = 0.1  # of the touching pairs, which vision takes for one piece
 
@@ -19,7 +21,9 @@ def take_pictures(line: Line, budget: Budget, pieces: list[SampledPiece]) -> Non
     for ahead, behind in pairwise(pieces):
         if ahead.place.end_mm == behind.place.start_mm and behind.luck < UNPARTED_SHARE:
             ahead.loss = behind.loss = Limit.TOUCHING
-    if dialect_of(line.controller).commands_gates:
+    if budget.sight.seen is Seen.JOINED:
+        _pulse_along_each_slab(line, budget, pieces)
+    elif dialect_of(line.controller).commands_gates:
         _pulse_each_stretch(line, budget, pieces)
     else:
         _ask_about_each_shadow(line, budget, pieces)
@@ -34,10 +38,22 @@ def _shadows(pieces: list[SampledPiece], unseen_gap_mm: float) -> list[list[Samp
     return shadows
 
 
+def _pulse_along_each_slab(line: Line, budget: Budget, pieces: list[SampledPiece]) -> None:
+    """A slab that lacks any one of its pictures is rejected."""
+    if line.camera.sensor == "line" or budget.sight.view_mm is None:
+        return
+    pitch_mm = pulsing_for(line, budget.sight.view_mm).stretch_mm
+    frame_mm = line.belt.speed_mm_per_s * budget.frame_s
+    for piece in pieces:
+        length_mm = piece.place.length_mm
+        if length_mm > pitch_mm and (pitch_mm + length_mm % pitch_mm) / 2 < frame_mm:
+            piece.loss = Limit.CAMERA
+
+
 def _pulse_each_stretch(line: Line, budget: Budget, pieces: list[SampledPiece]) -> None:
     speed_mm_per_s, longest_mm = line.belt.speed_mm_per_s, stretch_mm(line)
     scan_mm = speed_mm_per_s * switching_delay_s(line)
-    frame_mm = speed_mm_per_s * (budget.steps_s["exposure"] + budget.steps_s["transfer"])
+    frame_mm = speed_mm_per_s * budget.frame_s
     window_mm = speed_mm_per_s * budget.pairing_window_s
     pictured, last_piece = Span(-math.inf, -math.inf), pieces[0]
     for shadow in _shadows(pieces, line.fork.debounce_mm + scan_mm / 2):

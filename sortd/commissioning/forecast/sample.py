@@ -1,4 +1,4 @@
-"""A sample of random feed, and all that can keep its pieces from their bins."""
+"""A sample of feed, and all that can keep its pieces from their bins."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,7 @@ from sortd.tracking.spans import Span
 
 PIECES = 1500
 TOUCHING_SHARE = 0.05
+UNEVENNESS = 0.3  # of an even feed's gaps, either way
 
 
 class Limit(StrEnum):
@@ -59,12 +60,15 @@ def _draws() -> list[tuple[float, ...]]:
     return list(zip(*(random.sample(shares, PIECES) for _ in range(4)), strict=True))
 
 
-def lay_sample(line: Line, lanes: Sequence[str | None], feed_per_s: float) -> list[SampledPiece]:
+def lay_sample(
+    line: Line, lanes: Sequence[str | None], feed_per_s: float, is_even: bool
+) -> list[SampledPiece]:
     belt, apart = line.belt, 1 - TOUCHING_SHARE
     mean_gap_mm = max(0.0, belt.speed_mm_per_s / feed_per_s - mean_length_mm(line))
     pieces, end_mm = [], 0.0
     for gap, size, lane, luck in _draws():
-        start_mm = end_mm + max(0.0, -math.log(gap / apart)) * mean_gap_mm / apart
+        at_random = max(0.0, -math.log(gap / apart)) / apart
+        start_mm = end_mm + mean_gap_mm * (1 + UNEVENNESS * (2 * gap - 1) if is_even else at_random)
         end_mm = start_mm + size * belt.longest_piece_mm + (1 - size) * belt.shortest_piece_mm
         pieces.append(SampledPiece(Span(start_mm, end_mm), lanes[int(lane * len(lanes))], luck))
     return pieces

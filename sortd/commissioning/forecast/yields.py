@@ -1,4 +1,4 @@
-"""What a line sorts of a random feed, and how fast that is best fed."""
+"""What a line sorts of its feed, and how fast it is best fed."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ FULLEST_BELT = 0.85  # the share of it that pieces can cover
 LINK_HEADROOM = 0.7  # a random feed comes in bursts
 RATE_STEP = 0.85
 MOST_STEPS = 30
-NEARLY_THE_MOST = 0.98
+NEARLY_THE_MOST = 0.99
 WELL_PAST_THE_PEAK = 0.9
 
 LIMIT_WORDS = {
@@ -56,6 +56,7 @@ class YieldForecast:
         self._line = line
         self._budget = budget_of(line, recipe)
         self._routing = routing_of(line, recipe)
+        self.is_even = self._budget.sight.of_slabs  # loose pieces come at random
         self.full_belt_per_s = line.belt.speed_mm_per_s / mean_length_mm(line)
         commands_gates = dialect_of(line.controller).commands_gates
         self._link_per_s = self._budget.rates_per_s["link"] if commands_gates else float("inf")
@@ -70,7 +71,7 @@ class YieldForecast:
         if feed_per_s > self._link_per_s:
             # The controller's reports fall ever further behind, so no belt is known in time.
             return Yield(feed_per_s, {Limit.LINK: 1.0}, Limit.LINK)
-        sample = lay_sample(self._line, self._routing.lanes, feed_per_s)
+        sample = lay_sample(self._line, self._routing.lanes, feed_per_s, self.is_even)
         take_pictures(self._line, self._budget, sample)
         fire_gates(self._line, self._budget, self._routing, sample)
         counts = Counter(piece.loss for piece in sample)
