@@ -3,9 +3,10 @@ from random import Random
 import pytest
 
 from hw_sim.campaign.daemon import VirtualDaemon
+from hw_sim.campaign.shift import Shift
 from hw_sim.plant import Plant
 from hw_sim.world.line_file import line_file
-from hw_sim.world.machines import fastest
+from hw_sim.world.machines import cell, fastest
 from sortd.line.alarm_board import AlarmBoard
 from sortd.model.windows import Window
 from sortd.settings.line import Line
@@ -30,6 +31,20 @@ def fed_until_slip_stops_the_feeder(rate_per_s, seed):
 @pytest.mark.parametrize("rate_per_s", [10, 50, 200])
 def test_slip_stops_the_feeder_within_ten_pieces(rate_per_s):
     assert all(fed_until_slip_stops_the_feeder(rate_per_s, seed) <= 10 for seed in range(2))
+
+
+@pytest.mark.parametrize("fault", ["belt-slip", "gate-stuck-open"])
+def test_cells_sensors_stop_the_feeder_within_a_second_of_a_fault_that_misroutes(fault):
+    shift = Shift(cell())
+    plant = shift.plant()
+    daemon = VirtualDaemon(plant, shift.line())
+    plant.world.advance(5)
+    plant.faults.inject(fault, 10)
+    while plant.world.feeder.running and plant.world.now_s < 6:
+        plant.world.advance(plant.world.now_s + 0.005)
+    assert not plant.world.feeder.running
+    plant.world.advance(8)
+    assert daemon.alarms[fault]
 
 
 def test_exit_fork_alone_sees_slip_that_makes_pieces_seem_too_long(monkeypatch):
