@@ -1,5 +1,6 @@
 """Puts a recipe, its model and a line's calibration together."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -113,7 +114,9 @@ def line_optics(line: Line | None) -> Optics:
     camera = line.camera
     flat_field = flat_field_of(read_photo(camera.flat_field)) if camera.flat_field else None
     matrix = np.array(camera.colour_matrix) if camera.colour_matrix else None
-    return Optics(camera.mm_per_pixel, camera.axis, flat_field, matrix)
+    patch = camera.reference_patch
+    patch_px = (patch.x + patch.width / 2, patch.y + patch.height / 2) if patch else None
+    return Optics(camera.mm_per_pixel, camera.axis, flat_field, matrix, patch_px=patch_px)
 
 
 def _optics_for(model: Model, line: Line | None) -> Optics:
@@ -126,4 +129,4 @@ def _optics_for(model: Model, line: Line | None) -> Optics:
     # Calibrated Lab and Lab that assumes sRGB are different spaces. A model stays in its own.
     if matrix is not None and optics.colour_matrix is not None:
         matrix = optics.colour_matrix
-    return Optics(optics.mm_per_pixel, optics.travel, optics.flat_field, matrix)
+    return replace(optics, colour_matrix=matrix)

@@ -92,12 +92,13 @@ class Sorter:
 
 
 def warming_frame(like: Frame) -> Frame:
-    """A frame of the same kind with a piece in it. Also compiles what only a clump calls on."""
+    """A frame of the same kind with pieces in it. Also compiles what only a clump calls on."""
     cut_along_valleys(np.zeros((2, 2), np.uint8))
     white = 2**like.bits - 1
     pixels = np.full_like(like.pixels, white * 4 // 5)
     rows, columns = like.height // 3, like.width // 3
     pixels[rows:-rows, columns:-columns] = white // 4
+    pixels[rows:-rows, : columns // 2] = white // 4  # a neighbour
     return replace(like, pixels=pixels)
 
 

@@ -19,7 +19,7 @@ from hw_sim.pictures.amber import AMBER_CLASSES, nugget
 from hw_sim.pictures.parquet import draw_slab
 from hw_sim.pictures.scene import BELT_WHITE, VGA, dusty_belt, expose, lay
 from sortd.vision.imaging.frame import Frame
-from sortd.vision.segment.cutout import CutOut, cut_out, cut_out_all
+from sortd.vision.segment.cutout import CutOut, Optics, cut_out, cut_out_all
 
 BLACK, AMBER, GREEN, GREY = (25, 25, 25), (40, 140, 200), (60, 150, 70), (150, 150, 150)
 
@@ -98,6 +98,14 @@ def test_what_cannot_be_parted_is_touching(rng):
 def test_crumbs_are_not_pieces(rng):
     frame, _ = discs(rng, (300, 240, 120, AMBER), (500, 100, 13, AMBER), (100, 400, 4, BLACK))
     assert reasons(frame) == {None: 1}
+
+
+def test_the_reference_patch_is_no_piece(rng):
+    frame, _ = discs(rng, (300, 240, 80, AMBER))
+    frame.pixels[10:70, 280:360] = GREY
+    assert reasons(frame) == {None: 2}
+    [piece] = cut_out_all(frame, "nugget", Optics(patch_px=(320, 40))).pieces
+    assert piece.place.centre == pytest.approx((300, 240), abs=2)
 
 
 def test_a_photo_is_of_a_touching_piece_only_if_that_lies_in_its_middle(rng):

@@ -74,7 +74,8 @@ class Frame:
 
     @property
     def whole(self) -> Box:
-        return Box(0, 0, self.width, self.height)
+        rows, columns = self.pixels.shape[:2]
+        return Box(0, 0, columns, rows)
 
     def box_around(self, rectangle: Sequence[int], step: int, margin: int = 0) -> Box:
         """What a rectangle in `sampled(step)` covers, with a margin of so many samples."""
@@ -85,7 +86,7 @@ class Frame:
         return Box(left, top, right - left, bottom - top)
 
     def shares(self, box: Box) -> tuple[float, float, float, float]:
-        width, height = self.width, self.height
+        height, width = self.pixels.shape[:2]
         return box.left / width, box.top / height, box.width / width, box.height / height
 
     def edges_of(self, box: Box, within_px: int = 1) -> tuple[bool, ...]:

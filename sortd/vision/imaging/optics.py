@@ -19,6 +19,7 @@ class Optics:
     flat_field: Array | None = None  # from `flat_field_of`
     colour_matrix: Array | None = None  # 3×4, from RGB in [0, 1] to Lab; sRGB is assumed if None
     gains: Colour | None = None  # undo a drift in the light
+    patch_px: tuple[float, float] | None = None  # the reference patch's middle, which is no piece
 
     def flattened(self, bgr: Array, box: Box, frame: Frame) -> Array:
         """A reduced picture of `box`, as it would look under even light."""

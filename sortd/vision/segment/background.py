@@ -21,8 +21,8 @@ class Background(NamedTuple):
 
     @property
     def colour(self) -> Colour:
-        blue, green, red = self.shading[0].tolist()
-        return blue, green, red
+        shading = self.shading
+        return shading.item(0), shading.item(1), shading.item(2)
 
     def contrast(
         self, bgr: Array, span: tuple[float, float, float, float] = (0.0, 0.0, 1.0, 1.0)

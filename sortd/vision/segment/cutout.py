@@ -31,6 +31,7 @@ __all__ = [
 _FINDERS = {"nugget": find_nuggets, "slab": find_slabs}
 _NO_OPTICS = Optics()
 _SHORTEST_SIDE_PX = 8
+_LARGEST_PATCH = 0.15  # of the frame
 _OUTLINE_ERROR_PX = 0.5
 _MOST_ELONGATED = 40  # a narrower picture would have no rows left once reduced
 # A photo of a clump is of one piece only if that is most of the clump, or lies in the middle.
@@ -124,7 +125,17 @@ def _search(frame: Frame, product: str, optics: Optics) -> tuple[list[Segment], 
     shorter, longer = sorted((frame.width, frame.height))
     if shorter < max(_SHORTEST_SIDE_PX, longer / _MOST_ELONGATED):
         return [], None
-    return _FINDERS[product](frame, optics)
+    segments, belt_colour = _FINDERS[product](frame, optics)
+    if optics.patch_px:
+        segments = [each for each in segments if not _is_patch(frame, each, optics.patch_px)]
+    return segments, belt_colour
+
+
+def _is_patch(frame: Frame, segment: Segment, patch_px: tuple[float, float]) -> bool:
+    """Whether the outline is the reference patch's. A slab that reaches under it is not."""
+    outline = _outline(segment, 1, 1)
+    is_small = segment.area_px < _LARGEST_PATCH * frame.width * frame.height
+    return is_small and cv2.pointPolygonTest(outline, patch_px, False) >= 0
 
 
 def _cut(

@@ -8,15 +8,16 @@ from sortd.vision.segment.patch import Patch
 _REACH_PX = 5.0  # to each side of the outline, at working size
 _BLUR_PX = 2.5  # of the frame's own: a lens spreads any edge about this far
 _FALL = 0.6  # outside an edge, contrast is under this share of what it is inside
+_MOST = 0.6
 _POINTS = 48
 
 
-def edge_share(patch: Patch, outline: Array) -> float:
-    """The share of an outline that is an edge, leaving aside neighbours and the frame's edges."""
+def has_edge(patch: Patch, outline: Array) -> bool:
+    """Whether most of an outline is an edge, leaving aside neighbours and the frame's edges."""
     reach = max(_REACH_PX, _BLUR_PX / patch.scale)
     hidden = np.zeros_like(patch.overall) if patch.neighbours is None else patch.neighbours
     on_frame = patch.frame.edges_of(patch.box)
-    return _edge_share(outline.reshape(-1, 2), patch.overall, hidden, on_frame, reach)
+    return _edge_share(outline.reshape(-1, 2), patch.overall, hidden, on_frame, reach) >= _MOST
 
 
 @compiled

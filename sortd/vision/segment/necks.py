@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array
-from sortd.vision.segment.outlines import CRUMB_SHARE, Notch, diameter_of, notches_in
+from sortd.vision.segment.outlines import CRUMB_SHARE, Notch, diameter_of, notches_in, point_of
 
 # As shares of the blob's diameter.
 SHALLOWEST_NOTCH = 0.05
@@ -51,7 +51,7 @@ def _necks(outline: Array) -> Iterator[Neck]:
     area = cv2.contourArea(outline)
     diameter = diameter_of(area)
     for one, other in combinations(notches_in(outline, SHALLOWEST_NOTCH * diameter), 2):
-        across = _point(outline, other.place) - _point(outline, one.place)
+        across = point_of(outline, other.place) - point_of(outline, one.place)
         width = abs(across)
         facing = (across / one.inward).real > 0 > (across / other.inward).real
         if not facing or width > _WIDEST_NECK * diameter:
@@ -79,9 +79,5 @@ def _necks(outline: Array) -> Iterator[Neck]:
 
 def _corner(outline: Array, notch: Notch, reach: int) -> float:
     """The angle of belt between the outline's two arms, in radians."""
-    before, at, after = (_point(outline, notch.place + step) for step in (-reach, 0, reach))
+    before, at, after = (point_of(outline, notch.place + step) for step in (-reach, 0, reach))
     return abs(cmath.phase((before - at) * (after - at).conjugate()))
-
-
-def _point(outline: Array, place: int) -> complex:
-    return complex(*outline[place % len(outline), 0].tolist())

@@ -1,6 +1,7 @@
 """Finds the nuggets in a rough copy of the frame, then traces each at working size."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, compress
 
 import cv2
@@ -10,7 +11,7 @@ from sortd.model.reasons import Reason
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import Optics
-from sortd.vision.segment.edges import edge_share
+from sortd.vision.segment.edges import has_edge
 from sortd.vision.segment.masks import faint_mask, piece_mask, without_cracks, without_specks
 from sortd.vision.segment.necks import looks_joined, necks_of
 from sortd.vision.segment.outlines import (
@@ -37,7 +38,6 @@ _MOST_PARTINGS = 4  # a part's own threshold may show a neck that its clump's hi
 _MAIN_SHARE = 0.85  # of a patch's blobs: so large a one is already at working size
 _MISSED_SHARE = 0.2  # of a part: if a threshold misses more, it does not suit that part
 _SOLID_SHARE = 0.7  # of a faint part, which must prove to be piece and not shadow
-_LEAST_EDGE = 0.6  # of an outline
 _CRUMB_LENGTH = 0.16  # of the largest piece's
 _THICK = np.ones((2, 2), np.uint8)
 
@@ -55,7 +55,7 @@ def _pieces_among(segments: list[Segment]) -> list[Segment]:
     """Without crumbs, and without shadows that stood out enough to be traced."""
     if len(segments) < 2:
         return segments
-    edged = [each for each in segments if each.edge_share >= _LEAST_EDGE] or segments
+    edged = [each for each in segments if each.has_edge()] or segments
     whole = [each for each in edged if not each.flaw]
     if len(whole) < 2:
         return edged
@@ -121,7 +121,7 @@ def _own_mask(overview: Patch, faint: Array, inside: Array) -> Array:
 
 def _faint_parts(overview: Patch, area: Array, own: Array, faint: Array) -> list[Segment]:
     """The pieces in an area, if a faint one touches a strong one. A shadow makes no neck."""
-    if not may_be_clump(area):
+    if not necks_of(area):
         return []
     patch = overview.closer(area, faint, _ROUGH_MARGIN)
     mask = without_specks(faint_mask(patch.belt, patch.overall, patch.colour))
@@ -137,7 +137,7 @@ def _faint_parts(overview: Patch, area: Array, own: Array, faint: Array) -> list
         return []
     traced = _each_traced(patch, parts, _MOST_PARTINGS)
     for part, segments in compress(zip(parts, traced, strict=True), missed):
-        piece_px = sum(each.area_px for each in segments if each.edge_share >= _LEAST_EDGE)
+        piece_px = sum(each.area_px for each in segments if each.has_edge())
         if piece_px > _SOLID_SHARE * area_of(part) * patch.scale**2:
             return list(chain(*traced))
     return []
@@ -156,10 +156,10 @@ def _traced(
     gapped = without_specks(_mask_of(patch))
     mask = without_cracks(gapped)
     outlines = _blobs_within(patch, mask, parent, blob)
-    total = sum(map(area_of, outlines))
+    others = mask if len(outlines) > 1 else None
+    least_main = _MAIN_SHARE * sum(map(area_of, outlines)) if len(outlines) > 1 else 0
     for outline in outlines:
-        others = mask if len(outlines) > 1 else None
-        if partings and area_of(outline) < _MAIN_SHARE * total:
+        if partings and least_main and area_of(outline) < least_main:
             yield from _traced(patch, outline, others, _margin(outline), partings - 1, clump_share)
         elif not (may_be_clump(outline) or has_gaps(outline, gapped)):
             yield _segment(patch, outline, False, clump_share)
@@ -171,12 +171,11 @@ def _traced(
 
 def _blobs_within(patch: Patch, mask: Array, parent: Patch, blob: Array) -> list[Array]:
     """The blobs in a patch that made up one blob of its parent."""
-    outlines = blobs_in(mask, dust_share=0)
+    outlines = blobs_in(mask, _SPECK_AREA / mask.size)
     if len(outlines) < 2:
         return outlines
     expected = filled([np.rint(parent.points_in(patch, blob)).astype(np.int32)], mask.shape)
-    within = [each for each in outlines if expected[each[:, 0, 1], each[:, 0, 0]].any()]
-    return [each for each in within if area_of(each) > _SPECK_AREA]
+    return [each for each in outlines if expected[each[:, 0, 1], each[:, 0, 0]].any()]
 
 
 def _parted(
@@ -216,7 +215,8 @@ def _margin(outline: Array) -> float:
 
 def _segment(patch: Patch, outline: Array, is_joined: bool, clump_share: float) -> Segment:
     flaw = Reason.TOUCHING if is_joined else None
-    if not flaw and is_cut(patch.frame_contact(outline), cv2.contourArea(outline)):
+    contact = patch.frame_contact(outline)
+    if not flaw and any(contact) and is_cut(contact, cv2.contourArea(outline)):
         flaw = Reason.CUT_BY_FRAME
     area_px = area_of(outline) * patch.scale**2
     mask = None if flaw else filled([outline], patch.shape)
@@ -228,5 +228,5 @@ def _segment(patch: Patch, outline: Array, is_joined: bool, clump_share: float) 
         mask,
         flaw,
         clump_share,
-        edge_share(patch, outline),
+        partial(has_edge, patch, outline),
     )

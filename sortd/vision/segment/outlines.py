@@ -102,8 +102,14 @@ def notches_in(outline: Array, least_depth: float) -> list[Notch]:
     bays = cv2.convexityDefects(outline, corners)
     if bays is None:
         return []
-    bays, points, notches = bays.reshape(-1, 4), outline.reshape(-1, 2), []
-    for start, end, deepest, depth in bays[bays[:, 3] > 256 * least_depth].tolist():
-        mouth = complex(*(points[end] - points[start]).tolist())
-        notches.append(Notch(deepest, depth / 256, -1j * mouth / max(1.0, abs(mouth))))
-    return sorted(notches, key=lambda notch: notch.place)
+    notches = []
+    for start, end, deepest, depth in bays.reshape(-1, 4).tolist():
+        if depth > 256 * least_depth:  # OpenCV gives it in 256ths of a pixel
+            mouth = point_of(outline, end) - point_of(outline, start)
+            notches.append(Notch(deepest, depth / 256, -1j * mouth / max(1.0, abs(mouth))))
+    return sorted(notches)
+
+
+def point_of(outline: Array, place: int) -> complex:
+    place %= len(outline)
+    return complex(outline.item(place, 0, 0), outline.item(place, 0, 1))

@@ -18,13 +18,17 @@ from sortd.vision.segment.watershed import cut_along_valleys
 
 LEAST_SOLIDITY = 0.88  # of a part that passes for one piece
 _SPECK = np.ones((3, 3), np.uint8)
+_ROUGHLY = 4  # every so many points of an outline
 _GAPPED_SHARE = 0.93
 _CONVINCING_SHARE = 0.8  # of a clump, which must lie in such parts
 
 
 def may_be_clump(outline: Array) -> bool:
     """The quick test that spares a lone piece the rest."""
-    return len(notches_in(outline, SHALLOWEST_NOTCH * diameter_of(cv2.contourArea(outline)))) > 1
+    rough = outline[::_ROUGHLY].copy()
+    # A notch's deepest point may be among those left out.
+    depth = SHALLOWEST_NOTCH * diameter_of(cv2.contourArea(rough)) - _ROUGHLY / 2
+    return len(notches_in(rough, max(1.0, depth))) > 1
 
 
 def has_gaps(outline: Array, mask: Array) -> bool:

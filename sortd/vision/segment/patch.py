@@ -1,7 +1,7 @@
 """Part of a frame at a reduced size, with each pixel's contrast against the belt."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,8 +16,7 @@ WORKING_AREA_PX = 11_200  # every nugget is scaled to about this, so each costs 
 _FRINGE = np.ones((3, 3), np.uint8)
 
 
-@dataclass(frozen=True, slots=True)
-class Patch:
+class Patch(NamedTuple):
     frame: Frame
     optics: Optics
     belt: Background
@@ -39,6 +38,8 @@ class Patch:
     def frame_contact(self, outline: Array) -> list[int]:
         """As `edge_contact`, for those of the patch's edges that are the frame's too."""
         contact = edge_contact(outline, *self.shape)
+        if not any(contact):
+            return contact
         return [n * at for n, at in zip(contact, self.frame.edges_of(self.box), strict=True)]
 
     def closer(

@@ -1,5 +1,6 @@
 """What a search for pieces gives, whatever the product."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from sortd.model.reasons import Reason
@@ -15,7 +16,7 @@ class Segment(NamedTuple):
     mask: Array | None  # of the pixels to describe; None if it has a flaw
     flaw: Reason | None = None
     clump_share: float = 1.0  # its share of the clump that it was parted from
-    edge_share: float = 1.0  # of its outline; the rest fades into the belt
+    has_edge: Callable[[], bool] = lambda: True  # a call, since a lone piece is spared the test
 
 
 Search = tuple[list[Segment], Colour | None]  # and the belt's colour, if any belt is in view
