@@ -21,19 +21,19 @@ def share(part: int, whole: int) -> str:
 
 def table_of(tally: Tally) -> Table:
     table = Table(
-        *("line", *COUNTS, "right", "forecast", "of sortable", "escaped at 1 mm", "escaped above"),
+        *("line", *COUNTS, "right", "forecast", "of sortable", "escaped", "if widened"),
         title=f"Virtual-time campaign, with {tally.faults:,} faults",
         caption="The last five columns are of the pieces that no fault touched. "
-        "Yields are at a tolerance of 1 mm. Escapes stand beside the unwanted pieces.",
+        "Yields are at each line's own tolerance. Escapes stand beside the unwanted pieces.",
     )
     for (line, rejects), row in sorted(tally.rows.items()):
-        usual, widened = row.at_1_mm, row.widened
+        usual, widened = row.usual, row.widened
         forecast = YieldForecast(Shift(LINES[line]).line(), None).at(LINES[line].rate_per_s)
         table.add_row(
             line + ", rejects" * rejects,
             *(f"{getattr(usual + widened, count):,}" for count in COUNTS),
             share(usual.untouched_right, usual.untouched),
-            "" if rejects or LINES[line].spacing == "even" else f"{forecast.sorted_share:.1%}",
+            "" if rejects or LINES[line].spacing != "random" else f"{forecast.sorted_share:.1%}",
             share(usual.untouched_right, usual.untouched_sortable),
             *(
                 f"{each.untouched_escaped:,} / {each.untouched_unwanted:,}" if rejects else ""
@@ -46,8 +46,8 @@ def table_of(tally: Tally) -> Table:
 
 def main(
     seed: Annotated[int, typer.Option(help="The first shift's seed.")] = 0,
-    shifts: int = 200,
-    pieces: Annotated[int, typer.Option(help="In each shift.")] = SHIFT_PIECES,
+    shifts: int = 220,
+    pieces: Annotated[int, typer.Option(help="In each shift of nuggets.")] = SHIFT_PIECES,
     jobs: Annotated[int, typer.Option(help="Processes; -1 for one a core.")] = -1,
 ) -> None:
     planned = [shift_of(each, pieces) for each in range(seed, seed + shifts)]

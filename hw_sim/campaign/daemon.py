@@ -6,6 +6,7 @@ from typing import Any
 
 from hw_sim.campaign.jitter import jittered_s
 from hw_sim.campaign.link import VirtualLink
+from hw_sim.campaign.strips import ModelledStripVision
 from hw_sim.campaign.vision import RECIPE_VERSION, ModelledVision
 from hw_sim.plant import Plant
 from hw_sim.referee.claims import Record
@@ -29,8 +30,7 @@ CLOCK_READ_EVERY_S = 0.05
 CLOCK_READ_S = 5e-5
 OPERATOR_EVERY_S = 0.25
 RESTART_S = 1.0
-THAW_POLL_S = 0.005
-VISION_S = 6e-4  # for each outline
+VISION_S = 8e-4  # for each frame
 SHED_AFTER_S = 0.2
 
 
@@ -41,7 +41,8 @@ class VirtualDaemon:
         self._plant, self._line, self._world = plant, line, plant.world
         self._timeline, self._camera = plant.world.timeline, plant.world.camera
         self._faults, self._random = plant.faults.active, plant.world.random_for("daemon")
-        self._vision = ModelledVision(plant.world)
+        joins = plant.world.geometry.joins_pictures
+        self._vision = ModelledStripVision(plant.world) if joins else ModelledVision(plant.world)
         self.alarms: Counter[str] = Counter()  # how often each has been raised
         self.reasons: Counter[str] = Counter()  # of the records
         self.exchanges = 0
@@ -50,6 +51,8 @@ class VirtualDaemon:
         self._clock: BoundedClock | None = None  # None while there is no vision process
         self._is_excused = False  # pieces count as touched until vision is back
         self._busy_until_s = 0.0
+        self._frozen: list[tuple[int, Action, tuple[Any, ...]]] = []  # for a paused control
+        self._backlog: list[tuple[BoundedClock, Action, tuple[Any, ...]]] = []  # of a hung vision
         plant.referee.outlines_in = self._vision.outlines_in
         plant.faults.on_change = self._on_fault
         self._camera.on_frame = self._on_frame
@@ -86,7 +89,7 @@ class VirtualDaemon:
         if life != self._life or not self._is_running:
             return
         if "daemon-freeze" in self._faults:
-            self._after(THAW_POLL_S, action, *arguments)
+            self._frozen.append((life, action, arguments))
         else:
             action(*arguments)
 
@@ -104,8 +107,8 @@ class VirtualDaemon:
                 self._plant.referee.gap_shown(output.pieces)
             elif isinstance(output, AlarmStatus):
                 self.alarms[output.name] += output.active
-            elif isinstance(output, events.ToVision) and isinstance(output.message, SetUp):
-                self._after(0.0, self._handle, events.FromVision(SetUpLoaded(output.message.id)))
+            elif isinstance(output, events.ToVision):
+                self._in_vision(self._clock, self._on_message, output.message)
 
     def _on_link(self, event: events.Replied | events.LinkFailed) -> None:
         self._pause = object()
@@ -164,22 +167,43 @@ class VirtualDaemon:
         self._timeline.after(CLOCK_READ_EVERY_S, self._read_camera_clock, clock)
 
     def _on_frame(self, frame: Exposure) -> None:
-        if self._clock is not None:
-            self._judge(frame, self._clock)
+        self._in_vision(self._clock, self._judge, frame, self._clock)
 
-    def _judge(self, frame: Exposure, clock: BoundedClock) -> None:
-        if clock is not self._clock:
+    def _in_vision(self, clock: BoundedClock | None, action: Action, *arguments: Any) -> None:
+        """Each vision process is known by its camera's clock."""
+        if clock is None or clock is not self._clock:
             return
         if "vision-hang" in self._faults:
-            self._timeline.after(4 * THAW_POLL_S, self._judge, frame, clock)
-            return
+            self._backlog.append((clock, action, arguments))
+        else:
+            action(*arguments)
+
+    def _work_off_backlog(self) -> None:
+        backlog, self._backlog = self._backlog, []
+        for clock, action, arguments in backlog:
+            self._in_vision(clock, action, *arguments)
+
+    def _judge(self, frame: Exposure, clock: BoundedClock) -> None:
         now_s = self._timeline.now_s
         taken = clock.frame_window(frame.timestamp_ns / 1e9, now_s)
         shed = now_s - (frame.delivered_s or now_s) > SHED_AFTER_S
-        judged = self._vision.judge(frame, taken, now_s, shed)
-        work_s = jittered_s(VISION_S * len(judged.detections), self._random)
-        self._busy_until_s = max(self._busy_until_s, now_s) + work_s
-        self._after(self._busy_until_s - now_s, self._handle, events.FromVision(judged))
+        self._answer(self._vision.on_frame(frame, taken, now_s, shed))
+
+    def _on_message(self, message: object) -> None:
+        if isinstance(message, SetUp):
+            self._answer([*self._vision.on_set_up(), SetUpLoaded(message.id)])
+        else:
+            self._answer(self._vision.on_message(message))
+
+    def _answer(self, messages: list[object]) -> None:
+        if messages:
+            now_s = self._timeline.now_s
+            self._busy_until_s = max(self._busy_until_s, now_s) + jittered_s(VISION_S, self._random)
+            self._after(self._busy_until_s - now_s, self._hear, messages)
+
+    def _hear(self, messages: list[object]) -> None:
+        for message in messages:
+            self._handle(events.FromVision(message))
 
     # The operator, and systemd
 
@@ -195,6 +219,12 @@ class VirtualDaemon:
     def _on_fault(self, name: str, active: bool) -> None:
         if active and name == "vision-kill":
             self._lose_vision()
+        elif not active and name == "daemon-freeze":
+            frozen, self._frozen = self._frozen, []
+            for waiting in frozen:
+                self._in_control(*waiting)
+        elif not active and name == "vision-hang":
+            self._work_off_backlog()
         elif active and name == "daemon-kill" and self._is_running:
             self._life += 1
             self._is_running, self._clock, self._pause = False, None, None

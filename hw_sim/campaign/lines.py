@@ -5,9 +5,11 @@ from random import Random
 
 from hw_sim.campaign.shift import GOOD, UNWANTED, VIRTUAL_FAULTS, Shift
 from hw_sim.world.geometry import Geometry
-from hw_sim.world.machines import cell, fastest, workshop
+from hw_sim.world.machines import cell, fastest, parquet, workshop
 
 SHIFT_PIECES = 5000
+NUGGETS_PER_SLAB = 25  # which take as long to simulate
+SLAB_FAULT_EVERY_S = 30.0  # a slab is on the belt for up to 14 s
 WIDEST_TOLERANCE_MM = 12.0
 # `controller.poll`; None is sortd's default. Idle exchanges are most of the campaign's cost.
 POLLS_S = (None, 0.005, 0.01, 0.01)
@@ -36,6 +38,8 @@ LINES = {
     "fastest": fastest(450, sensors=False),
     # Such a PLC asks about one piece at a time, so its feed must be slow.
     "modbus-result": replace(cell(10), link="modbus-result"),
+    "parquet": parquet(),
+    "parquet, line-scan": parquet("line"),
 }
 # Seeds take these in turn.
 ROTA = (
@@ -54,6 +58,8 @@ def line_name(seed: int) -> str:
 
 def shift_of(seed: int, pieces: int = SHIFT_PIECES) -> Shift:
     random, name = Random(f"{seed}/shift"), line_name(seed)
+    if LINES[name].joins_pictures:
+        return _parquet_shift(LINES[name], seed, pieces, random)
     geometry = replace(LINES[name], travel=random.choice(("right", "left", "down", "up")))
     axis = "x" if geometry.travel in ("right", "left") else "y"
     stated_travel = axis if random.random() < 0.25 else None
@@ -70,4 +76,16 @@ def shift_of(seed: int, pieces: int = SHIFT_PIECES) -> Shift:
         stated_travel=stated_travel,
         poll_s=None if plc_aims or name == "fastest" else random.choice(POLLS_S),
         may_let_escape=is_widened or name not in MACHINES,
+    )
+
+
+def _parquet_shift(geometry: Geometry, seed: int, nuggets: int, random: Random) -> Shift:
+    return Shift(
+        geometry,
+        seed,
+        max(1, nuggets // NUGGETS_PER_SLAB),
+        VIRTUAL_FAULTS,
+        SLAB_FAULT_EVERY_S,
+        classes=random.choices([(), EJECTING], (3, 1))[0],
+        may_let_escape=True,
     )

@@ -16,6 +16,7 @@ from sortd.settings.line import Line
 VIRTUAL_FAULTS = tuple(name for name in SURVIVABLE if name not in ("disk-full", "clock-step"))
 SMALL_FAULT_EVERY = 60  # pieces; these faults touch only three each
 STOP_EVERY_S = 40
+FAULTS_PER_STOP = 8  # at the least
 RECORDS_WITHIN_S = 8.0
 UNWANTED, GOOD = "unwanted", "good"
 
@@ -72,16 +73,20 @@ def run_shift(shift: Shift, line: Line | None = None) -> ShiftReport:
     if shift.faults:
         plant.faults.schedule(random_faults(shift.seed, shift.fault_every_s, shift.faults))
     if small := [name for name in shift.faults if not FAULTS[name].duration_s]:
-        plant.faults.schedule(random_faults(~shift.seed, SMALL_FAULT_EVERY / rate_per_s, small))
+        every_s = min(SMALL_FAULT_EVERY / rate_per_s, shift.fault_every_s)
+        plant.faults.schedule(random_faults(~shift.seed, every_s, small))
+    # Records come in order, so one can wait for a piece that rides the whole belt.
+    within_s = RECORDS_WITHIN_S + shift.geometry.end_mm / shift.geometry.speed_mm_per_s
+    stop_every_s = round(max(STOP_EVERY_S, FAULTS_PER_STOP * shift.fault_every_s))
     deadline_s = 60 + 10 * shift.pieces / rate_per_s
     while (world.feeder.remaining > 0 or world.belt.pieces) and world.now_s < deadline_s:
         world.advance(world.now_s + 1)
-        referee.settle(world.now_s - RECORDS_WITHIN_S)
-        if shift.faults and round(world.now_s) % STOP_EVERY_S == 0:
+        referee.settle(world.now_s - within_s)
+        if shift.faults and round(world.now_s) % stop_every_s == 0:
             daemon.press_stop()
     plant.faults.cancel_schedules()
     ended_s = world.now_s
-    while world.now_s < ended_s + RECORDS_WITHIN_S and (
+    while world.now_s < ended_s + within_s and (
         referee.awaits_records() or not daemon.logic.is_empty
     ):
         world.advance(world.now_s + 0.5)

@@ -10,7 +10,7 @@ from hw_sim.referee.score import Score
 
 @dataclass
 class LineTotals:
-    at_1_mm: Score = field(default_factory=Score)  # of `belt.tolerance`
+    usual: Score = field(default_factory=Score)  # with the line's own `belt.tolerance`
     widened: Score = field(default_factory=Score)
 
 
@@ -26,7 +26,7 @@ class Tally:
         line = line_name(shift.seed)
         row = self.rows[line, UNWANTED in shift.classes]
         if shift.geometry.tolerance_mm == LINES[line].tolerance_mm:
-            row.at_1_mm += report.score
+            row.usual += report.score
         else:
             row.widened += report.score
         self.in_all += report.score
@@ -38,7 +38,7 @@ class Tally:
         """Empty if the campaign passed. Each shift has judged its own escapes."""
         failures = [f"the shifts of seeds {self._failed_seeds}"] if self._failed_seeds else []
         for (line, rejects), row in self.rows.items():
-            found = row.at_1_mm.failures(line not in KNOWN_TO_LOSE, scores_escapes=False)
+            found = row.usual.failures(line not in KNOWN_TO_LOSE, scores_escapes=False)
             found += row.widened.failures(scores_yield=False, scores_escapes=False)
             failures += [f"{line}{', rejects' * rejects}: {each}" for each in found]
         return failures

@@ -6,6 +6,7 @@ from hw_sim.referee.claims import Outline
 from hw_sim.world.pieces import Exposure, TruePiece
 from hw_sim.world.world import World
 from sortd.model.reasons import REASONS, Reason
+from sortd.model.strips import Picturing
 from sortd.model.verdicts import Detection, JudgedFrame, Verdict
 from sortd.model.windows import Window
 
@@ -20,25 +21,41 @@ PLAINLY_TWO = 1.5
 FRAMES_REMEMBERED = 8192
 
 
+def blank_verdict(frame: Exposure, taken: Window | None, arrived_s: float, shed: bool) -> Verdict:
+    why = Reason.LIGHT_LOST if frame.brightness < DARK else Reason.NO_PIECE
+    return Verdict(
+        frame.frame_id, frame.timestamp_ns, taken, arrived_s, 0.0, RECIPE_VERSION,
+        None, None, 0.0, None, Reason.OVERLOAD if shed else why, None,
+    )  # fmt: skip
+
+
+def stays_unparted(world: World, behind: TruePiece) -> bool:
+    """Of a touching pair. The same pair fails in every frame."""
+    return world.random_for(f"pair {behind.number}").randrange(UNPARTED_ONE_IN) == 0
+
+
 class ModelledVision:
     def __init__(self, world: World) -> None:
         self._world, self._geometry = world, world.geometry
         self._random = world.random_for("vision")
         self.outlines_in = lru_cache(FRAMES_REMEMBERED)(self._outlines_in)
 
-    def judge(
+    def on_set_up(self) -> list[object]:
+        """Each method returns what the vision process would send to control."""
+        return [Picturing()]
+
+    def on_frame(
         self, frame: Exposure, taken: Window | None, arrived_s: float, shed: bool = False
-    ) -> JudgedFrame:
-        """What the vision process would send. A frame that is shed is not looked at."""
-        why = Reason.LIGHT_LOST if frame.brightness < DARK else Reason.NO_PIECE
-        blank = Verdict(
-            frame.frame_id, frame.timestamp_ns, taken, arrived_s, 0.0, RECIPE_VERSION,
-            None, None, 0.0, None, Reason.OVERLOAD if shed else why, None,
-        )  # fmt: skip
+    ) -> list[object]:
+        """A frame that is shed is not looked at."""
+        blank = blank_verdict(frame, taken, arrived_s, shed)
         outlines = () if shed else self.outlines_in(frame)
         detections = [self._detection(frame, outline, blank) for outline in outlines]
         detections.sort(key=lambda detection: detection.start_mm)
-        return JudgedFrame(blank, self._geometry.view_mm, tuple(detections))
+        return [JudgedFrame(blank, self._geometry.view_mm, tuple(detections))]
+
+    def on_message(self, message: object) -> list[object]:
+        return []
 
     def _outlines_in(self, frame: Exposure) -> tuple[Outline, ...]:
         if frame.brightness < DARK:
@@ -54,13 +71,12 @@ class ModelledVision:
         return tuple([self._outline(frame, group) for group in groups])
 
     def _is_unparted(self, ahead: TruePiece, behind: TruePiece) -> bool:
-        """The same pair fails in every frame."""
         least_mm = TOUCHING_PX * self._geometry.mm_per_pixel
         return (
             behind.lead_mm - ahead.trail_mm < least_mm
             and abs(ahead.across_mm - behind.across_mm) - (ahead.width_mm + behind.width_mm) / 2
             < least_mm
-            and self._world.random_for(f"pair {behind.number}").randrange(UNPARTED_ONE_IN) == 0
+            and stays_unparted(self._world, behind)
         )
 
     def _outline(self, frame: Exposure, pieces: tuple[TruePiece, ...]) -> Outline:

@@ -148,6 +148,12 @@ class Ledger:
     def _find_pictured(self, entry: Entry) -> None:
         """Leaves `pictured` None if the verdict is of a piece that lies somewhere else."""
         record, geometry = entry.record, self._world.geometry
+        if geometry.joins_pictures:
+            # No one frame holds a slab, so only the record's place says which it is.
+            entry.pictured = max(entry.near, key=entry.overlap_mm, default=None)
+            seen = entry.pictured.frames if entry.pictured else []
+            entry.frame = next((frame for frame in seen if frame.delivered_s is not None), None)
+            return
         frames = (frame for piece in entry.near for frame in piece.frames)
         entry.frame = next((f for f in frames if f.timestamp_ns == record.timestamp_ns), None)
         if entry.frame is None:

@@ -74,25 +74,68 @@ class SimulatedCamera:
         if not self.plugged or now_s < self._busy_until_s:
             return None
         self._busy_until_s = now_s + geometry.exposure_s + geometry.readout_s
+        frame = self._frame(self._belt.travel.value, self.clock_ns(TRIGGER_DELAY_S))
+        self._send(frame, late_s, lost)
+        return frame
+
+    def end_run(self) -> None:
+        """Makes a line-scan camera wait for a pulse again. An area camera always does."""
+
+    def _frame(self, travel_mm: float, timestamp_ns: int) -> Exposure:
         self._frame_id += 1
-        travel_mm = self._belt.travel.value
-        middle_mm, half_mm = travel_mm - geometry.camera_mm, geometry.view_mm / 2
+        middle_mm, half_mm = travel_mm - self._geometry.camera_mm, self._geometry.view_mm / 2
         shown = tuple(
             Shown(piece, middle_mm - piece.centre_mm, piece.across_mm)
             for piece in self._belt.pieces_over(middle_mm - half_mm, middle_mm + half_mm)
         )
         brightness = prod(self.light.values(), start=1.0)
-        frame = Exposure(
-            self._frame_id, self.clock_ns(TRIGGER_DELAY_S), brightness, travel_mm, shown
-        )
+        frame = Exposure(self._frame_id, timestamp_ns, brightness, travel_mm, shown)
         for each in shown:
             each.piece.frames.append(frame)
-        if not lost:
-            delay_s = geometry.exposure_s + geometry.transfer_s + late_s
-            self._timeline.after(delay_s, self._deliver, frame)
         return frame
+
+    def _send(self, frame: Exposure, late_s: float, lost: bool) -> None:
+        if not lost:
+            delay_s = self._geometry.exposure_s + self._geometry.transfer_s + late_s
+            self._timeline.after(delay_s, self._deliver, frame)
 
     def _deliver(self, frame: Exposure) -> None:
         if self.plugged:
             frame.delivered_s = self._timeline.now_s
             self.on_frame(frame)
+
+
+class LineScanCamera(SimulatedCamera):
+    """A trigger starts a run of blocks, which follow with no gap, clocked by the encoder."""
+
+    _run: object | None = None
+    _trouble = (0.0, False)  # how late the next block is, and whether it is lost
+
+    def expose(self, late_s: float = 0.0, lost: bool = False) -> None:
+        if late_s or lost:
+            self._trouble = late_s, lost
+        if self.plugged and self._run is None:
+            self._run = object()
+            self._begin_block(self._run, 0, self._belt.encoder.value)
+
+    def end_run(self) -> None:
+        self._run = None
+
+    def _begin_block(self, run: object, first_line: int, count: float) -> None:
+        count += self._geometry.view_mm * self._geometry.counts_per_mm
+        began = self._belt.travel.value, self.clock_ns(TRIGGER_DELAY_S)
+        self._belt.encoder.at(count, self._end_block, run, first_line, count, *began)
+
+    def _end_block(
+        self, run: object, first_line: int, count: float, from_mm: float, timestamp_ns: int
+    ) -> None:
+        if not (self.plugged and self.obeys_pulses):
+            self.end_run()
+        if run is not self._run:
+            return
+        frame = self._frame((from_mm + self._belt.travel.value) / 2, timestamp_ns)
+        frame.first_line = first_line
+        self._send(frame, *self._trouble)
+        self._trouble = 0.0, False
+        lines = round(self._geometry.view_mm / self._geometry.mm_per_pixel)
+        self._begin_block(run, first_line + lines, count)

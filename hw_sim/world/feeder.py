@@ -73,7 +73,7 @@ class Feeder:
         return self._place(look, clear_from_mm + self._geometry.longest_piece_mm / 2)
 
     def _meter(self, place_mm: float) -> None:
-        """`place_mm` is the front of a random feed's next piece, or the centre of an even one's."""
+        """`place_mm` is the front of the next piece, or its centre if the pitch is even."""
         geometry, random = self._geometry, self._random
         pitch_mm = self.pitch_mm / self.surge
         feeds = self.running and self.remaining > 0
@@ -84,17 +84,21 @@ class Feeder:
             place_mm += pitch_mm * (1 + geometry.irregularity * random.uniform(-1, 1))
         else:
             if feeds and place_mm >= self._clear_from_mm:
-                if place_mm > self._clear_from_mm:
+                if place_mm > self._clear_from_mm and geometry.spacing == "random":
                     self._across_mm = WANDER * geometry.view_across_mm * random.uniform(-1, 1)
                 self._feed(self.pick(self._hopper), place_mm)
                 place_mm = self._clear_from_mm
             else:
                 place_mm += self._mean_length_mm
-            place_mm += self._random_gap_mm(pitch_mm)
+            place_mm += self._gap_mm(pitch_mm)
         self._belt.travel.at(place_mm + self._feeder_mm, self._meter, place_mm)
 
-    def _random_gap_mm(self, pitch_mm: float) -> float:
-        touching = self._geometry.touching_share
+    def _gap_mm(self, pitch_mm: float) -> float:
+        geometry, touching = self._geometry, self._geometry.touching_share
+        if geometry.spacing == "gaps":
+            usual_mm = self.pitch_mm - (geometry.shortest_piece_mm + geometry.longest_piece_mm) / 2
+            spread = geometry.irregularity * self._random.uniform(-1, 1)
+            return max(usual_mm / self.surge, LEAST_MEAN_GAP_MM) * (1 + spread)
         if self._random.random() < touching:
             return 0.0
         mean_mm = max(pitch_mm - self._mean_length_mm, LEAST_MEAN_GAP_MM)
@@ -148,5 +152,6 @@ class Feeder:
         return piece
 
     def _place(self, look: Look, lead_mm: float, hole_mm: float = 0.0) -> TruePiece:
-        self._clear_from_mm = max(self._clear_from_mm, lead_mm + look.length_mm)
-        return self._lay(look, lead_mm, self._across_mm, hole_mm)
+        piece = self._lay(look, lead_mm, self._across_mm, hole_mm)
+        self._clear_from_mm = max(self._clear_from_mm, piece.trail_mm)
+        return piece

@@ -52,8 +52,8 @@ class Geometry:
     exit_fork_mm: float | None = None
     queue: int = 32  # how many commands the controller holds
     baud: int | None = None
-    spacing: str = "random"  # exponential gaps, or an "even" pitch
-    irregularity: float = 0.0  # of an even pitch: either way, as a share of it
+    spacing: str = "random"  # exponential gaps, uniform "gaps", or an "even" pitch
+    irregularity: float = 0.0  # of an even pitch or a uniform gap: either way, as a share of it
     touching_share: float = 0.05  # of a random feed: laid against the piece before
     shift_mm: float = 0.5  # either way along the belt, once a piece has left the camera
     ramp_s: float = 0.3  # between rest and the usual speed
@@ -61,6 +61,9 @@ class Geometry:
     tremble_counts: int = 1  # either way, at rest
     wheel_error: float = 0.001  # as a share of `counts_per_mm`; the seed gives its sign
     backlash_mm: float = 1.5
+    sensor: str = "area"  # or "line", and then a frame is one block of lines
+    widths_mm: tuple[float, float] | None = None  # the least and the most; None for nuggets
+    skew_deg: float = 0.0  # either way
 
     def fed_at(self, rate_per_s: float) -> Self:
         return replace(self, pitch_mm=self.speed_mm_per_s / rate_per_s)
@@ -72,6 +75,11 @@ class Geometry:
     @property
     def sensors(self) -> bool:
         return self.exit_fork_mm is not None or any(gate.feedback for gate in self.gates)
+
+    @property
+    def joins_pictures(self) -> bool:
+        """Whether a piece can outrun the view, on a line that knows where each picture lies."""
+        return self.longest_piece_mm > self.view_mm and self.link != "modbus-result"
 
     @property
     def scan_mm(self) -> float:

@@ -17,6 +17,8 @@ def line_file(
         if geometry.encoder
         else {"encoder": False, "count_time": _ms(min(100e-6, geometry.stall_s / 6))}
     )
+    width_px, height_px = geometry.frame_px
+    joining = {"sensor": geometry.sensor, "region": {"width": width_px, "height": height_px}}
     return {
         "name": "simulated",
         "controller": {
@@ -41,6 +43,7 @@ def line_file(
         "fork": {"debounce": _mm(geometry.debounce_mm)},
         "camera": {
             **(camera or {}),
+            **(joining if geometry.joins_pictures else {}),
             "distance": _mm(geometry.camera_mm),
             "travel": geometry.travel,
             "mm_per_pixel": geometry.mm_per_pixel,

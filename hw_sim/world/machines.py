@@ -8,6 +8,7 @@ from hw_sim.world.geometry import GateGeometry, Geometry
 CAMERA_MM = 50.0
 FRAME_PERIOD_S = 1 / 200
 EXPOSURE_S = 100e-6
+LINES_PER_BLOCK = 128
 
 # For `fastest`.
 CAMERA_TO_GATE_S = 0.25
@@ -31,6 +32,62 @@ def cell(rate_per_s: float = 40.0) -> Geometry:
     )
     line = _nugget_line("modbus-tcp", 1000.0, rate_per_s, jets)
     return replace(line, queue=64, scan_s=0.001, exit_fork_mm=jets[-1].distance_mm + 60)
+
+
+def parquet(sensor: str = "area") -> Geometry:
+    """Strips past four pushers, with a PLC that does everything in its scan."""
+    camera_mm, mm_per_pixel = 500.0, 0.12
+    pushers = tuple(
+        GateGeometry(
+            name=f"lane_{index + 1}",
+            kind="pusher",
+            distance_mm=camera_mm + 3000 + 2500 * index,
+            width_mm=100.0,
+            opening_delay_s=0.15,
+            closing_delay_s=0.3,
+            stroke_s=0.2,
+            recovery_s=0.1,
+            jitter_s=0.02,
+            max_stroke_s=1.0,
+            feedback=True,
+        )
+        for index in range(4)
+    )
+    is_area = sensor == "area"
+    return Geometry(
+        link="modbus-tcp",
+        scan_s=0.01,
+        stamps="scan",
+        encoder=True,
+        counts_per_mm=10.0,
+        speed_mm_per_s=1500.0,
+        speed_variation=0.05,
+        max_speed_mm_per_s=1650.0,
+        stall_s=0.05,
+        tolerance_mm=20.0,  # the shift, and the wheel's error over the 11 m to the last pusher
+        debounce_mm=5.0,
+        longest_piece_mm=2200.0,
+        shortest_piece_mm=400.0,
+        pitch_mm=1300.0 + 1150.0,
+        camera_mm=camera_mm,
+        mm_per_pixel=mm_per_pixel,
+        view_mm=mm_per_pixel * (2448 if is_area else LINES_PER_BLOCK),
+        exposure_s=50e-6,
+        readout_s=1 / 20 - 50e-6 if is_area else 0.0,
+        transfer_s=1 / 20 if is_area else 0.008,
+        gates=pushers,
+        view_across_mm=mm_per_pixel * 2048,
+        travel="right" if is_area else "up",
+        exit_fork_mm=pushers[-1].distance_mm + 2500,
+        queue=64,
+        spacing="gaps",
+        irregularity=350 / 1150,
+        touching_share=0.0,
+        shift_mm=5.0,
+        sensor=sensor,
+        widths_mm=(70.0, 200.0),
+        skew_deg=0.5,
+    )
 
 
 def _six_jets(

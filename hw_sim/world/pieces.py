@@ -34,9 +34,14 @@ def catalogue_without_pixels(
     random, longest_mm = Random(0), geometry.longest_piece_mm
     names = classes or [gate.name for gate in geometry.gates]
 
+    def width_mm(length_mm: float) -> float:
+        if geometry.widths_mm:
+            return random.uniform(*geometry.widths_mm)
+        return min(0.8 * length_mm, 0.4 * geometry.view_across_mm)
+
     def looks(kinds: list[str | None], least_mm: float, most_mm: float) -> tuple[Look, ...]:
         return tuple(
-            Look(0, name, length_mm, "", min(0.8 * length_mm, 0.4 * geometry.view_across_mm))
+            Look(0, name, length_mm, "", width_mm(length_mm))
             for name in kinds * sizes
             for length_mm in [random.uniform(least_mm, most_mm)]
         )
@@ -61,11 +66,12 @@ class Stroke:
 class TruePiece:
     number: int
     look: Look
-    length_mm: float
+    length_mm: float  # along the belt, so a little more than its look's if it is skewed
     width_mm: float
     lead_mm: float  # the belt's travel when this piece's front is at the fork
     across_mm: float = 0.0  # of its centre, from the middle of the belt
     shift_mm: float = 0.0  # added to `lead_mm` once it has left the camera
+    skew_deg: float = 0.0
     touched: bool = False  # by a fault
     fed_s: float = 0.0
     landed_s: float | None = None
@@ -99,3 +105,4 @@ class Exposure:
     travel_mm: float
     shown: tuple[Shown, ...]  # the furthest along first
     delivered_s: float | None = None
+    first_line: int = 0  # of a line-scan camera's block, within its run

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Mapping
-from math import inf
+from math import cos, inf, radians, sin
 from random import Random
 
 from hw_sim.world.belt import Belt
-from hw_sim.world.camera import SimulatedCamera
+from hw_sim.world.camera import LineScanCamera, SimulatedCamera
 from hw_sim.world.feeder import Feeder
 from hw_sim.world.fork import Fork
 from hw_sim.world.gates import Gates
@@ -42,7 +42,7 @@ class World:
         # By lane, then by true class. None is the default lane, or a foreign object.
         self.bins: defaultdict[str | None, Counter[str | None]] = defaultdict(Counter)
         self._end_mm = geometry.end_mm
-        self._shifts = self.random_for("shifts")
+        self._shifts, self._skews = self.random_for("shifts"), self.random_for("skews")
         self.disturbed_at_s: deque[float] = deque(maxlen=DISTURBANCES_KEPT)  # when each began
         self._disturbances = 0
         self._calm_from_s = -inf
@@ -55,9 +55,8 @@ class World:
         self.gates = Gates(
             timeline, belt, geometry, self.random_for("valves"), self.lane_of, self._land
         )
-        self.camera = SimulatedCamera(
-            timeline, belt, geometry, self.random_for("camera"), self.touch
-        )
+        camera = LineScanCamera if geometry.sensor == "line" else SimulatedCamera
+        self.camera = camera(timeline, belt, geometry, self.random_for("camera"), self.touch)
         self.feeder = Feeder(
             belt, geometry, catalogue, self.random_for("feeder"), self.lay, self.touch
         )
@@ -79,14 +78,17 @@ class World:
     ) -> TruePiece:
         """Puts a piece on the belt, short of the fork, with its front behind every other's."""
         self.fed += 1
+        width_mm, skew_deg = look.width_mm or look.length_mm, self.geometry.skew_deg
+        skew_deg *= self._skews.uniform(-1, 1)
         piece = TruePiece(
             self.fed,
             look,
-            look.length_mm,
-            look.width_mm or look.length_mm,
+            look.length_mm * cos(radians(skew_deg)) + width_mm * abs(sin(radians(skew_deg))),
+            width_mm,
             lead_mm,
             across_mm,
             shift_mm=self.geometry.shift_mm * self._shifts.uniform(-1, 1),
+            skew_deg=skew_deg,
             touched=self.disturbed or self.fed == self._touched_number,
             fed_s=self.now_s,
         )

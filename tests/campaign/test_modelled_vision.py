@@ -19,7 +19,7 @@ def seen(leads_mm, seed=0, travel="right"):
     world.belt.travel.at(100 + world.geometry.camera_mm, world.camera.pulse)
     world.camera.on_frame = frames.append
     world.advance(0.2)
-    return ModelledVision(world).judge(frames[0], None, 0.0).detections
+    return ModelledVision(world).on_frame(frames[0], None, 0.0)[0].detections
 
 
 @pytest.mark.parametrize(("travel", "sign"), [("right", 1), ("left", -1), ("down", 1), ("up", -1)])

@@ -129,6 +129,11 @@ def test_ignoring_the_valve_delays(line):
     assert score.misrouted + score.false_records > 0
 
 
+def test_sorting_slabs_with_the_lane_map_rotated():
+    shift = Shift(LINES["parquet"], pieces=12)
+    assert misled(shift, each_gate=lambda gate: {"output": gate.output % 4 + 1}).false_records > 0
+
+
 def test_not_checking_the_sweep():
     def unchecked(patch):
         patch.setattr(planner, "_is_in_the_way", lambda piece, lane: False)

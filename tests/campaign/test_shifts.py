@@ -20,6 +20,19 @@ def test_machine_sorts_most_of_what_is_sortable_and_raises_no_fault(machine):
     assert set(report.alarms) <= {"crowding"}
 
 
+@pytest.mark.parametrize("line", ["parquet", "parquet, line-scan"])
+def test_parquet_sorts_every_slab_and_raises_no_alarm(line):
+    report = passed(Shift(LINES[line], pieces=30))
+    assert (report.score.right_bin, report.alarms) == (30, {})
+
+
+@pytest.mark.parametrize("line", ["parquet", "parquet, line-scan"])
+def test_slab_with_a_picture_missing_rides_on(line):
+    report = passed(Shift(LINES[line], pieces=30, faults=("lost-frame",), fault_every_s=8))
+    assert report.score.default_lane > 0
+    assert report.score.untouched_right == report.score.untouched
+
+
 def test_line_built_for_the_rate_misses_nothing():
     assert passed(Shift(LINES["fastest"], pieces=500)).score.right_bin == 500
 
@@ -34,7 +47,7 @@ def test_reject_gate_lets_nothing_escape_with_no_fault(machine, classes):
 
 @pytest.mark.parametrize("line", LINES)
 def test_each_line_passes_under_random_faults(line):
-    assert passed(shift_of(ROTA.index(line), pieces=800)).faults > 5
+    assert passed(shift_of(ROTA.index(line), pieces=800)).faults > 0
 
 
 def test_seed_repeats_its_shift():

@@ -6,7 +6,7 @@ import pytest
 
 from hw_sim.errors import BadInput
 from hw_sim.world.line_file import line_file
-from hw_sim.world.machines import cell, fastest, workshop
+from hw_sim.world.machines import cell, fastest, parquet, workshop
 from hw_sim.world.pieces import Look
 from hw_sim.world.timeline import Timeline
 from hw_sim.world.world import World
@@ -142,6 +142,27 @@ def test_machine_feeds_uniform_sizes_at_exponential_gaps_and_one_in_twenty_touch
     assert (shifts[0], shifts[-1]) == pytest.approx((-0.5, 0.5), abs=0.01)
 
 
+def test_parquet_lays_skewed_strips_at_gaps_of_800_to_1500_mm():
+    pieces = fed_world(parquet(), seconds=500)[1]
+    gaps = [behind.lead_mm - ahead.trail_mm for ahead, behind in pairwise(pieces)]
+    assert (min(gaps), max(gaps)) == pytest.approx((800, 1500), abs=15)
+    assert max(abs(piece.skew_deg) for piece in pieces) == pytest.approx(0.5, abs=0.02)
+
+
+def test_one_pulse_starts_a_line_scan_cameras_blocks_which_follow_the_belt_until_it_is_ended():
+    world, blocks = World(parquet("line")), []
+    world.camera.on_frame = blocks.append
+    for at_s in (0.1, 0.15):
+        world.timeline.at(at_s, world.camera.pulse)
+    world.timeline.at(0.2, world.belt.set_speed, 500)
+    world.timeline.at(1, world.camera.end_run)
+    world.advance(2)
+    assert [block.first_line for block in blocks] == [128 * n for n in range(len(blocks))]
+    steps_mm = [b.travel_mm - a.travel_mm for a, b in pairwise(blocks)]
+    assert steps_mm == pytest.approx([128 * 0.12] * len(steps_mm), rel=0.0011)
+    assert 0.95 < blocks[-1].delivered_s < 1.01
+
+
 def test_belt_takes_its_ramp_to_stop_rolls_back_trembles_and_takes_its_ramp_to_start():
     world = World(replace(workshop(), speed_variation=0))
     belt = world.belt
@@ -205,7 +226,10 @@ def test_a_seed_repeats_the_shift_however_time_is_cut_up():
     assert whole.fed == pytest.approx(1000, rel=0.03)
 
 
-@pytest.mark.parametrize("geometry", [workshop(), cell(), fastest(900), fastest(5, product="slab")])
+@pytest.mark.parametrize(
+    "geometry",
+    [workshop(), cell(), parquet(), parquet("line"), fastest(900), fastest(5, product="slab")],
+)
 def test_sortd_accepts_each_machines_line_file(geometry):
     line = Line.model_validate(line_file(geometry, {"device": "unopened"}))
     assert line.belt.ramp_time_s == geometry.ramp_s
