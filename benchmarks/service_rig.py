@@ -92,7 +92,7 @@ class Rig:
         self.set_ups = RecipeChange()
         self.belt_is_clear = True
         self.state = None  # else it follows the mode
-        self.is_hung = False
+        self.is_hung = self.joins_pictures = False
         self.vision_error = self.kills_vision = None
         self._last_order_id = 0
         self.scene = None
@@ -227,6 +227,7 @@ class Rig:
             encoder_count=0,
             inputs=0,
             camera=None,
+            joins_pictures=self.joins_pictures,
             last_order_id=self._last_order_id,
         )
 

@@ -145,4 +145,5 @@ class Status:
     encoder_count: int
     inputs: int
     camera: CameraReport | None
+    joins_pictures: bool = False  # into strips, so that one piece takes many pulses
     last_order_id: int = 0  # of the newest order whose effect this shows

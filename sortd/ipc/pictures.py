@@ -35,6 +35,7 @@ class Picture:
     purpose: Purpose
     scored: Any = None  # a `vision.decide.lanes.Scored`, to preview another recipe's decision
     typical: bool = True  # chosen by the clock, so that such pictures are a fair sample
+    face: Any = None  # the box round a whole slab, small, with its leading end on top
 
 
 @dataclass(frozen=True, slots=True)

@@ -129,6 +129,7 @@ class LineLogic:
             encoder_count=tracker.encoder_count,
             inputs=tracker.inputs,
             camera=self._camera,
+            joins_pictures=self._picturing.strip_view_mm is not None,
             last_order_id=self._last_order_id,
         )
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sortd.model.reasons import Reason
+from sortd.model.slabs import SlabReport
 from sortd.model.windows import Window
 
 
@@ -21,6 +22,8 @@ class Verdict:
     reason: Reason | None  # why it was rejected
     length_mm: float | None  # along the belt; None if there is no piece, or it runs out of view
     centre_px: tuple[float, float] | None = None  # of its outline, in the frame's own pixels
+    slab: SlabReport | None = None
+    in_part: bool = False  # the line cannot see a whole slab, so this is of the part in view
 
 
 @dataclass(frozen=True, slots=True)

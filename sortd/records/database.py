@@ -60,10 +60,24 @@ MIGRATIONS = [
     ALTER TABLE kinds ADD confirmed INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE kinds ADD escaped INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE kinds ADD answered INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE kinds ADD grade TEXT;
+    ALTER TABLE kinds ADD seen_whole INTEGER;
     ALTER TABLE pieces ADD pieces INTEGER NOT NULL DEFAULT 1;
     ALTER TABLE pieces ADD offset_mm REAL NOT NULL DEFAULT 0.0;
     ALTER TABLE pieces ADD x REAL;
     ALTER TABLE pieces ADD y REAL;
+    ALTER TABLE pieces ADD lab_l REAL;
+    ALTER TABLE pieces ADD lab_a REAL;
+    ALTER TABLE pieces ADD lab_b REAL;
+    ALTER TABLE pieces ADD seen_length_mm REAL;
+    ALTER TABLE pieces ADD width_mm REAL;
+    ALTER TABLE pieces ADD defects INTEGER;
+    ALTER TABLE pieces ADD rule TEXT;
+    CREATE TABLE tone_sums (
+        batch INTEGER NOT NULL, recipe_version TEXT NOT NULL, class TEXT NOT NULL,
+        slabs INTEGER NOT NULL, l_sum REAL NOT NULL, a_sum REAL NOT NULL, b_sum REAL NOT NULL,
+        PRIMARY KEY (batch, recipe_version, class)
+    );
     ALTER TABLE gaps ADD duration_s REAL;
     ALTER TABLE changes ADD summary TEXT;
     CREATE TABLE states (id INTEGER PRIMARY KEY, time REAL NOT NULL, state TEXT NOT NULL);
@@ -74,7 +88,8 @@ MIGRATIONS = [
     CREATE VIEW records AS
         SELECT pieces.id, time, batch, boot, sequence, frame_id, timestamp_ns, length_mm,
             confidence, vision_ms, latency_ms, recipe_version, state, class, best, earned_lane,
-            lane, outcome, reason, confirmed, escaped, pieces, offset_mm, x, y
+            lane, outcome, reason, confirmed, escaped, pieces, offset_mm, x, y,
+            grade, seen_whole, lab_l, lab_a, lab_b, seen_length_mm, width_mm, defects, rule
         FROM pieces JOIN kinds ON kinds.id = kind;
     """,
 ]

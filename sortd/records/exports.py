@@ -16,8 +16,9 @@ PIECES_PER_CHUNK = 20_000  # each is its own read, so a long export holds up no 
 _OWN = ["id", "time_utc", "batch", "boot", "sequence", "frame_id", "timestamp_ns"]
 _MEASURED = {"length_mm": 2, "confidence": 4, "vision_ms": 3, "latency_ms": 3}  # decimals
 _SHARED = ["recipe", "pass", "recipe_version", "state", "class", "best", "earned_lane", "lane"]
-_SHARED += ["outcome", "reason", "confirmed", "escaped"]
+_SHARED += ["outcome", "reason", "confirmed", "escaped", "grade", "seen_whole"]
 _PLACED = {"pieces": 0, "offset_mm": 2, "x": 1, "y": 1}
+_PLACED |= {"lab_l": 2, "lab_a": 2, "lab_b": 2, "seen_length_mm": 1, "width_mm": 1, "defects": 0}
 COLUMNS = [*_OWN, *_MEASURED, *_SHARED, *_PLACED]
 
 
@@ -85,6 +86,7 @@ def report_csv(report: Row) -> bytes:
         "total": {name: totals[name] for name in ("pieces", *Fate, "escaped", "answered")},
         "lane": totals["lanes"],
         "class": totals["classes"],
+        "grade": totals["grades"],
         "reason": totals["reasons"],
         **{
             f"lane in {pass_label(each)}": each["totals"]["lanes"]

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from sortd.model.errors import InputError
 from sortd.records.database import open_for_reading
+from sortd.records.tone_colours import tone_colours
 from sortd.records.totals import summarise
 from sortd.records.writer import KIND_COLUMNS, PieceOutcome
 
@@ -92,7 +93,7 @@ class History:
     def counts(self, batch: int) -> Counter[PieceOutcome]:
         rows = self.database.execute(
             f"SELECT {KIND_COLUMNS}, sum(pieces) FROM totals JOIN kinds ON id = kind"
-            " WHERE batch = ? GROUP BY class, lane, outcome, reason, escaped, answered",
+            " WHERE batch = ? GROUP BY class, lane, outcome, reason, escaped, answered, grade",
             (batch,),
         )
         return Counter({PieceOutcome(*row[:-1]).for_totals(): row[-1] for row in rows})
@@ -102,6 +103,7 @@ class History:
             "totals": summarise(self.counts(number)).model_dump(),
             "has_pieces": self.has_pieces(number),
             "passes": self._passes(number),
+            "tones": tone_colours(self.database, number),
             "recipes": self.rows(
                 "SELECT recipe, pass, version, sum(pieces) AS pieces FROM totals"
                 " JOIN kinds ON id = kind JOIN versions ON version = recipe_version"
@@ -146,5 +148,6 @@ class History:
 
 
 def _with_booleans(piece: Row) -> Row:
-    piece["confirmed"], piece["escaped"] = bool(piece["confirmed"]), bool(piece["escaped"])
+    for column in ("confirmed", "escaped", "seen_whole"):
+        piece[column] = None if piece[column] is None else bool(piece[column])
     return piece

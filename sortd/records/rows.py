@@ -36,6 +36,15 @@ class PieceRow(Described):
     offset_mm: float
     x: float | None
     y: float | None
+    grade: str | None = Field(description="This and the rest are null unless it is a slab.")
+    seen_whole: bool | None
+    lab_l: float | None
+    lab_a: float | None
+    lab_b: float | None
+    seen_length_mm: float | None
+    width_mm: float | None
+    defects: int | None
+    rule: str | None
 
 
 class GapRow(Described):
@@ -107,6 +116,24 @@ class PassTotals(Described):
     totals: Totals
 
 
+class MeanColour(Described):
+    slabs: int
+    lab: tuple[float, float, float]
+    colour: str = Field(description="In sRGB, as #rrggbb.")
+
+
+class EarlierColour(MeanColour):
+    batch: int
+    name: str | None
+    delta_e: float
+
+
+class ToneColour(MeanColour):
+    recipe: str
+    class_name: str = Field(alias="class")
+    earlier: EarlierColour | None = Field(description="In the last batch before that had any.")
+
+
 class AlarmCount(Described):
     name: str
     times: int
@@ -117,6 +144,7 @@ class BatchReport(BatchSpan):
     has_pieces: bool = Field(description="False once they have made room for newer ones.")
     totals: Totals
     passes: list[PassTotals] = Field(description="Of the pieces that each recipe and pass judged.")
+    tones: list[ToneColour]
     recipes: list[VersionUse]
     alarms: list[AlarmCount]
     gaps: list[GapRow]

@@ -16,7 +16,10 @@ PAGE_BYTES = 4096  # SQLite's default, which sortd keeps
 ROWS_AT_ONCE = 4096
 LARGEST_ID = 1 << 40
 PIECE_FLOOR = "piece floor"  # in `memory`: no id up to this may be given out again
-_TABLES = ("memory", "kinds", "batches", "versions", "gaps", "alarms", "changes", "states")
+_TABLES = (
+    *("memory", "kinds", "batches", "versions", "tone_sums"),
+    *("gaps", "alarms", "changes", "states"),
+)
 
 # Whatever names a lost row gets a stand-in for it, so that no later row inherits its id.
 _STAND_INS = f"""

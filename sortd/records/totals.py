@@ -29,6 +29,7 @@ class Totals(Described):
     lanes: dict[str, int]
     lane_classes: dict[str, dict[str, int]]
     classes: dict[str, int]
+    grades: dict[str, int]
     reasons: dict[str, int]
 
     def of(self, fate: Fate) -> int:
@@ -51,6 +52,7 @@ def lane_of(kind: PieceOutcome) -> str | None:
 def summarise(counts: Mapping[PieceOutcome, int]) -> Totals:
     fates = Counter(dict.fromkeys(Fate, 0))
     classes: Counter[str] = Counter()
+    grades: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
     contents: defaultdict[str, Counter[str]] = defaultdict(Counter)
     lanes: Counter[str] = Counter()
@@ -60,6 +62,8 @@ def summarise(counts: Mapping[PieceOutcome, int]) -> Totals:
             continue
         if kind.class_name is not None:
             classes[kind.class_name] += pieces
+        if kind.grade is not None:
+            grades[kind.grade] += pieces
         if kind.reason is not None:
             reasons[kind.reason] += pieces
         if lane := lane_of(kind):
@@ -77,5 +81,6 @@ def summarise(counts: Mapping[PieceOutcome, int]) -> Totals:
         lanes=dict(sorted(lanes.items())),
         lane_classes={lane: dict(held.most_common()) for lane, held in contents.items()},
         classes=dict(classes.most_common()),
+        grades=dict(grades.most_common()),
         reasons=dict(reasons.most_common()),
     )

@@ -15,7 +15,7 @@ from sortd.model.alarms import Alarm
 from sortd.records import salvage
 from sortd.records.database import DATABASE_NAME, open_for_writing
 
-MAX_WAITING_PIECES = 200_000  # about 80 MB, or five minutes of the fastest line
+MAX_WAITING_PIECES = 200_000  # about 100 MB, or five minutes of the fastest line
 MAX_WAITING_EVENTS = 20_000
 PIECES_PER_COMMIT = 20_000
 DAMAGED = "damaged-records"  # a gap's cause
@@ -35,11 +35,18 @@ class PieceOutcome(NamedTuple):
     confirmed: bool = False
     escaped: bool = False
     answered: bool = False  # its lane was given to a PLC that sorts, and never reports back
+    grade: str | None = None
+    seen_whole: bool | None = None  # None unless it is a slab
 
     def for_totals(self) -> "PieceOutcome":
         """Without what totals ignore, so that they stay few however many versions have run."""
         return self._replace(
-            recipe_version=None, state="", best=None, earned_lane=None, confirmed=False
+            recipe_version=None,
+            state="",
+            best=None,
+            earned_lane=None,
+            confirmed=False,
+            seen_whole=None,
         )
 
 
@@ -67,6 +74,13 @@ class Measurements(NamedTuple):
     offset_mm: float = 0.0
     x: float | None = None
     y: float | None = None
+    lab_l: float | None = None  # this and the rest are a slab's
+    lab_a: float | None = None
+    lab_b: float | None = None
+    seen_length_mm: float | None = None
+    width_mm: float | None = None
+    defects: int | None = None
+    rule: str | None = None
 
 
 _ADD_PIECE = (
@@ -237,6 +251,16 @@ class RecordWriter:
             "INSERT INTO totals VALUES (?, ?, ?)"
             " ON CONFLICT DO UPDATE SET pieces = pieces + excluded.pieces",
             [(batch, self._kind_id(kind), n) for (batch, kind), n in taken.totals.items()],
+        )
+        self._database.executemany(
+            "INSERT INTO tone_sums VALUES (?, ?, ?, 1, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+            " slabs = slabs + 1, l_sum = l_sum + excluded.l_sum,"
+            " a_sum = a_sum + excluded.a_sum, b_sum = b_sum + excluded.b_sum",
+            [
+                (batch, kind.recipe_version, kind.class_name, own.lab_l, own.lab_a, own.lab_b)
+                for _, _, batch, own, kind in taken.pieces
+                if own.lab_l is not None and kind.class_name and kind.recipe_version
+            ],
         )
 
     def _kind_id(self, kind: PieceOutcome) -> int:

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from sortd.commissioning.focus import clipped_pixels, clipped_share, sharpness
 from sortd.ipc.pictures import Picture, Purpose
+from sortd.model.slabs import SlabReport
 from sortd.photos.reading import read_photo
 from sortd.records.answers import Described
 from sortd.records.history import NotFoundError
@@ -41,6 +42,8 @@ class ShownPicture(Described):
     confidence: float | None = None
     lane: str | None = Field(None, description="The one that it earned.")
     reason: str | None = None
+    slab: SlabReport | None = Field(None, description="The picture is then of the slab alone.")
+    in_part: bool = False
 
 
 class LivePicture(ShownPicture):
@@ -58,10 +61,14 @@ class Shown:
 
     @cached_property
     def jpeg(self) -> bytes:
-        return encode_jpeg(self.picture.pixels)
+        return encode_jpeg(self._pixels)
+
+    @property
+    def _pixels(self) -> Any:
+        return self.picture.pixels if self.picture.face is None else self.picture.face
 
     def describe(self) -> dict[str, Any]:
-        height, width = self.picture.pixels.shape[:2]
+        height, width = self._pixels.shape[:2]
         verdict = self.picture.verdict
         judged = verdict and {
             "timestamp_ns": verdict.timestamp_ns,
@@ -70,6 +77,8 @@ class Shown:
             "confidence": float(verdict.confidence),
             "lane": verdict.lane,
             "reason": verdict.reason,
+            "slab": None if self.picture.face is None else verdict.slab,
+            "in_part": verdict.in_part,
         }
         shape = {"width": width, "height": height, "outline": self.picture.outline}
         return {"id": self.id, "time": self.time, **shape, **(judged or {})}
@@ -87,7 +96,10 @@ class Gallery:
         if picture.verdict and not picture.typical:
             return
         outline = [(round(float(x), 4), round(float(y), 4)) for x, y in picture.outline]
-        small = Picture(picture.verdict, reduced(picture.pixels), outline, Purpose.PREVIEW)
+        face = picture.face if picture.verdict and picture.verdict.slab else None
+        outline = outline if face is None else [(0, 0), (1, 0), (1, 1), (0, 1)]
+        pixels = reduced(picture.pixels)
+        small = Picture(picture.verdict, pixels, outline, Purpose.PREVIEW, face=face)
         shown = Shown(next(self._ids), time.time(), small)
         (self._pieces if picture.verdict else self._snapshots).append(shown)
         # Focus is judged at one size throughout: a snapshot's own, or that of the pieces shown.

@@ -1,6 +1,7 @@
 """Turns what control reports into records, and keeps the open batch's totals at hand."""
 
 import asyncio
+import math
 import sqlite3
 import time
 from collections import Counter
@@ -203,6 +204,8 @@ def _kind_of(record: PieceRecord, plc_sorts: bool) -> PieceOutcome:
         confirmed=record.confirmed,
         escaped=record.escaped,
         answered=plc_sorts and record.lane is not None and record.outcome is Outcome.UNKNOWN,
+        grade=verdict.slab.grade if verdict and verdict.slab else None,
+        seen_whole=not verdict.in_part if verdict and (verdict.slab or verdict.in_part) else None,
     )
 
 
@@ -217,6 +220,17 @@ def _measurements(record: PieceRecord) -> Measurements:
     )
     if verdict is None:
         return on_belt
+    if slab := verdict.slab:
+        lab_l, lab_a, lab_b = map(float, slab.lab) if math.isfinite(sum(slab.lab)) else [None] * 3
+        on_belt = on_belt._replace(
+            lab_l=lab_l,
+            lab_a=lab_a,
+            lab_b=lab_b,
+            seen_length_mm=float(slab.length_mm),
+            width_mm=float(slab.width_mm),
+            defects=len(slab.defects),
+            rule=slab.rule,
+        )
     x, y = map(float, verdict.centre_px) if verdict.centre_px else (None, None)
     return on_belt._replace(
         frame_id=verdict.frame_id & LARGEST_INTEGER,

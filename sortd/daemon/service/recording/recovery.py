@@ -42,6 +42,7 @@ class Recovery:
         self._records = records
         self._daemon_id = daemon_id
         self.open_gap: CrashGap | None = None
+        self._pulses_are_pieces = True
         if notes := list(state.glob(f"{UNWRITTEN}[0-9]*")):
             for note in notes:
                 records.add_gap(int(note.name.removeprefix(UNWRITTEN)), Alarm.DISK_FULL)
@@ -56,6 +57,7 @@ class Recovery:
         self._note(None)
 
     def on_status(self, status: Status) -> None:
+        self._pulses_are_pieces = not status.joins_pictures
         needs_person = any(alarm.active and alarm.name.latches for alarm in status.alarms)
         resumes = status.mode in (Mode.SORT, Mode.DRY_RUN) and not needs_person
         self._note(status.mode if resumes else None)
@@ -63,7 +65,7 @@ class Recovery:
     def on_piece(self, record: PieceRecord) -> None:
         if gap := self.open_gap:
             self.open_gap = None
-            if (pieces := gap.pieces_until(record)) is not None:
+            if self._pulses_are_pieces and (pieces := gap.pieces_until(record)) is not None:
                 self._records.count_gap(gap.after_piece, pieces)
 
     def on_commit(self) -> None:

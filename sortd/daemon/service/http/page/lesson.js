@@ -20,7 +20,7 @@ export function lessonPanel(signal, chosen, classCount) {
     const { teaching, mode } = line.status;
     const name = chosen()?.name;
     const job = teaching?.recipe === name ? teaching : null;
-    const canTeach = classCount() > 1 && teaching?.state !== "running" && mode !== "teach";
+    const canTeach = classCount() > 0 && teaching?.state !== "running" && mode !== "teach";
     const isUsable = job ? job.state === "done" && !job.outdated && job.outlook.standing !== "out-of-reach" : chosen()?.taught;
     const canSort = Boolean(isUsable) && mode !== "teach";
     redraw(result, [job, chosen()?.taught], () => describe(job, chosen()?.taught));
@@ -51,12 +51,14 @@ function describe(job, isTaught) {
   const [standing, tone] = STANDINGS[outlook.standing];
   return [
     outlook.tested
-      ? el(".figures", figure("Sorted", percent(outlook.accepted, 0), "expected"), figure("Wrong", percent(outlook.accepted_error), "of those"))
+      ? el(".figures", figure("Sorted", percent(outlook.accepted, 0), "expected"), figure("Wrong", percent(outlook.accepted_error ?? NaN), "of those"))
       : el("p", "Taught from one piece a class, so the error cannot be measured."),
     el(`b.${tone}`, `The ${limit(outlook.max_error)} error limit is ${standing}.`),
     outlook.lanes.map((lane) => el("div",
       el(".row", el("b.grow.clip", laneName(lane.lane)), lane.purity !== null && el("span.dim", `${percent(lane.purity)} pure`)),
       el(".small.dim.clip", lane.classes.join(", ")))),
+    outlook.by_class?.some((each) => each.caught !== null) && [el("h2", "Of each class, in its own lane"),
+      outlook.by_class.map((each) => el(".row", el("span.name.grow", each.name), el("span.dim", percent(each.caught ?? NaN, 0))))],
     [...outlook.advice, ...outlook.notes].map((text) => el("p.small.dim.lines", capital(plain(text)))),
   ];
 }

@@ -1,5 +1,5 @@
 import { at, get, poll } from "../api.js";
-import { button, download, panel, toggle } from "../controls.js";
+import { button, download, panel, share, toggle } from "../controls.js";
 import { ANY_NAME, askName } from "../dialogs.js";
 import { el, redraw } from "../dom.js";
 import { line, order } from "../line.js";
@@ -61,13 +61,23 @@ function lanesOf(heading, totals) {
   return [el("h2", heading), batchLanes(lanes, totals)];
 }
 
-function contents({ alarms, gaps, totals, passes }) {
+function toneRow({ class: name, colour, lab, earlier }) {
+  const swatch = (background) => el(".swatch", { style: { background } });
+  const change = earlier && ` · ΔE ${earlier.delta_e.toFixed(1)} from ${earlier.name ?? `batch ${earlier.batch}`}`;
+  return el(".row", swatch(colour), earlier && swatch(earlier.colour),
+    el(".grow", el("b.name", name), el(".small.dim", `Lab ${lab.map((value) => value.toFixed(1)).join(", ")}`, change)));
+}
+
+function contents({ alarms, gaps, totals, passes, tones }) {
   const byPass = passes.map((each) => lanesOf(`Under ${[each.recipe, each.pass].filter(Boolean).join(" / ")}`, each.totals));
   return [
     el(".figures", yieldFigures(totals)),
     el(".columns.scroll",
       el(".stack", lanesOf("Lanes", totals), passes.length > 1 && byPass),
-      el(".stack", el("h2", "Why not sorted"), reasonShares(totals),
+      el(".stack", tones.length > 0 && [el("h2", "Tones, beside an earlier batch"), tones.map(toneRow)],
+        Object.keys(totals.grades).length > 0 && el("h2", "Grades"),
+        Object.entries(totals.grades).map(([grade, pieces]) => share(grade, pieces, totals.to_sort)),
+        el("h2", "Why not sorted"), reasonShares(totals),
         alarms.length > 0 && el("h2", "Alarms"),
         alarms.map((alarm) => el("p", alarmName(alarm.name), el("span.dim", ` × ${alarm.times}`))),
         gaps.length > 0 && el("p.warn", `The records have ${several(gaps.length, "gap")}. The printed report lists them.`))),

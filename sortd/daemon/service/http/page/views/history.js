@@ -3,7 +3,7 @@
 import { at, get, poll } from "../api.js";
 import { button, empty, panel, table, toggle } from "../controls.js";
 import { el, redraw } from "../dom.js";
-import { alarmName, laneName, percent, plain, reason, title, when, WORDS } from "../words.js";
+import { alarmName, capital, laneName, percent, plain, reason, title, when, WORDS } from "../words.js";
 
 const ROWS_A_PAGE = 50;
 
@@ -16,7 +16,7 @@ const LISTS = {
   Pieces: {
     address: at`pieces/earlier`,
     headings: ["Time", "Vision saw", "Went to", "Why not sorted"],
-    cells: (row) => [sighting(row), destination(row), row.reason && reason(row.reason)],
+    cells: (row) => [sighting(row), destination(row), [row.reason && reason(row.reason), row.rule && el(".small.dim", capital(row.rule))]],
   },
 };
 
@@ -28,7 +28,8 @@ const EVENTS = {
 
 function sighting(piece) {
   const seen = piece.class ? `${piece.class} · ${percent(piece.confidence, 0)}` : piece.best ? `≈ ${piece.best}` : "–";
-  return piece.pieces > 1 ? `${seen} (${piece.pieces} pieces)` : seen;
+  const notes = [piece.grade, piece.pieces > 1 && `${piece.pieces} pieces`, piece.seen_whole === false && "seen in part"];
+  return [seen, ...notes].filter(Boolean).join(" · ");
 }
 
 function destination({ outcome, lane, confirmed, escaped }) {

@@ -2,11 +2,14 @@ import { at, get, poll } from "../api.js";
 import { button, figure, panel } from "../controls.js";
 import { el, redraw, redrawList, svg } from "../dom.js";
 import { onStatus, start } from "../line.js";
+import { slabTile } from "../slab.js";
 import { batchLanes, lanesInUse, reasonShares, yieldFigures } from "../totals.js";
 import { percent, reason } from "../words.js";
 
 const PICTURES_EVERY_MS = 1000;
 const PIECES_SHOWN = 12;
+const STRIPS_SHOWN = 4;
+const STRIP_ASPECT = 2.5;
 const NOTICEABLE_DRIFT = 0.1;
 
 export function overview(signal) {
@@ -37,7 +40,11 @@ export function overview(signal) {
     const latest = (await get(at`pictures`)).slice(0, PIECES_SHOWN);
     nothing.hidden = latest.length > 0;
     pieces.hidden = !nothing.hidden;
-    redrawList(pieces, latest, (piece) => piece.id, pieceTile);
+    // Long strips need the whole width, one below another.
+    const areStrips = latest.some(({ slab }) => slab && slab.length_mm > STRIP_ASPECT * slab.width_mm);
+    pieces.className = areStrips ? "pieces strips" : "pieces";
+    const shown = areStrips ? latest.slice(0, STRIPS_SHOWN) : latest;
+    redrawList(pieces, shown, (piece) => piece.id, (piece) => (piece.slab ? slabTile(piece) : pieceTile(piece)));
   });
 
   return [
