@@ -11,6 +11,7 @@ from benchmarks.waiting import until
 from sortd.ipc.pictures import Picture, Purpose
 from sortd.model.alarms import Alarm
 from sortd.model.records import Outcome
+from sortd.model.slabs import Defect, SlabReport
 from sortd.model.states import LineState, Mode
 from sortd.records.kept_pictures import encode_png
 from tests.page.rig import on_each_screen
@@ -189,3 +190,38 @@ def test_photos_and_edits_go_where_they_were_meant_and_are_not_lost(page, open_l
     page.get_by_role("button", name="oak").tap()
     go_to(page, "Teach")
     expect(page.get_by_role("button", name="unfed 0")).to_be_visible()
+
+
+def test_operator_gives_the_rejects_a_gate_and_sees_each_slab_whole(page, open_line):
+    rig = open_line()
+    go_to(page, "Recipes")
+    page.get_by_label("Lane for the rejects").select_option("lane_3")
+    look(page, "recipes-rejects")
+    tap(page, "Save")
+    until(lambda: rig.recipe()["rejects"] == "lane_3")
+
+    face = np.full((900, 90, 3), (90, 150, 200), np.uint8)
+    face[193:207, 14:26] = 40
+    knot = Defect("knot", across_mm=20, along_mm=200, width_mm=12, length_mm=14)
+    slab = SlabReport((60, 8, 25), 900, 90, (knot,), "rustic", "not select: a knot of 14 mm")
+    for lightness in (60, 64):
+        rig.post("/api/batches", name=f"L {lightness}")
+        judged = verdict(version=rig.recipe()["version"])
+        judged = replace(judged, slab=replace(slab, lab=(lightness, 8, 25)))
+        rig.send(piece(1, judged))
+        rig.show(Picture(judged, pixels(1), [], Purpose.PREVIEW, face=face))
+        until(lambda: rig.get("/api/status")["totals"]["pieces"])
+    go_to(page, "Line")
+    tile = page.locator(".slab").first
+    expect(tile).to_contain_text("light · rustic")
+    expect(tile).to_contain_text("Not select: a knot of 14 mm")
+    whole, box = (tile.locator(part).bounding_box() for part in ("image", "rect"))
+    along = (box["x"] + box["width"] / 2 - whole["x"]) / whole["width"]
+    assert along == pytest.approx(200 / 900, abs=0.01)
+    expect(page.locator(".share", has_text="lane_3")).to_contain_text("rejects")
+    look(page, "line-strips")
+    go_to(page, "Batches")
+    expect(page.get_by_text("ΔE 4.0 from L 60")).to_be_visible()
+    look(page, "batches-tones")
+    page.goto(f"{rig.url}/api/batches/3/report.html")
+    list(on_each_screen(page, "report-tones"))

@@ -40,7 +40,7 @@ export function laneShares(lanes, counts, total, meant) {
 
 /** A recipe's lanes in the line's order, and any other that has been given pieces. */
 export function lanesInUse({ gates, recipe }, counts) {
-  const routes = Object.entries(recipe?.lanes ?? {});
+  const routes = [...Object.entries(recipe?.lanes ?? {}), ["rejects", recipe?.rejects]];
   const meant = (lane) => routes.filter(([, to]) => [to].flat().includes(lane)).map(([name]) => name);
   const lanes = [...gates.filter((gate) => meant(gate).length || counts[gate]), "default"];
   return { lanes, meant };

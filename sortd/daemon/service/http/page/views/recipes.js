@@ -95,8 +95,11 @@ export function recipesView(signal) {
       el("header", el(".grow", el("h3.clip", recipe.name), el("p.small.dim", `${recipe.product}s · method ${recipe.method}`)), tools, use),
       passPicker,
       recipe.taught
-        ? el(".lanes.scroll", recipe.classes.map((name) =>
-          laneRow(name, withLanes(laneMap(recipe, pass), draft.lanes), (lane) => showButtons(draft.lanes.set(name, lane)))))
+        ? el(".lanes.scroll",
+          el(".row.wide", el("b.grow", "Rejects ", el("span.small.dim", "doubtful, foreign and crowded pieces")),
+            laneSelect("Lane for the rejects", draft.settings.rejects ?? recipe.rejects, (lane) => showButtons((draft.settings.rejects = lane)))),
+          recipe.classes.map((name) =>
+            laneRow(name, withLanes(laneMap(recipe, pass), draft.lanes), (lane) => showButtons(draft.lanes.set(name, lane)))))
         : empty("This recipe has not been taught yet."),
       footer,
     ];
