@@ -34,6 +34,7 @@ class ModelledStripVision:
         self._world, self._geometry = world, world.geometry
         self._random = world.random_for("vision")
         self._earned_by = lru_cache(SLABS_REMEMBERED)(self._earned)
+        self._run_mm: float | None = None  # where a line-scan camera's run began
         self._held: dict[int, tuple[Exposure, Verdict]] = {}
         self._begin_strip(0)
 
@@ -77,7 +78,7 @@ class ModelledStripVision:
     def _begin_strip(self, strip: int) -> None:
         self._strip, self._joined_to_mm = strip, -inf
         self._growing: GrowingOutline | None = None
-        self._run_mm: float | None = None  # where a line-scan camera's run began
+        self._run_mm = None
 
     def _end_run(self) -> None:
         self._world.camera.end_run()

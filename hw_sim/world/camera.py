@@ -59,7 +59,9 @@ class SimulatedCamera:
         if not self.glitches:
             return self.expose()
         glitch, severity = self.glitches.popleft()
-        if piece := self._belt.nearest(self._geometry.camera_mm, self._geometry.view_mm / 2):
+        # A line-scan camera is pulsed a little before its piece comes into view.
+        within_mm = max(self._geometry.view_mm, self._geometry.shortest_piece_mm) / 2
+        if piece := self._belt.nearest(self._geometry.camera_mm, within_mm):
             self._touch(piece)
         if glitch is Glitch.EXTRA:
             self._timeline.after(severity / self._geometry.rate_per_s / 2, self.expose)
