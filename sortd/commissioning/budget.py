@@ -129,7 +129,7 @@ def pulse_mm(line: Line, sight: Sight) -> float:
 
 def last_call_s(line: Line) -> float:
     """How long before its count the planner stops putting a command off."""
-    return EXCHANGES_TO_COMMAND * (exchange_s(line.controller) + line.controller.poll_s)
+    return EXCHANGES_TO_COMMAND * exchange_s(line.controller) + line.controller.poll_s
 
 
 def ballistics_at_last_call(line: Line, gate: Gate, overdue_s: float = 0.0) -> sweeps.Ballistics:

@@ -150,7 +150,8 @@ class Survey:
             self._counters["frames-ambiguous"] += 1
             return self._map.give_up(shadow, Reason.CROWDED)
         nearest = central(frame)
-        is_its_own = nearest and nearest.start_mm <= 0 <= nearest.end_mm
+        others = [each for each in self._map.pieces_on(shadow.span) if each.shadow is not shadow]
+        is_its_own = nearest and nearest.start_mm <= 0 <= nearest.end_mm and not others
         verdict = nearest.verdict if nearest and is_its_own else None
         return self._map.give_up(shadow, Reason.TOO_LONG, verdict)
 

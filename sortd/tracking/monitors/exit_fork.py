@@ -68,7 +68,7 @@ class ExitFork:
             self._note(None)
             return
         fronts = {abs(piece.place.start_mm - place_mm): piece.lane or "" for piece in near}
-        is_at_a_front = fronts and min(fronts) <= self.slack_mm
+        is_at_a_front = fronts and min(fronts) <= NUDGE_MM
         self._note((Alarm.GATE_DEAD, fronts[min(fronts)]) if is_at_a_front else OUT_OF_PLACE)
 
     def _look_for_missing(self, until_mm: float) -> None:
@@ -83,6 +83,8 @@ class ExitFork:
                 self._note(VANISHED)
 
     def _note(self, surprise: Surprise | None) -> None:
+        if Alarm.BELT_SLIP in self._alarms.active:
+            return  # every piece is out of place, so none points to a gate
         self._recent.append(surprise)
         counts = Counter(each for each in self._recent if each)
         arrivals = counts.total() - counts[VANISHED]
