@@ -48,6 +48,8 @@ class ModelledStripVision:
         self, frame: Exposure, taken: Window | None, arrived_s: float, shed: bool = False
     ) -> list[object]:
         blank = blank_verdict(frame, taken, arrived_s, shed)
+        if not frame.first_line:
+            self._run_mm = None  # the camera may have ended the last run by itself
         if self._run_mm is not None:
             return self._join_block(frame, blank, self._run_mm)
         self._held[frame.frame_id] = frame, blank
