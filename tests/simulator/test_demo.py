@@ -1,35 +1,45 @@
 """The whole path, on real processes. A loaded machine may miss pieces, but never misroute one."""
 
+import asyncio
 import json
+import os
+import select
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import sortd
 from hw_sim.demo.demo import open_demo
 from hw_sim.faults import FAULTS
+from hw_sim.live.machine import build_machine
 from hw_sim.scenario import Scenario
 from hw_sim.world.geometry import LINKS
 
 HW_SIM = Path(sys.executable).with_name("hw-sim")
+SABOTAGES = Path(__file__).with_name("sabotages.py")
 # Small slabs are the quickest to draw and to teach.
 QUICK = {"product": "slab", "frame": [320, 240], "method": "rgb-mean", "rate_per_s": 10}
 
 
-def hw_sim(*arguments):
-    return subprocess.run([HW_SIM, *arguments], capture_output=True, text=True, check=False)
+def hw_sim(*arguments, **options):
+    return subprocess.run([HW_SIM, *arguments], capture_output=True, text=True, check=False, **options)
 
 
-def demo(tmp_path, *arguments, status=0, **scenario):
+def demo(tmp_path, *arguments, environment=None, **scenario):
     (tmp_path / "scenario.yaml").write_text(json.dumps(scenario))
-    finished = hw_sim("demo", "--json", "--scenario", tmp_path / "scenario.yaml", *arguments)
-    assert finished.returncode == status, finished.stdout + finished.stderr
-    return json.loads(finished.stdout)
+    command = "demo", "--json", "--scenario", tmp_path / "scenario.yaml", *arguments
+    finished = hw_sim(*command, env=environment)
+    assert finished.stdout, finished.stderr
+    result = json.loads(finished.stdout)
+    assert finished.returncode == bool(result["failures"])
+    return result
 
 
 def assert_sorts(result, share=0.5):
-    assert result["misrouted"] == 0
+    assert (result["misrouted"], result["false_records"], result["unrecorded"]) == (0, 0, 0), result
     assert result["fed"] == result["right_bin"] + result["wrong_bin"] + result["default_lane"]
     assert result["right_bin"] >= share * (result["fed"] - result["missed"]) > 0
 
@@ -37,7 +47,7 @@ def assert_sorts(result, share=0.5):
 def test_demo_sorts_through_the_real_daemon_and_keeps_its_files(tmp_path):
     result = demo(tmp_path, "--pieces", "30", "--folder", tmp_path / "kept", **QUICK)
     assert_sorts(result)
-    assert (result["fed"], result["misrecorded"]) == (30, 0)
+    assert (result["machine"], result["fed"], result["records"]) == ("fastest", 30, 30)
     assert result["verdicts_checked"] > result["verdicts_disputed"] == 0
     assert 0 < result["latency_ms"]["p50"] <= result["latency_ms"]["max"]
     assert (tmp_path / "kept" / "recipes" / "demo.model.npz").exists()
@@ -61,10 +71,31 @@ def test_bad_input_gets_one_message(arguments, message):
 
 @pytest.mark.slow
 def test_gate_distance_wrong_by_one_spacing_fails_the_demo(tmp_path):
-    true = Scenario(**QUICK, regular=True).true_geometry(6, 220, 0.8, 320)
+    true = asyncio.run(build_machine(Scenario(**QUICK, regular=True))).geometry
     mistake = {"lane_1": {"distance": f"{true.gates[0].distance_mm + true.pitch_mm:.0f} mm"}}
-    result = demo(tmp_path, "--regular", status=1, **QUICK, sensors=False, line={"gates": mistake})
-    assert result["misrouted"] > 0
+    result = demo(tmp_path, "--regular", **QUICK, sensors=False, line={"gates": mistake})
+    assert result["failures"] and result["misrouted"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("sabotage", "failure"),
+    [
+        ("rotate_the_lanes", "0 reached the right bin"),
+        ("neither_fire_nor_record", "60 pieces have neither a record nor a shown gap"),
+        ("repeat_one_verdict_in_20", "records are false"),
+    ],
+)
+def test_broken_sortd_fails_the_demo(tmp_path, sabotage, failure):
+    """A package of the same name, earlier on the path, breaks the real one as it is imported."""
+    (tmp_path / "sortd").mkdir()
+    (tmp_path / "sortd" / "__init__.py").write_text(
+        f"__path__ = {sortd.__path__!r}\n"
+        f"import runpy; runpy.run_path({str(SABOTAGES)!r})[{sabotage!r}]()\n"
+    )
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    result = demo(tmp_path, "--pieces", "60", environment=os.environ | {"PYTHONPATH": path}, **QUICK)
+    assert any(failure in each for each in result["failures"]), result
 
 
 @pytest.mark.slow
@@ -105,12 +136,23 @@ async def test_faults_of_the_pc_and_the_machine_are_named_and_passed(tmp_path):
 
 
 @pytest.mark.slow
-def test_drawn_amber_is_sorted_by_group(tmp_path):
+def test_workshop_sorts_drawn_amber_into_six_bins(tmp_path):
     result = demo(tmp_path, "--pieces", "150")
-    assert_sorts(result)
-    assert (
-        sum(bool(contents) for lane, contents in result["bins"].items() if lane != "default") == 5
-    )
+    assert_sorts(result, share=0.8)
+    assert result["machine"] == "workshop" and all(result["bins"].values())
+    assert 0 < result["sorted_per_s"] <= result["rate_per_s"]
+
+
+@pytest.mark.slow
+def test_own_line_ejects_the_unwanted_and_is_never_called_at_its_address(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as plc:
+        text = (Path(__file__).parents[2] / "config" / "cell" / "line.yaml").read_text()
+        (tmp_path / "own.yaml").write_text(text.replace("5022", str(plc.getsockname()[1])))
+        result = demo(tmp_path, "--line", tmp_path / "own.yaml", "--eject", "20%", "--rate", "15")
+        assert not select.select([plc], [], [], 0)[0]
+    assert (result["misrouted"], result["false_records"]) == (0, 0), result
+    assert result["unwanted"] > 10 and result["unwanted_removed"] > 0.9
+    assert [lane for lane, contents in result["bins"].items() if contents] == ["lane_1", "default"]
 
 
 @pytest.mark.slow
