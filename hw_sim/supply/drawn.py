@@ -29,7 +29,7 @@ from hw_sim.world.pieces import Catalogue, Look
 AMBER_GRADES = {
     name: "marbled" if "marbled" in name else group for name, group in AMBER_CLASSES.items()
 }
-NUGGETS_FED_PER_GRADE, NUGGETS_TAUGHT_PER_CLASS = 40, 12
+NUGGETS_FED_PER_GRADE, NUGGETS_TAUGHT_PER_CLASS = 80, 24
 SLABS_FED_PER_TONE, SLABS_TAUGHT_PER_TONE = 6, 8
 # Teaching seeds each class with three numbers, so these two never draw a piece that was taught.
 FEED_STREAM = 0xFEED

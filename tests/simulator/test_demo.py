@@ -25,7 +25,9 @@ QUICK = {"product": "slab", "frame": [320, 240], "method": "rgb-mean", "rate_per
 
 
 def hw_sim(*arguments, **options):
-    return subprocess.run([HW_SIM, *arguments], capture_output=True, text=True, check=False, **options)
+    return subprocess.run(
+        [HW_SIM, *arguments], capture_output=True, text=True, check=False, **options
+    )
 
 
 def demo(tmp_path, *arguments, environment=None, **scenario):
@@ -82,7 +84,7 @@ def test_gate_distance_wrong_by_one_spacing_fails_the_demo(tmp_path):
     ("sabotage", "failure"),
     [
         ("rotate_the_lanes", "0 reached the right bin"),
-        ("neither_fire_nor_record", "60 pieces have neither a record nor a shown gap"),
+        ("neither_fire_nor_record", "100 pieces have neither a record nor a shown gap"),
         ("repeat_one_verdict_in_20", "records are false"),
     ],
 )
@@ -94,7 +96,9 @@ def test_broken_sortd_fails_the_demo(tmp_path, sabotage, failure):
         f"import runpy; runpy.run_path({str(SABOTAGES)!r})[{sabotage!r}]()\n"
     )
     path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
-    result = demo(tmp_path, "--pieces", "60", environment=os.environ | {"PYTHONPATH": path}, **QUICK)
+    result = demo(
+        tmp_path, "--pieces", "100", environment=os.environ | {"PYTHONPATH": path}, **QUICK
+    )
     assert any(failure in each for each in result["failures"]), result
 
 

@@ -54,17 +54,17 @@ def bodies_in(supply, frame):
 def test_nuggets_are_5_to_15_mm_and_the_six_lanes_equally_likely(amber):
     lengths_mm = [look.length_mm for look in amber.catalogue.good]
     assert 5 <= min(lengths_mm) < 5.2 and 14.8 < max(lengths_mm) <= 15
-    assert np.histogram(lengths_mm, 5, (5, 15))[0] == pytest.approx([48] * 5, abs=4)
+    assert np.histogram(lengths_mm, 5, (5, 15))[0] == pytest.approx([96] * 5, abs=6)
     lanes = amber.lanes(GATES)
     assert Counter(lanes[look.class_name] for look in amber.catalogue.good) == dict.fromkeys(
-        GATES, 40
+        GATES, 80
     )
     assert all(3 <= look.length_mm <= 6 for look in amber.catalogue.small)
 
 
 def test_each_piece_is_shown_at_its_true_place_and_length(amber):
     scale = amber.album.geometry.mm_per_pixel
-    for look in (*amber.catalogue.good[::7], *amber.catalogue.small, *amber.catalogue.foreign):
+    for look in (*amber.catalogue.good[::13], *amber.catalogue.small, *amber.catalogue.foreign):
         ((left, _, length, breadth),) = bodies_in(amber, frame_of(amber, (look, 3.3)))
         assert length == pytest.approx(look.length_mm / scale, abs=2)
         assert left + length == pytest.approx(320 + 3.3 / scale, abs=2)

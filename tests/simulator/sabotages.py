@@ -1,0 +1,47 @@
+"""Ways to break a real sortd. Each of its processes runs one of these as it starts."""
+
+import sys
+from itertools import count
+
+
+def rotate_the_lanes():
+    """`sortd classify` is as wrong as the line, so only the true classes can show it."""
+    from sortd.settings.recipe import Recipe
+
+    routes = Recipe.routes
+
+    def rotated(*arguments):
+        names, lanes = zip(*routes(*arguments).items(), strict=True)
+        return dict(zip(names, lanes[1:] + lanes[:1], strict=True))
+
+    Recipe.routes = rotated
+
+
+def neither_fire_nor_record():
+    from dataclasses import replace
+
+    from sortd.tracking.tracker import Tracker
+
+    block, records = Tracker.block, Tracker.records
+    Tracker.block = lambda tracker: replace(block(tracker), commands=())
+    Tracker.records = lambda tracker: iter(list(records(tracker))[:0])
+
+
+def repeat_one_verdict_in_20():
+    """Only on the line, where the records then agree with the bins."""
+    if "vision" not in sys.orig_argv:
+        return
+    from sortd.vision.sorter import Sorter
+
+    judge_all, frames, before = Sorter.judge_all, count(1), []
+
+    def stale(sorter, frame):
+        scene = judge_all(sorter, frame)
+        fresh = [each for each in scene.judgements if each.lane]
+        if before and next(frames) % 20 == 0:
+            repeated = [before[0]._replace(piece=each.piece) for each in scene.judgements]
+            scene = scene._replace(judgements=repeated)
+        before[:] = fresh
+        return scene
+
+    Sorter.judge_all = stale
