@@ -27,9 +27,10 @@ async def teach(recipe: Path, line_file: Path) -> Row:
     return dict(json.loads(await _sortd("teach", recipe, "--line", line_file, "--json")))
 
 
-async def find(folder: Path) -> dict[int, list[Row]]:
-    """The outlines in each photo of a folder, whose photos are named by numbers."""
-    return _by_photo(await _sortd("find", folder, "--json"))
+async def find(folder: Path, product: str) -> dict[int, list[Row]]:
+    """The outlines in each photo of a scratch folder, whose photos are named by numbers."""
+    (recipe := folder / "recipe.yaml").write_text(f"product: {product}\n")
+    return _by_photo(await _sortd("find", folder, "--recipe", recipe, "--json"))
 
 
 async def classify(

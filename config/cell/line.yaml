@@ -6,7 +6,6 @@
 format: 1
 name: cell
 recipes: simulated/recipes
-recipe: demo
 
 controller:
   link: modbus-tcp

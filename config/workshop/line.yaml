@@ -6,7 +6,6 @@
 format: 1
 name: workshop
 recipes: simulated/recipes
-recipe: demo
 
 controller:
   link: serial

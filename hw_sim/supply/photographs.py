@@ -41,7 +41,7 @@ async def photographed_supply(root: Path, product: str, geometry: Geometry, seed
     taught, held = await asyncio.to_thread(split, root, seed)
     Random(seed).shuffle(held)
     held = held[: MAX_FED_PHOTOS[product]]
-    outlines = await _outlines([*taught, *held])
+    outlines = await _outlines([*taught, *held], product)
     to_teach, to_feed = (
         [
             Specimen(photo, outlines[photo])
@@ -58,13 +58,13 @@ async def photographed_supply(root: Path, product: str, geometry: Geometry, seed
     return await asyncio.to_thread(_supply, to_teach, to_feed, product, geometry, seed)
 
 
-async def _outlines(photos: list[Photo]) -> dict[Photo, Image]:
+async def _outlines(photos: list[Photo], product: str) -> dict[Photo, Image]:
     with TemporaryDirectory(prefix="hw-sim-") as scratch:
         links = [Path(scratch, f"{n}{photo.path.suffix}") for n, photo in enumerate(photos)]
         for link, photo in zip(links, photos, strict=True):
             link.symlink_to(photo.path.resolve())
         try:
-            rows = await commands.find(Path(scratch))
+            rows = await commands.find(Path(scratch), product)
         except BadInput as error:
             message = str(error)
             for link, photo in zip(links, photos, strict=True):
