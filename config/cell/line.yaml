@@ -5,7 +5,8 @@
 # give a copy to `hw-sim demo --line`. Every key is explained in docs/line-file.md.
 format: 1
 name: cell
-recipes: simulated/recipes
+recipes: ../recipes
+recipe: amber
 
 controller:
   link: modbus-tcp

@@ -28,20 +28,20 @@ lanes:
   opaque-yolk: lane_2
   opaque-butterscotch: lane_2
   opaque-toffee: lane_2
-  opaque-marbled-cream: lane_2
-  opaque-marbled-butter: lane_2
-  opaque-marbled-yolk: lane_2
-  opaque-marbled-toffee: lane_2
-  crystallized-lemon: lane_3
-  crystallized-gold: lane_3
-  crystallized-sugar: lane_3
-  crystallized-honey: lane_3
-  crystallized-cognac: lane_3
-  whitish-ivory: lane_4
-  whitish-yellow-veined: lane_4
-  whitish-brown-veined: lane_4
-  whitish-black-veined: lane_4
-  darkish-cherry: lane_5
-  darkish-earth: lane_5
-  darkish-moss: lane_5
-  darkish-black: lane_5
+  opaque-marbled-cream: lane_3
+  opaque-marbled-butter: lane_3
+  opaque-marbled-yolk: lane_3
+  opaque-marbled-toffee: lane_3
+  crystallized-lemon: lane_4
+  crystallized-gold: lane_4
+  crystallized-sugar: lane_4
+  crystallized-honey: lane_4
+  crystallized-cognac: lane_4
+  whitish-ivory: lane_5
+  whitish-yellow-veined: lane_5
+  whitish-brown-veined: lane_5
+  whitish-black-veined: lane_5
+  darkish-cherry: lane_6
+  darkish-earth: lane_6
+  darkish-moss: lane_6
+  darkish-black: lane_6
