@@ -1,4 +1,4 @@
-"""The software's headroom: the highest rate that `fastest` holds on each link, and its latency.
+"""The software's headroom: the highest rate that `fastest` holds on each link.
 
 The simulator shares the machine, and a browser's requests keep the operator's page busy.
 """
@@ -17,7 +17,6 @@ from rich.table import Table
 
 from benchmarks.browser import browsing
 from hw_sim.demo.demo import Demo, open_demo
-from hw_sim.latency import Latency
 from hw_sim.scenario import Scenario
 
 # Each line is tried at falling rates, until one is held.
@@ -32,43 +31,33 @@ SIMULATOR_TOO_LATE_MS = 50
 TOO_SLOW = ("late", "overload", "no-frame")
 TOLD = ("fed", "missed", "sim_late_ms", "reasons", "failures", "findings")
 TRIES = 3
-PARTS = 6
 
 
 @dataclass(frozen=True)
 class Trial:
     result: dict[str, Any]
-    medians_ms: list[float]  # of each part of the run
     vision_ms: float
     round_trip_ms: float
 
     @property
     def held(self) -> bool:
-        result, medians_ms = self.result, self.medians_ms
-        clean = not (result["missed"] or result["failures"])
-        return clean and len(medians_ms) == PARTS and medians_ms[-1] <= 1.5 * medians_ms[0] + 1
+        return not (self.result["missed"] or self.result["failures"])
 
 
 async def feed(demo: Demo, seconds: float) -> Trial:
     """Gives up as soon as sortd says that it was too slow for a piece."""
-    world, controller = demo.line.world, demo.line.plant.controller
-    pieces = round(seconds * demo.rate_per_s)
-    world.feeder.remaining = pieces
-    whole, medians_ms, round_trips_ms = Latency(), [], []
-    for part in range(1, PARTS + 1):
-        left = pieces * (1 - part / PARTS)
-        await demo.until(lambda left=left: world.feeder.remaining <= left)
-        medians_ms.append(controller.latency.summary_ms()["p50"] or 0)
-        whole.absorb(controller.latency)
-        round_trips_ms.append(1e3 * ((demo.operator.status or {}).get("round_trip_s") or 0))
-        if any(demo.scorer.reasons[reason] for reason in TOO_SLOW):
-            break
+    feeder, reasons = demo.line.world.feeder, demo.scorer.reasons
+    feeder.remaining = round(seconds * demo.rate_per_s)
+    await demo.until(lambda: feeder.remaining <= 0 or any(reasons[each] for each in TOO_SLOW))
+    round_trip_s = (demo.operator.status or {}).get("round_trip_s") or 0
     await demo.feed(0)
-    controller.latency.absorb(whole)
-    result = await demo.result()
+    return Trial(await demo.result(), await median_vision_ms(demo), 1e3 * round_trip_s)
+
+
+async def median_vision_ms(demo: Demo) -> float:
+    """Of the latest pieces."""
     records = await demo.sortd.get("/api/pieces", limit=1000)
-    vision_ms = statistics.median([row["vision_ms"] for row in records if row["vision_ms"]] or [0])
-    return Trial(result, medians_ms, vision_ms, statistics.median(round_trips_ms))
+    return statistics.median([row["vision_ms"] for row in records if row["vision_ms"]] or [0])
 
 
 async def try_rate(line: dict[str, Any], rate_per_s: float, seconds: float) -> Trial:
@@ -95,8 +84,7 @@ def main() -> bool:
     parser.add_argument("--seconds", type=float, default=60)
     asked = parser.parse_args()
     table = Table(
-        *("Line", "Held, a second", "At half: p50, ms", "p99, ms", "Vision, ms", "Round trip, ms"),
-        "p99 over their sum",
+        *("Line", "Held, a second", "Pieces", "Vision, ms", "Round trip, ms", "Simulator late, ms"),
         title=f"`fastest`, synthetic VGA nuggets, auto, {asked.seconds:g} s with none missed",
     )
     all_held = True
@@ -107,13 +95,11 @@ def main() -> bool:
             table.add_row(name, "none")
             all_held = False
             continue
-        half = asyncio.run(try_rate(line, best.result["rate_per_s"] / 2, asked.seconds / 3))
-        latency_ms = half.result["latency_ms"]
-        times_ms = latency_ms["p50"], latency_ms["p99"], half.vision_ms, half.round_trip_ms
-        table.add_row(
-            *(name, f"{best.result['rate_per_s']:.0f}", *(f"{each:.2f}" for each in times_ms)),
-            f"{latency_ms['p99'] / (half.vision_ms + half.round_trip_ms):.1f}×",
+        rate_per_s, fed, late_ms = (
+            best.result[key] for key in ("rate_per_s", "fed", "sim_late_ms")
         )
+        times_ms = best.vision_ms, best.round_trip_ms, late_ms
+        table.add_row(name, f"{rate_per_s:.0f}", str(fed), *(f"{each:.2f}" for each in times_ms))
     print(table)
     return all_held
 

@@ -1,4 +1,4 @@
-"""Half an hour on `fastest` at 200 a second: memory, descriptors and latency must stay flat."""
+"""Half an hour on `fastest` at 200 a second: memory, descriptors and speed must stay flat."""
 
 import argparse
 import asyncio
@@ -12,8 +12,8 @@ from rich import print
 from rich.table import Table
 
 from benchmarks.browser import browsing
+from benchmarks.line_rate import median_vision_ms
 from hw_sim.demo.demo import Demo, open_demo
-from hw_sim.latency import Latency
 from hw_sim.scenario import Scenario
 
 SAMPLES = 10
@@ -26,7 +26,7 @@ DESCRIPTORS_IN_PASSING = 5
 async def soak(demo: Demo, minutes: float) -> bool:
     table = Table(
         *("Minute", "Fed", "Missed", *(f"{name}, MB" for name in (*ROLES, "simulator"))),
-        *("sortd in all, MB", "Descriptors", "p50, ms", "p99, ms"),
+        *("sortd in all, MB", "Descriptors", "Vision, ms"),
     )
     plant, samples = demo.line.plant, []
     demo.scorer.settles_as_it_goes = True
@@ -39,12 +39,12 @@ async def soak(demo: Demo, minutes: float) -> bool:
         # Unlike the resident sizes, this counts a library that the processes share only once.
         in_all_mb = sum(each.memory_full_info().pss for each in daemon) / 1e6
         descriptors = sum(each.num_fds() for each in daemon)
-        latency_ms, plant.controller.latency = plant.controller.latency.summary_ms(), Latency()
-        samples.append((sum(megabytes[:-1]), descriptors, latency_ms["p50"]))
+        vision_ms = await median_vision_ms(demo)
+        samples.append((sum(megabytes[:-1]), descriptors, vision_ms))
         row = (
             *(f"{minutes * sample / SAMPLES:g}", plant.world.fed, plant.referee.score.missed),
             *(f"{each:.0f}" for each in (*megabytes, in_all_mb)),
-            *(descriptors, latency_ms["p50"], latency_ms["p99"]),
+            *(descriptors, f"{vision_ms:.2f}"),
         )
         table.add_row(*map(str, row))
         sys.stderr.write(f"{row}\n")

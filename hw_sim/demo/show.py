@@ -106,7 +106,7 @@ def _print_result(result: dict[str, Any]) -> None:
 
 
 def _summary(result: dict[str, Any]) -> list[str]:
-    fed, right, latency = result["fed"], result["right_bin"], result["latency_ms"]
+    fed, right = result["fed"], result["right_bin"]
     lines = [
         f"Fed {fed} at {result['rate_per_s']:g} a second: {right} in the right bin"
         f" ({right / max(fed, 1):.1%}, or {result['sorted_per_s']:g} a second),"
@@ -126,11 +126,7 @@ def _summary(result: dict[str, Any]) -> list[str]:
         )
     if reasons := [f"{count} {reason}" for reason, count in result["reasons"].items()]:
         lines.append(f"sortd's reasons for not sorting: {', '.join(reasons)}.")
-    if latency["p50"]:
-        lines.append(
-            f"Frame to command: {latency['p50']:.1f} ms at the median, {latency['p99']:.1f} ms at"
-            f" p99. The simulator ran at most {result['sim_late_ms']:g} ms late."
-        )
+    lines.append(f"The simulator ran at most {result['sim_late_ms']:g} ms late.")
     for key in ("faults", "alarms"):
         lines += [f"{key.capitalize()}: {', '.join(result[key])}."] * bool(result[key])
     if result["failures"]:
