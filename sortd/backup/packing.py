@@ -39,7 +39,8 @@ def places(line: Line) -> dict[str, Path]:
 
 def password_files(line: Line) -> list[Path]:
     """Never in a backup, which travels on memory sticks."""
-    named = (line.http.password_file, line.mqtt.password_file if line.mqtt else None)
+    mqtt_password = line.mqtt.password_file if line.mqtt else None
+    named = (line.http.password_file, line.http.certificate_file, mqtt_password)
     return [path for path in named if path]
 
 

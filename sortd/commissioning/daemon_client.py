@@ -1,9 +1,11 @@
 """The daemon's HTTP API, as the commands use it."""
 
+import socket
+import ssl
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import httpx
 
@@ -76,6 +78,7 @@ class Client:
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         if method != "GET" and self._password_file:
+            self._refuse_to_expose_password()
             options["auth"] = ("sortd", read_password(self._password_file))
         try:
             # A plant's proxy settings are not meant for the PC's own daemon.
@@ -84,7 +87,8 @@ class Client:
                 self.url + path,
                 timeout=httpx.Timeout(60, connect=3),
                 trust_env=False,
-                verify=self.url.startswith("https:"),  # loading certificates is slow
+                # Loading certificates is slow.
+                verify=self.url.startswith("https:") and ssl.create_default_context(),
                 **options,
             )
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
@@ -92,6 +96,11 @@ class Client:
                 "this is not an address", f"Write it as {DEFAULT_URL}", self.url
             ) from None
         except httpx.TransportError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                remedy = "Copy its state/certificate.pem here, and name the copy in SSL_CERT_FILE."
+                raise InputError(
+                    "the line's certificate is not trusted", remedy, self.url
+                ) from None
             remedy = "Start it with `sortd run LINE`, or name its line file with --line."
             raise NoDaemonError(f"the daemon does not answer ({error})", remedy, self.url) from None
         if response.is_error:
@@ -100,6 +109,17 @@ class Client:
             cause = problem.get("error", response.reason_phrase)
             raise kind(cause, problem.get("remedy", ""), problem.get("where", ""))
         return response
+
+    def _refuse_to_expose_password(self) -> None:
+        if not self.url.startswith("http://"):
+            return
+        try:
+            host = urlsplit(self.url).hostname or ""
+            with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
+                trial.bind((host, 0))  # only this PC's own addresses can be bound
+        except (OSError, ValueError):
+            cause = "the password would travel to another computer unencrypted"
+            raise InputError(cause, "Begin the address with https://.", self.url) from None
 
     def _json(self, response: httpx.Response) -> Any:
         try:

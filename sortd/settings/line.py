@@ -222,6 +222,9 @@ class Http(Section):
     password_file: FilePath | None = setting(
         "Holds the password that changes need on any address but loopback.", None
     )
+    certificate_file: FilePath | None = setting(
+        "Holds a certificate and its key, as PEM. Else, off loopback, sortd makes its own.", None
+    )
 
 
 class Mqtt(Section):

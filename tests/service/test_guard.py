@@ -1,11 +1,14 @@
 import socket
+import ssl
 
+import httpx
 import pytest
 
 from benchmarks.service_rig import write_line
 from benchmarks.waiting import until
 from sortd.commissioning.daemon_client import Client
 from sortd.daemon.configure import Configure
+from sortd.daemon.service.http.certificate import own_certificate, tls_for
 from sortd.daemon.service.http.guard import password_for
 from sortd.daemon.service.serve import serve
 from sortd.ipc import messages
@@ -68,3 +71,53 @@ def test_a_port_in_use_is_named_with_its_line(line_path):
     taken = socket.create_server(("127.0.0.1", line.http.port))
     with taken, pytest.raises(InputError, match=r"line.yaml:\d+: cannot listen on 127.0.0.1"):
         serve(None, Configure(line, line_path, line_path.parent / "pictures"))
+
+
+def test_off_loopback_sortd_makes_one_certificate_and_keeps_its_key_private(tmp_path, program):
+    program("openssl")
+    assert tls_for(load_line(write_line(tmp_path))) is None
+    line = load_line(write_line(tmp_path, "  host: 0.0.0.0\n"))  # nothing listens on it
+    assert tls_for(line)
+    certificate, key = own_certificate(line)
+    made = certificate.read_bytes()
+    assert tls_for(line) and certificate.read_bytes() == made
+    assert key.stat().st_mode & 0o077 == 0
+
+
+def test_another_computer_reads_in_plain_but_must_encrypt_to_change_anything(
+    start, tmp_path, program, monkeypatch, caplog
+):
+    program("openssl")
+    line_path = write_line(tmp_path, "  password_file: secret\n  certificate_file: both.pem\n")
+    certificate, key = own_certificate(load_line(line_path))
+    (tmp_path / "both.pem").write_bytes(certificate.read_bytes() + key.read_bytes())
+    (tmp_path / "secret").write_text("word")
+    rig = start(line_path)
+    encrypted = rig.url.replace("http", "https")
+    trust = ssl.create_default_context(cafile=certificate)
+    elsewhere = httpx.HTTPTransport(local_address="127.0.0.2", verify=trust)
+    with httpx.Client(transport=elsewhere, auth=("Ona", "word"), trust_env=False) as other:
+        assert other.get(f"{rig.url}/metrics").status_code == 200
+        assert other.get(rig.url).headers["location"] == f"{encrypted}/"
+        assert other.post(f"{rig.url}/api/start").status_code == 403
+        assert rig.mode is Mode.STOP
+        assert other.post(f"{encrypted}/api/start").json()["mode"] == "sort"
+    assert Client.for_line(rig.line).post("/api/stop")["mode"] == "stop"
+    with pytest.raises(InputError, match="not trusted"):
+        Client(encrypted).status()
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert Client(encrypted, tmp_path / "secret").post("/api/start")["mode"] == "sort"
+    assert [record for record in caplog.records if record.levelname == "ERROR"] == []
+
+
+def test_a_command_sends_no_password_in_plain_to_an_address_that_is_not_this_pcs(
+    rig, tmp_path, monkeypatch
+):
+    def not_ours(*_):
+        raise OSError
+
+    (tmp_path / "secret").write_text("word")
+    monkeypatch.setattr(socket.socket, "bind", not_ours)
+    with pytest.raises(InputError, match="unencrypted"):
+        Client(rig.url, tmp_path / "secret").post("/api/start")
+    assert rig.mode is Mode.STOP

@@ -1,6 +1,7 @@
 """What must outlast a damaged file, a hung folder, a full disk or a flood."""
 
 import resource
+import select
 import socket
 import sqlite3
 import threading
@@ -143,3 +144,17 @@ def test_idle_connections_make_way_for_a_person(start, capfd):
         rig.post("/api/stop")
     assert rig.mode is Mode.STOP
     assert "Traceback" not in capfd.readouterr().err
+
+
+def test_uploads_are_taken_one_at_a_time_and_stop_waits_for_none(rig):
+    head = "PUT /api/recipes/{}/file HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n"
+    address = ("127.0.0.1", rig.line.http.port)
+    with socket.create_connection(address) as first, socket.create_connection(address) as second:
+        # The server says "continue" only when it begins to read a body.
+        first.sendall(f"{head.format('ash', len(OAK))}Expect: 100-continue\r\n\r\n".encode())
+        assert b"100 Continue" in first.recv(100)
+        second.sendall(f"{head.format('elm', len(OAK))}Expect: 100-continue\r\n\r\n".encode())
+        assert rig.post("/api/stop")["mode"] == "stop"
+        assert select.select([second], [], [], 0.2)[0] == []
+        first.sendall(OAK.encode())
+        assert b"100 Continue" in second.recv(100)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+import ssl
 from collections.abc import Iterator
 
 import cv2
@@ -10,7 +11,8 @@ import uvicorn
 
 from sortd.daemon.configure import Configure
 from sortd.daemon.service.http.app import make_app
-from sortd.daemon.service.http.connections import ACCEPTED_AT_ONCE, BoundedProtocol
+from sortd.daemon.service.http.certificate import tls_for
+from sortd.daemon.service.http.connections import Acceptor
 from sortd.daemon.service.http.guard import password_for
 from sortd.daemon.service.http.shutdown import Interruptible
 from sortd.daemon.service.service import Service
@@ -27,20 +29,21 @@ def serve(channel: Channel, configure: Configure) -> None:
     cv2.setNumThreads(1)  # the other cores are for sorting
     password = password_for(configure.line)
     with _listen(configure.line) as listener:
-        asyncio.run(_serve(channel, configure, listener, password))
+        asyncio.run(_serve(channel, configure, listener, password, tls_for(configure.line)))
 
 
 async def _serve(
-    channel: Channel, configure: Configure, listener: socket.socket, password: str | None
+    channel: Channel,
+    configure: Configure,
+    listener: socket.socket,
+    password: str | None,
+    tls: ssl.SSLContext | None,
 ) -> None:
     service = Service(channel, configure)
-    app = Interruptible(
-        make_app(service.commands, service.metrics, configure.line.http.host, password)
-    )
+    host = configure.line.http.host
+    app = Interruptible(make_app(service.commands, service.metrics, host, password, bool(tls)))
     config = uvicorn.Config(
         app,
-        http=BoundedProtocol,
-        backlog=ACCEPTED_AT_ONCE,
         log_config=None,
         log_level="warning",
         access_log=False,
@@ -52,8 +55,11 @@ async def _serve(
     )
     http = _Server(config)
     async with service.running(), asyncio.TaskGroup() as group:
-        group.create_task(http.serve([listener]))
+        config.load()
+        group.create_task(http.serve(sockets=[]))
+        accepting = group.create_task(Acceptor(http, tls).accept_for_ever(listener))
         await service.follow_control()
+        accepting.cancel()
         app.interrupt(LAST_REQUESTS_S)
         http.should_exit = True
 
@@ -69,7 +75,7 @@ def _listen(line: Line) -> socket.socket:
     host, port = line.http.host, line.http.port
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family, backlog=socket.SOMAXCONN)
     except OSError as error:
         raise InputError(
             f"cannot listen on {host}:{port}: {str(error.strerror).partition(' (while')[0]}",

@@ -49,7 +49,9 @@ class Refusal(Described):
     bins: list[str] | None = None
 
 
-def make_app(commands: Commands, metrics: Metrics, host: str, password: str | None) -> FastAPI:
+def make_app(
+    commands: Commands, metrics: Metrics, host: str, password: str | None, offers_tls: bool
+) -> FastAPI:
     app = FastAPI(
         title="sortd",
         version=version("sortd"),
@@ -65,7 +67,9 @@ def make_app(commands: Commands, metrics: Metrics, host: str, password: str | No
     for kind in EXPLAINED:
         app.add_exception_handler(kind, _explain)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_REQUEST_BYTES)
-    app.add_middleware(Guard, host=host, password=password, log=commands.records.log_change)
+    app.add_middleware(
+        Guard, host=host, password=password, offers_tls=offers_tls, log=commands.records.log_change
+    )
     return app
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sortd.commissioning.daemon_client import read_password
@@ -31,11 +31,20 @@ PROTECTIVE_HEADERS = {
 }
 
 
+def is_on_loopback(line: Line) -> bool:
+    address = as_address(line.http.host)
+    return line.http.host == "localhost" or bool(address and address.is_loopback)
+
+
+def own_names(host: str) -> set[str]:
+    own = socket.gethostname().lower()
+    return {"localhost", host.lower(), own, f"{own}.local"}
+
+
 def password_for(line: Line) -> str | None:
     if line.http.password_file:
         return read_password(line.http.password_file)
-    address = _as_address(line.http.host)
-    if line.http.host == "localhost" or (address and address.is_loopback):
+    if is_on_loopback(line):
         return None
     raise InputError(
         f"on {line.http.host} other computers can reach the line, so changes need a password",
@@ -46,13 +55,18 @@ def password_for(line: Line) -> str | None:
 
 class Guard:
     def __init__(
-        self, app: ASGIApp, host: str, password: str | None, log: Callable[[str, str, str], None]
+        self,
+        app: ASGIApp,
+        host: str,
+        password: str | None,
+        offers_tls: bool,
+        log: Callable[[str, str, str], None],
     ) -> None:
         self._app = app
         self._password = password
         self._log = log
-        own = socket.gethostname().lower()
-        self._names = {"localhost", host.lower(), own, f"{own}.local"}
+        self._names = own_names(host)
+        self._offers_tls = offers_tls
         self._one_guess = asyncio.Lock()
         # Whoever has given the right password queues alone, and not behind a flood of guesses.
         self._own_queues: dict[str, asyncio.Lock] = {}
@@ -62,6 +76,7 @@ class Guard:
         changes = scope["method"] not in ("GET", "HEAD")
         user, password = _credentials(headers)
         refused = self._refuse_other_sites(scope["path"], headers)
+        refused = refused or self._insist_on_tls(scope, headers, changes)
         is_logged = False
         if changes and not refused:
             refused = await self._refuse_strangers(password, scope["client"][0], headers)
@@ -96,7 +111,7 @@ class Guard:
     def _refuse_other_sites(self, path: str, headers: Headers) -> Response | None:
         host = headers.get("host", "").lower()
         # Another site can point its own name at this PC, but it cannot own an address.
-        if (name := _host_name(host)) not in self._names and not _as_address(name):
+        if (name := _host_name(host)) not in self._names and not as_address(name):
             remedy = "Open the page by the PC's address, or put this name in `http.host`."
             return refusal(421, f"this line does not answer to the name {name!r}", remedy)
         origin = headers.get("origin", f"//{host}").lower()
@@ -105,6 +120,18 @@ class Guard:
         if origin.partition("//")[2] != host or (from_elsewhere and path != "/"):
             return refusal(403, "another site's page may not use this line", "Use its own page.")
         return None
+
+    def _insist_on_tls(self, scope: Scope, headers: Headers, changes: bool) -> Response | None:
+        """Reading stays open to plain HTTP, but the page moves, since it asks for the password."""
+        is_this_pc = scope["client"][0] == scope["server"][0]
+        if not self._offers_tls or scope["scheme"] == "https" or is_this_pc:
+            return None
+        encrypted = f"https://{headers['host']}/"
+        if changes:
+            cause = "changes from another computer must be encrypted, as they carry the password"
+            return refusal(403, cause, f"Use {encrypted}.")
+        is_page = not scope["path"].startswith(("/api/", "/health", "/metrics"))
+        return RedirectResponse(encrypted) if is_page else None
 
     async def _refuse_strangers(
         self, password: bytes | None, address: str, headers: Headers
@@ -166,7 +193,7 @@ def _host_name(host: str) -> str:
         return ""
 
 
-def _as_address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+def as_address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         return ipaddress.ip_address(name)
     except ValueError:
