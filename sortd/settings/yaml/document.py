@@ -73,6 +73,7 @@ class _Reader:
     """Works from the parser's events, so that a limit stops it before the rest is read."""
 
     def __init__(self, text: str, path: Path) -> None:
+        self._bracket: int | None = None  # the line of the one that is open
         self.lines: dict[Keys, int] = {}
         self._text_lines = re.split(r"\r\n|\r|\n", text)
         self._path = path
@@ -106,7 +107,8 @@ class _Reader:
         if re.search("quoted|flow", error.context or ""):
             remedy = "close it; a Windows path needs single quotes or none"
             return self._error(began, f"a quote or bracket is broken: {error.problem}", remedy)
-        return self._slip(range(1, line)) or self._error(
+        earlier = self._slip(range(1, line)) or self._odd_indent_above(line)
+        return earlier or self._error(
             line,
             f"this is not valid YAML: {error.problem}",
             "indent the keys of a section alike, and put quotes round text with : # % or @ in it",
@@ -119,17 +121,14 @@ class _Reader:
         if event.anchor or getattr(event, "tag", None):
             remedy = "write the value out, in quotes if it starts with & * or !"
             raise self._error(_line(event), "anchors, aliases and tags are not supported", remedy)
-        if isinstance(event, events.MappingStartEvent):
-            return self._mapping(keys)
-        if isinstance(event, events.SequenceStartEvent):
-            return self._sequence(keys)
+        if isinstance(event, events.CollectionStartEvent):
+            outer, self._bracket = self._bracket, _line(event) if event.flow_style else None
+            is_mapping = isinstance(event, events.MappingStartEvent)
+            collection = self._mapping(keys) if is_mapping else self._sequence(keys)
+            self._bracket = outer
+            return collection
         if not event.style and event.end_mark.line > event.start_mark.line:
-            line = event.end_mark.line + 1
-            raise self._slip(range(_line(event), line + 1)) or self._error(
-                line,
-                "this line runs on from the one above",
-                'write each as "key: value", and indent the keys of a section alike',
-            )
+            raise self._run_on(event)
         return None if not event.style and event.value in NULLS else event.value
 
     def _mapping(self, keys: Keys) -> dict[str, Any]:
@@ -154,6 +153,43 @@ class _Reader:
             self.lines[*keys, len(items)] = _line(event)
             items.append(self._value(event, (*keys, len(items))))
         return items
+
+    def _run_on(self, scalar: Any) -> InputError:
+        """YAML reads two lines as one value. The mistake is often on the first."""
+        first, last = _line(scalar), scalar.end_mark.line + 1
+        if slip := self._slip(range(first, last + 1)):
+            return slip
+        if self._bracket:
+            return self._error(self._bracket, "a bracket here is not closed", "close it")
+        if scalar.start_mark.column == self._indent(first) and self._indent(last) == self._indent(
+            first
+        ):
+            return self._error(first, "this line has no colon", 'write "key: value"')
+        return self._odd_indent_above(last) or self._error(
+            last,
+            "this line runs on from the one above",
+            'write each as "key: value", and indent the keys of a section alike',
+        )
+
+    def _odd_indent_above(self, line: int) -> InputError | None:
+        """For a first key that is out of step: YAML follows it, and stumbles on the second."""
+        filled = [at for at, text in enumerate(self._text_lines, 1) if text.strip()[:1] not in "#"]
+        above = [at for at in filled if at < line][-2:]
+        below = next((at for at in filled if at > line), None)
+        if not above or below is None or self._indent(below) != self._indent(line):
+            return None
+        odd = above[-1]
+        opens_section = self._text_lines[above[0] - 1].partition("#")[0].rstrip().endswith(":")
+        is_first = len(above) == 1 or (
+            opens_section and self._indent(above[0]) < self._indent(line)
+        )
+        if not is_first or self._indent(odd) == self._indent(line):
+            return None
+        return self._error(odd, "this line is indented unlike those below", "indent them alike")
+
+    def _indent(self, line: int) -> int:
+        text = "".join(self._text_lines[line - 1 : line])
+        return len(text) - len(text.lstrip())
 
     def _slip(self, lines: range) -> InputError | None:
         for line in lines:
