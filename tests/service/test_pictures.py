@@ -1,5 +1,8 @@
+import asyncio
 import io
+import sys
 import threading
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -165,3 +168,29 @@ def test_two_taps_at_once_put_a_reject_in_one_class(rig):
     with ThreadPoolExecutor() as pool:
         assert sorted(each.status_code for each in pool.map(label, ["dark", "light"])) == [200, 404]
     assert len(rig.get("/api/recipes/oak/photos")) == 1
+
+
+def test_teachings_figures_outlast_a_restart_and_are_marked_once_the_photos_change(
+    start, monkeypatch
+):
+    def teach_at_once(*_, **options):
+        return run(sys.executable, "-c", "print('{\"accepted\": 0.9}')", **options)
+
+    run = asyncio.create_subprocess_exec
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", teach_at_once)
+    rig = start()
+    rig.post("/api/recipes/oak/teach")
+    until(lambda: rig.get("/api/teaching")["state"] == "done")
+    rig.close()
+    rig = start()
+    job = rig.get("/api/teaching")
+    assert (job["outlook"], job["outdated"]) == ({"accepted": 0.9}, False)
+    rig.http.put("/api/recipes/oak/photos/dark/a.png", content=encode_png(pixels()))
+    assert rig.get("/api/teaching")["outdated"]
+
+
+def test_a_photo_that_is_slow_to_decode_is_not_taken_for_a_folder_that_hangs(rig, monkeypatch):
+    monkeypatch.setattr("sortd.daemon.service.recipes.folder_threads.PATIENCE_S", 2)
+    monkeypatch.setattr("sortd.daemon.service.recipes.photos.read_photo", lambda _: time.sleep(2.1))
+    answer = rig.http.put("/api/recipes/oak/photos/dark/a.png", content=encode_png(pixels()))
+    assert answer.status_code == 200

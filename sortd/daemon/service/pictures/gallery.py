@@ -1,5 +1,6 @@
 """The latest pictures, made small for the page."""
 
+import asyncio
 import itertools
 import time
 from collections import deque
@@ -132,11 +133,11 @@ class Gallery:
         raise NotFoundError("that picture is no longer among the latest")
 
 
-def thumbnail(path: Path) -> bytes:
+async def thumbnail(path: Path) -> bytes:
     def make() -> bytes:
         return encode_jpeg(reduced(read_photo(path).bgr(), THUMBNAIL_SIDE))
 
-    return _THUMBNAILS.submit(make).result()
+    return await asyncio.wrap_future(_THUMBNAILS.submit(make))
 
 
 def encode_jpeg(bgr: Any) -> bytes:

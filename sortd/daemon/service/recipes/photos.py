@@ -1,5 +1,6 @@
 """A recipe's photos, a folder for each class. Nothing here deletes one: dropped ones are kept."""
 
+import asyncio
 import contextlib
 import hashlib
 import io
@@ -25,7 +26,7 @@ DROPPED_FOLDER = ".dropped"  # beside the classes; teaching passes over a hidden
 
 
 class RecipePhotos:
-    """Its methods block, as the folder's do, so the event loop calls them through `run`."""
+    """Its plain methods block, as the folder's do, so the event loop calls them through `run`."""
 
     def __init__(
         self, folder: RecipeFolder, kept: KeptPictures, on_change: Callable[[str], None]
@@ -53,20 +54,10 @@ class RecipePhotos:
         root = self._folder.photos(recipe)
         return _zipped(root, [*_photos(root), *root.glob("groups.csv")])
 
-    def add(self, recipe: str, class_name: str, file_name: str, content: bytes) -> Path:
-        """A different photo of the same name is kept, and the new one is named apart."""
-        checked = checked_name(class_name, "class"), checked_name(file_name, "photo")
-        with tempfile.NamedTemporaryFile() as trial:
-            trial.write(content)
-            trial.flush()
-            try:
-                read_photo(Path(trial.name))
-            except InputError as error:
-                raise InputError(error.cause, error.remedy, file_name) from None
-        with self._changing(recipe):
-            path = _free_place(self._path(recipe, *checked), content)
-            write_atomically(path, content)
-        return path
+    async def upload(self, recipe: str, class_name: str, file_name: str, content: bytes) -> Path:
+        # Decoding can be slow, and must not be taken for a folder that hangs.
+        await asyncio.to_thread(_check_readable, file_name, content)
+        return await self.run(self._add, recipe, class_name, file_name, content)
 
     def label(self, recipe: str, kept_by_class: list[tuple[str, str]]) -> list[Path]:
         """Moves kept pictures into their classes: all of them, or none."""
@@ -75,7 +66,7 @@ class RecipePhotos:
                 (checked_name(class_name, "class"), self._kept.path(kept))
                 for class_name, kept in kept_by_class
             ]
-            photos = [self.add(recipe, name, at.name, at.read_bytes()) for name, at in pictures]
+            photos = [self._add(recipe, name, at.name, at.read_bytes()) for name, at in pictures]
             for _, kept in kept_by_class:
                 self._kept.remove(kept)
         return photos
@@ -106,6 +97,14 @@ class RecipePhotos:
             else:
                 _move_all(old, new)
 
+    def _add(self, recipe: str, class_name: str, file_name: str, content: bytes) -> Path:
+        """A different photo of the same name is kept, and the new one is named apart."""
+        checked = checked_name(class_name, "class"), checked_name(file_name, "photo")
+        with self._changing(recipe):
+            path = _free_place(self._path(recipe, *checked), content)
+            write_atomically(path, content)
+        return path
+
     @contextlib.contextmanager
     def _changing(self, recipe: str) -> Iterator[Path]:
         with self._one_at_a_time:
@@ -128,6 +127,16 @@ class RecipePhotos:
         if path.suffix.lower() not in SUFFIXES:
             raise InputError("a photo must be JPEG, PNG, BMP or TIFF", where=file_name)
         return path
+
+
+def _check_readable(file_name: str, content: bytes) -> None:
+    with tempfile.NamedTemporaryFile() as trial:
+        trial.write(content)
+        trial.flush()
+        try:
+            read_photo(Path(trial.name))
+        except InputError as error:
+            raise InputError(error.cause, error.remedy, file_name) from None
 
 
 def _class_folder(root: Path, name: str) -> Path:

@@ -12,6 +12,7 @@ from pathlib import Path
 from sortd.daemon.service.control_channel import NotNowError
 from sortd.daemon.service.recipes.folder import RecipeFolder
 from sortd.daemon.service.status import TeachingJob
+from sortd.records.writer import RecordWriter
 from sortd.settings.files import load_recipe
 from sortd.settings.mistakes import folded
 
@@ -20,11 +21,13 @@ ERROR_CHARACTERS = 2000
 
 
 class Teaching:
-    def __init__(self, folder: RecipeFolder, line_path: Path) -> None:
+    def __init__(self, folder: RecipeFolder, line_path: Path, records: RecordWriter) -> None:
         self._folder = folder
         self._line_path = line_path
         self._task: asyncio.Task[None] | None = None
-        self.job: TeachingJob | None = None  # the last
+        self._records = records
+        last = records.recall("teaching")
+        self.job = TeachingJob(**last) if last else None
 
     async def start(self, name: str, product: str | None = None) -> TeachingJob:
         """A new recipe needs its product."""
@@ -35,6 +38,7 @@ class Teaching:
         arguments += [f"--photos={photos}"] if photos else []
         arguments += [f"--product={product}"] if product else []
         self.job = TeachingJob(recipe=path.stem, state="running", started=time.time())
+        self._update()
         self._task = asyncio.create_task(self._teach(arguments))
         return self.job
 
@@ -54,7 +58,10 @@ class Teaching:
         return path, None if is_named else self._folder.photos(name)
 
     def _update(self, **changes: object) -> None:
-        self.job = self.job and self.job.model_copy(update=changes)
+        self.job = job = self.job and self.job.model_copy(update=changes)
+        self._records.remember(
+            "teaching", job.model_dump() if job and job.state == "done" else None
+        )
 
     async def _teach(self, arguments: list[str]) -> None:
         try:

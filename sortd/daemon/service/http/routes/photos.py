@@ -48,12 +48,12 @@ async def photo(
     api: Api, name: str, class_name: str, file_name: str, small: bool = False
 ) -> Response:
     path = await api.photos.run(api.photos.existing, name, class_name, file_name)
-    return await api.photos.run(picture_file, path, small)
+    return await picture_file(path, small)
 
 
 @router.put("/photos/{class_name}/{file_name}", summary="Upload a photo")
 async def upload(api: Api, name: str, class_name: str, file_name: str, sent: Upload) -> AddedPhoto:
-    return AddedPhoto.at(await api.photos.run(api.photos.add, name, class_name, file_name, sent))
+    return AddedPhoto.at(await api.photos.upload(name, class_name, file_name, sent))
 
 
 @router.delete("/photos/{class_name}/{file_name:path}", status_code=204, summary="Drop a photo")

@@ -69,11 +69,11 @@ def rejected(api: Api, limit: Limit = 60) -> list[KeptReject]:
 
 
 @router.get("/kept/{kept:path}", **answers_with("image/*"))
-def kept_picture(api: Api, kept: str, small: bool = False) -> Response:
-    return picture_file(api.pictures.kept.path(kept), small)
+async def kept_picture(api: Api, kept: str, small: bool = False) -> Response:
+    return await picture_file(api.pictures.kept.path(kept), small)
 
 
-def picture_file(path: Path, small: bool) -> Response:
+async def picture_file(path: Path, small: bool) -> Response:
     if small:
-        return Response(thumbnail(path), media_type="image/jpeg", headers=_CACHED)
+        return Response(await thumbnail(path), media_type="image/jpeg", headers=_CACHED)
     return FileResponse(path)
