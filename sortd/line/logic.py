@@ -56,7 +56,6 @@ class LineLogic:
         self._makes_product = mode not in (Mode.DRY_RUN, Mode.TEACH)
         self._picturing = Picturing()
         self._orders = Orders()
-        self._first_reply_s = float("inf")
         self._last_recipe: RecipeCopy | None = None
         self._outputs: list[LineOutput] = []
         self._first_status_s: float | None = None
@@ -146,8 +145,7 @@ class LineLogic:
             if self._line.camera.trigger == "software" and self._health.are_children_ready:
                 self._outputs.append(ToVision(messages.TakePicture(snapshot=False)))
         self._watch_inputs(now_s)
-        if not self._awaits_first_recipe(now_s):
-            self._collect_records()
+        self._collect_records()
         self._outputs.append(ExchangeWithin(self._pause_s(now_s)))
 
     def _on_link_error(self, error: LinkError, now_s: float) -> None:
@@ -167,14 +165,6 @@ class LineLogic:
         self._alarms.set(Alarm.EMERGENCY_STOP, self._latch.is_tripped, detail)
         if self._latch.halts_line:
             self._move(Halt.EMERGENCY_STOP)
-
-    def _awaits_first_recipe(self, now_s: float) -> bool:
-        """Only the recipe can say whether the pieces that passed while sortd was down escaped."""
-        self._first_reply_s = min(self._first_reply_s, now_s)
-        is_settled = self._health.are_children_ready and self._recipe.is_idle
-        has_none = is_settled and not self._recipe.in_use
-        is_over = has_none or self._last_recipe or self._duty is Duty.SHUT_DOWN
-        return not is_over and now_s - self._first_reply_s < FIRST_RECIPE_PATIENCE_S
 
     def _collect_records(self) -> None:
         for record in self._tracker.records():
@@ -294,14 +284,23 @@ class LineLogic:
             outputs |= Output.RESET_STOP
         # While vision restarts no recipe is in use, but the product must still be guarded.
         self._last_recipe = recipe = self._recipe.in_use or self._last_recipe
-        self._orders = Orders(state, outputs, picturing=self._picturing)
-        if recipe:
-            number = recipe.number if self._recipe.in_use else 0
-            reject_gate = recipe.reject_gate if self._makes_product else None
-            self._orders = Orders(
-                state, outputs, number, recipe.strokes_s, reject_gate, self._picturing
-            )
+        self._orders = Orders(
+            state=state,
+            outputs=outputs,
+            recipe_number=recipe.number if recipe and self._recipe.in_use else 0,
+            strokes_s=recipe.strokes_s if recipe else {},
+            reject_gate=recipe.reject_gate if recipe and self._makes_product else None,
+            picturing=self._picturing,
+            is_set_up=self._orders.is_set_up or self._has_had_first_recipe(now_s),
+        )
         self._tracker.set_orders(self._orders)
+
+    def _has_had_first_recipe(self, now_s: float) -> bool:
+        """Or is not going to have one soon."""
+        has_none = self._health.are_children_ready and self._recipe.is_idle
+        started_s = now_s if self._first_status_s is None else self._first_status_s
+        is_overdue = now_s - started_s > FIRST_RECIPE_PATIENCE_S or self._duty is Duty.SHUT_DOWN
+        return self._last_recipe is not None or has_none or is_overdue
 
     def _release_recipe(self) -> None:
         if released := self._recipe.release(self._is_belt_clear()):

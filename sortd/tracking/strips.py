@@ -63,15 +63,21 @@ class Strips:
         self._outlines.clear()
 
     def join(self, stretch: Shadow) -> Iterator[Shadow]:
-        """The shadows that this stretch ends."""
-        if self._growing and not stretch.cut_at_lead:
+        """The shadow that this stretch shows to have ended, if any."""
+        if not stretch.cut_at_lead and self.has_ended(stretch.span.start_mm):
             yield from self.end()
         whole = self._growing or replace(stretch, pieces=[])
         whole.span, whole.seen_s = whole.span.joined(stretch.span), stretch.seen_s
         whole.cut_at_trail = stretch.cut_at_trail
         self._growing = whole
-        if not stretch.cut_at_trail:
-            yield from self.end()
+
+    def has_ended(self, clear_to_mm: float) -> bool:
+        """A beam that clears for less than vision needs to part two pieces has only flickered."""
+        whole = self._growing
+        if whole is None or whole.cut_at_trail:
+            return False
+        is_past = clear_to_mm > whole.span.end_mm + bare_belt_mm(self._line)
+        return is_past or whole.epoch != self._belt.epoch
 
     def end(self) -> Iterator[Shadow]:
         if whole := self._growing:

@@ -32,6 +32,7 @@ class Orders(NamedTuple):
     strokes_s: Mapping[str, float] = {}  # the recipe's, where they differ from the line's
     reject_gate: str | None = None  # None if doubt rides on to the end of the belt
     picturing: Picturing = Picturing()
+    is_set_up: bool = False  # the recipe has had its say on the last two, or there is none
 
 
 class Tracker(ABC, Generic[Written, Read]):
@@ -127,10 +128,6 @@ class Tracker(ABC, Generic[Written, Read]):
                     yield piece.record(self._escapes.has_escaped(piece))
                 first.pieces = []  # a cycle would wait for the garbage collector
             self._unrecorded.popleft()
-
-    def _add(self, shadow: Shadow) -> None:
-        shadow.state = self.orders.state
-        self._unrecorded.append(shadow)
 
     def _add_pulse(self, shadow: Shadow) -> None:
         if pulsed := shadow.pulsed:

@@ -4,6 +4,7 @@ import math
 from bisect import insort
 
 from sortd.model.reasons import Reason
+from sortd.settings.line import BeltSettings
 from sortd.tracking.belt_map import BeltMap
 from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.gates.aiming import Aiming
@@ -30,7 +31,7 @@ class Ejector:
         self,
         lane: str,
         decide_within_mm: float,
-        longest_piece_mm: float,
+        sizes: BeltSettings,
         belt: BeltMotion,
         belt_map: BeltMap,
         aiming: Aiming,
@@ -38,7 +39,7 @@ class Ejector:
     ) -> None:
         self.lane = lane
         self.decide_within_mm = decide_within_mm  # of the fork
-        self._longest_piece_mm = longest_piece_mm
+        self._sizes = sizes
         self._belt = belt
         self._map = belt_map
         self._aiming = aiming
@@ -105,7 +106,7 @@ class Ejector:
         decided_to_mm = self._belt.position_mm - self.decide_within_mm
         if piece.aim.start_mm <= decided_to_mm:
             return True
-        ahead = Span(decided_to_mm, piece.extent.end_mm + self._longest_piece_mm)
+        ahead = Span(decided_to_mm, piece.extent.end_mm + self._sizes.longest_piece_mm)
         undecided = (Stage.SEEN, Stage.WAITING)
         return ahead.end_mm < self._belt.reported_to_mm and not any(
             other.stage in undecided for other in self._map.pieces_on(ahead)
@@ -125,7 +126,8 @@ class Ejector:
         after_mm = self._aiming.earliest_place_mm(self.lane)
         stroke = schedule.fit(ballistics, aim, self._spared(piece), after_mm)
         stroke = stroke or schedule.fit(ballistics, aim, ANYWHERE, after_mm)
-        if stroke and (stroke.covers.holds(aim) or piece.count == 1):
+        is_one_piece = piece.count == 1 and aim.length_mm < 2 * self._sizes.shortest_piece_mm
+        if stroke and (stroke.covers.holds(aim) or is_one_piece):
             self._fire(self._with_followers(stroke, aim, ballistics, after_mm), [piece], now_s)
             return
         # The valve must rest first, or the piece is longer than a stroke: it does what it can.

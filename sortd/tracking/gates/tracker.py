@@ -51,6 +51,7 @@ class GateTracker(Tracker[Request, Reply]):
         self._exit = ExitFork(line, exit_mm, belt, self._map, alarms) if exit_mm else None
         # Only where slip is watched for, since this sign can also stop a line that is sound.
         self._slip = SlipAtCamera(alarms) if exit_mm else None
+        self._untaken: deque[Shadow] = deque()
         self._unexplained: deque[Shadow] = deque()
         self._length_mm = line.last_gate_mm
         self._mapped_mm = 1.2 * (exit_mm or self._length_mm) + 2 * line.belt.longest_piece_mm
@@ -59,6 +60,10 @@ class GateTracker(Tracker[Request, Reply]):
     @property
     def is_urgent(self) -> bool:
         return self._client.has_commands or self._client.has_backlog or self._pairing.is_waiting
+
+    @property
+    def is_empty(self) -> bool:
+        return super().is_empty and not self._untaken
 
     @property
     def belt_passes(self) -> float:
@@ -115,8 +120,14 @@ class GateTracker(Tracker[Request, Reply]):
             self._start_epoch(Reason.NEW_EPOCH)
         self._leave(self._firings.on_reply(reply, news, now_s))
         for stretch in news.shadows:
-            self._take_stretch(stretch)
+            stretch.state = self.orders.state
+            self._untaken.append(stretch)
+        # Only the recipe can say what the stretches that passed while sortd was down amount to.
+        while self._untaken and self.orders.is_set_up:
+            self._take_stretch(self._untaken.popleft())
         if self._strips:
+            if self._strips.has_ended(self._belt.reported_to_mm):
+                self._end_growing_shadow()
             self._belt.reported_to_mm = min(self._belt.reported_to_mm, self._strips.reported_to_mm)
         if not self._client.has_backlog:
             self._pairing.set_reported_until(self._belt.when(reply.now_us).earliest_s)
@@ -133,6 +144,8 @@ class GateTracker(Tracker[Request, Reply]):
             self._advance(now_s)
 
     def write_off_pieces(self) -> None:
+        while self._untaken:
+            self._take_stretch(self._untaken.popleft())
         self._end_growing_shadow()
         self._firings.write_off()
         self._start_epoch(Reason.NOT_SORTING)
@@ -166,7 +179,7 @@ class GateTracker(Tracker[Request, Reply]):
             # Vision and the planner have the first half of the way, and the link the second.
             within_mm = (self._line.camera.distance_mm + self._line.gates[lane].distance_mm) / 2
             parts = self._belt, self._map, self._aiming, self._firings
-            self._ejector = Ejector(lane, within_mm, self._line.belt.longest_piece_mm, *parts)
+            self._ejector = Ejector(lane, within_mm, self._line.belt, *parts)
             self._planner.decide_within_mm = within_mm
 
     def _start_epoch(self, reason: Reason) -> None:
@@ -196,7 +209,7 @@ class GateTracker(Tracker[Request, Reply]):
 
     def _take(self, shadow: Shadow) -> None:
         belt = self._belt
-        self._add(shadow)
+        self._unrecorded.append(shadow)
         if (shadow.boot, shadow.epoch) == (belt.boot, belt.epoch) and shadow.pulsed:
             self._map.add_shadow(shadow)
             self._unexplained.append(shadow)

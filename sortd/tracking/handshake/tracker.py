@@ -116,9 +116,9 @@ class ResultTracker(Tracker[Answer, Question]):
             self._add_gap(step - 1, pulsed.latest_s)
         elif pulsed.width_s > LONGEST_SILENCE_S + self._line.controller.scan_s:
             self._pairing.add_unknown_pulses(pulsed.latest_s)
-        self._asked = Shadow(self._boot, number, pulsed.latest_s, pulsed)
+        self._asked = Shadow(self._boot, number, pulsed.latest_s, pulsed, state=self.orders.state)
         self._awaiting_frame.append(self._asked)
-        self._add(self._asked)
+        self._unrecorded.append(self._asked)
         self._add_pulse(self._asked)
 
     def _advance(self, now_s: float) -> None:
