@@ -11,9 +11,9 @@ from rich import print
 from rich.table import Table
 
 from hw_sim.demo.demo import open_demo
-from hw_sim.live.machine import NAMED
 from hw_sim.scenario import Scenario
 
+MACHINES = ("workshop", "cell")
 LEAST_OF_FED, LEAST_OF_SORTABLE = 0.8, 0.9
 UNWANTED_SHARE, LEAST_REMOVED = 0.1, 0.99
 LINK_DROP_FEEDING_S = 5
@@ -62,7 +62,7 @@ def ejecting_row(calm: Result, after: Result) -> tuple[list[object], bool]:
 
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--machine", action="append", choices=NAMED, help="only this machine")
+    parser.add_argument("--machine", action="append", choices=MACHINES, help="only this machine")
     parser.add_argument("--only", choices=("sorting", "ejecting"))
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
@@ -78,7 +78,7 @@ def main() -> bool:
         title=f"The same, with {UNWANTED_SHARE:.0%} unwanted and a reject gate",
     )
     rows = []
-    for machine in asked.machine or NAMED:
+    for machine in asked.machine or MACHINES:
         if asked.only != "ejecting":
             result, _ = asyncio.run(run(Scenario(machine=machine, seed=asked.seed), asked.seconds))
             rows.append((sorting, machine, *sorting_row(result)))

@@ -56,7 +56,9 @@ async def main() -> None:
     table = Table("Measure", "Result", title="Starting and idling")
     for product in ("nugget", "slab"):
         with TemporaryDirectory() as folder:
-            async with open_demo(Scenario(product=product), Path(folder, "line")) as demo:
+            async with open_demo(
+                Scenario(machine="fastest", product=product), Path(folder, "line")
+            ) as demo:
                 table.add_row(
                     f"{product}: start to feeding, warm", f"{await restart_s(demo):.1f} s"
                 )

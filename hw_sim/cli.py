@@ -25,9 +25,7 @@ Folder = Annotated[
 
 @app.command()
 def demo(
-    machine: Annotated[
-        str | None, typer.Option(help="workshop (the default), cell or fastest.")
-    ] = None,
+    machine: Annotated[str | None, typer.Option(help="workshop, cell, parquet or fastest.")] = None,
     line: Annotated[
         Path | None, typer.Option(help="Build the machine from your own line file instead.")
     ] = None,
@@ -36,6 +34,13 @@ def demo(
         typer.Option(
             metavar="SHARE", help="Blow out this share of the feed, such as 0.1, and keep the rest."
         ),
+    ] = None,
+    flawed: Annotated[
+        str | None,
+        typer.Option(metavar="SHARE", help="Give this share of parquet's strips a flaw."),
+    ] = None,
+    sensor: Annotated[
+        str | None, typer.Option(help="parquet's camera: area (the default) or line.")
     ] = None,
     product: Annotated[str | None, typer.Option(help="nugget (the default) or slab.")] = None,
     photos: Annotated[
@@ -74,6 +79,8 @@ def demo(
         machine=machine,
         line_file=line,
         eject=eject,
+        flawed=flawed,
+        sensor=sensor,
         product=product,
         photos=photos,
         pieces=pieces,

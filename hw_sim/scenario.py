@@ -36,6 +36,7 @@ NotNegative = Annotated[float, Field(ge=0, le=1e6)]
 Port = Annotated[int, Field(ge=0, le=0xFFFF)]
 Address = Annotated[int, Field(ge=0, le=0xFF00)]
 Pixels = Annotated[int, Field(ge=64, le=MAX_FRAME_PX)]
+FeedShare = Annotated[float, BeforeValidator(_as_fraction)]
 Rate = Annotated[float, Field(ge=0.1, le=MAX_RATE_PER_S)]
 
 
@@ -91,14 +92,16 @@ class PlannedFault(ScenarioSection):
 class Scenario(ScenarioSection):
     """The defaults of the line's own figures are those of `fastest`. Other machines have theirs."""
 
-    machine: Literal["workshop", "cell", "fastest"] | None = None
+    machine: Literal["workshop", "cell", "parquet", "fastest"] | None = None
     line_file: Path | None = None
-    eject: Annotated[float, BeforeValidator(_as_fraction)] | None = None
+    eject: FeedShare | None = None
+    flawed: FeedShare | None = None
     product: Literal["nugget", "slab"] = "nugget"
     photos: Path | None = None
     woods: Annotated[
         tuple[Literal["oak", "walnut", "iroko", "maple"], ...], Field(min_length=1)
     ] = ("oak",)
+    sensor: Literal["area", "line"] = "area"
     frame: tuple[Pixels, Pixels] | None = None
     method: str = "auto"
     max_error: Annotated[str, Field(pattern=r"^[\d.]+ ?%$")] | None = None

@@ -22,6 +22,7 @@ from hw_sim.faults import fault_named
 from hw_sim.live.folder import Folder
 from hw_sim.scenario import Scenario
 
+FEWEST_PIECES = 20
 USUAL_RUN_S = 8
 USUAL_RUN_WITH_FAULTS_S = 12
 RANDOM_FAULTS_EVERY_S = 4.0
@@ -42,7 +43,8 @@ async def show_demo(
         root = kept or Path(stack.enter_context(TemporaryDirectory(prefix="hw-sim-")))
         opening = open_demo(scenario, root, notes.print, keep_running, named)
         demo = await stack.enter_async_context(opening)
-        pieces = round(demo.rate_per_s * run_s) if scenario.pieces is None else scenario.pieces
+        usual_pieces = max(round(demo.rate_per_s * run_s), FEWEST_PIECES)
+        pieces = usual_pieces if scenario.pieces is None else scenario.pieces
         if keep_running:
             notes.print(f"Operator's page:   {demo.sortd.url}\nTechnician's page: {demo.page_url}")
         notes.print(

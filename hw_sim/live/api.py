@@ -118,7 +118,7 @@ async def lay_piece(line: Line, order: OnePiece | None = None) -> dict[str, int]
     look = feeder.pick(looks)
     if length_mm := order.length_mm:
         nearest = min(looks, key=lambda each: abs(each.length_mm - length_mm))
-        look = line.supply.album.stretched(nearest, length_mm)
+        look = line.supply.stock.stretched(nearest, length_mm)
     return {"number": feeder.lay_by_hand(look).number}
 
 

@@ -5,29 +5,32 @@ import os
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from itertools import cycle, islice
 from typing import Any
 
 from hw_sim.camera.producer import producer_path
-from hw_sim.camera.sensor import Readout
+from hw_sim.camera.sensor import Pixels, Readout
 from hw_sim.camera.server import CameraServer
 from hw_sim.errors import BadInput, SimulatorError
 from hw_sim.faults import FAULTS, Injection, random_faults
 from hw_sim.links.serving import LinkServer, serve
 from hw_sim.live.machine import Machine, build_machine
-from hw_sim.pictures.decals import Layout
 from hw_sim.plant import Plant
 from hw_sim.scenario import Scenario
+from hw_sim.supply.album import Album
 from hw_sim.supply.drawn import drawn_nuggets, drawn_slabs
 from hw_sim.supply.photographs import photographed_supply
-from hw_sim.supply.supply import Supply
+from hw_sim.supply.stack import Stack
+from hw_sim.supply.strips import drawn_strips
+from hw_sim.supply.supply import FLAWED, Supply
 from hw_sim.world.line_file import line_file
 from hw_sim.world.pieces import Exposure, Look, TruePiece
 
 LINK_DELAY_S = 0.3
 FIRST_PIECE_POLL_S = 0.02
 MIXED_HOPPER_PIECES = 10_000
+MAX_FRAMES_TO_PAINT = 256
 
 
 class LiveLine:
@@ -39,7 +42,12 @@ class LiveLine:
         self.lanes = supply.lanes_for_ejecting(gates[0]) if scenario.eject else supply.lanes(gates)
         self.plant = Plant(geometry, scenario.seed, supply.catalogue, self.lanes, self.reject_lane)
         self.world = self.plant.world
-        self.world.camera.on_frame = self._deliver
+        self._strips_to_paint: asyncio.Queue[Exposure] = asyncio.Queue(MAX_FRAMES_TO_PAINT)
+        if isinstance(album := supply.stock, Album):
+            paint = album.painter().paint
+            self.world.camera.on_frame = lambda it: self._deliver(it, paint(album.layout_of(it)))
+        else:
+            self.world.camera.on_frame = self._paint_later
         self.knocked: Counter[str] = Counter()  # by gate: pieces that it grazed, and did not take
         self._tell_the_referee, self.world.on_landing = self.world.on_landing, self._landed
         self.world.feeder.remaining = 0
@@ -49,13 +57,12 @@ class LiveLine:
             geometry.frame_px,
             self._read_camera_clock,
             self._trigger_by_software,
-            scenario.camera.quirks,
+            machine.quirks,
         )
         self.link: LinkServer
         self.late_s = 0.0  # the worst so far
         self.on_pc_fault: Callable[[str, bool], None] | None = None  # only a demo has processes
-        self.on_delivery: Callable[[Exposure, Layout, Readout], None] = lambda *_: None
-        self._painter = supply.album.painter()
+        self.on_delivery: Callable[[Exposure, Readout], None] = lambda *_: None
         self._loop = asyncio.get_running_loop()
         # The link's scans fall on multiples of the loop's clock, and the world's on its own.
         self._start_s = self._loop.time() - self._loop.time() % (geometry.scan_s or 1e-9)
@@ -85,16 +92,11 @@ class LiveLine:
         return bool(looks)
 
     def _mixed(self, looks: list[Look]) -> list[Look]:
-        """With the scenario's share of unwanted pieces, if it has one and both kinds are there."""
+        """With the scenario's shares of unwanted pieces and of flawed strips."""
         unwanted = [look for look in looks if self.supply.is_unwanted(look.class_name)]
-        wanted = [look for look in looks if not self.supply.is_unwanted(look.class_name)]
-        if not (self.scenario.eject and unwanted and wanted):
-            return looks
-        count = round(self.scenario.eject * MIXED_HOPPER_PIECES)
-        return [
-            *islice(cycle(unwanted), count),
-            *islice(cycle(wanted), MIXED_HOPPER_PIECES - count),
-        ]
+        flawed = [look for look in self.supply.catalogue.good if look.family == FLAWED]
+        looks = _with_share(looks, unwanted, self.scenario.eject)
+        return _with_share(looks, flawed, self.scenario.flawed)
 
     def start_faults(self) -> None:
         """The clock of the scenario's faults starts with the first piece."""
@@ -152,13 +154,22 @@ class LiveLine:
             self.knocked[piece.grazed_by] += 1
         self._tell_the_referee(piece)
 
-    def _deliver(self, frame: Exposure) -> None:
-        layout = self.supply.album.layout_of(frame)
-        bgr = self._painter.paint(layout)
+    def _paint_later(self, frame: Exposure) -> None:
+        frame.delivered_s = None
+        with suppress(asyncio.QueueFull):  # as a camera does when its own memory is full
+            self._strips_to_paint.put_nowait(frame)
+
+    async def paint_strips(self, stack: Stack) -> None:
+        """A strip fills its frames, which take too long to paint between two exchanges."""
+        while True:
+            frame = await self._strips_to_paint.get()
+            self._deliver(frame, await asyncio.to_thread(stack.picture, frame))
+
+    def _deliver(self, frame: Exposure, bgr: Pixels) -> None:
         sent = self.camera.deliver(bgr, frame.frame_id, frame.timestamp_ns, frame.brightness)
         frame.delivered_s = self._now_s() if sent else None
         if sent:
-            self.on_delivery(frame, layout, self.camera.settings.readout)
+            self.on_delivery(frame, self.camera.settings.readout)
 
     def _fault_changed(self, name: str, active: bool) -> None:
         faults = self.plant.faults.active
@@ -189,6 +200,8 @@ async def open_line(scenario: Scenario, faults: Collection[str] = ()) -> AsyncIt
                 "Stop the other hw-sim, or change controller.port and camera.serial.",
             ) from None
         stack.callback(line.halt)
+        if isinstance(line.supply.stock, Stack):
+            stack.callback(asyncio.create_task(line.paint_strips(line.supply.stock)).cancel)
         line.tick()
         yield line
 
@@ -197,13 +210,27 @@ async def _supply_for(scenario: Scenario, machine: Machine) -> Supply:
     geometry, seed = machine.geometry, scenario.seed
     if scenario.photos:
         supply = await photographed_supply(scenario.photos, machine.product, geometry, seed)
+    elif machine.product == "slab" and geometry.longest_piece_mm > geometry.view_mm:
+        pieces = scenario.pieces or 0
+        supply = await asyncio.to_thread(drawn_strips, geometry, seed, scenario.woods, pieces)
     elif machine.product == "slab":
         supply = await asyncio.to_thread(drawn_slabs, geometry, seed, scenario.woods)
     else:
         supply = await asyncio.to_thread(drawn_nuggets, geometry, seed)
     if scenario.eject and len(supply.grades) < 2:
         raise BadInput("with one class, nothing is left to keep", "Add a class, or drop --eject.")
+    if scenario.flawed and all(look.family != FLAWED for look in supply.catalogue.good):
+        raise BadInput("only drawn strips have flaws", "Use `--machine parquet`, with no photos.")
     return supply
+
+
+def _with_share(looks: list[Look], kind: list[Look], share: float | None) -> list[Look]:
+    """A hopper in which that share is of one kind, unless there is nothing to mix."""
+    of_kind = set(kind)
+    if not (share and kind and (rest := [look for look in looks if look not in of_kind])):
+        return looks
+    count = round(share * MIXED_HOPPER_PIECES)
+    return [*islice(cycle(kind), count), *islice(cycle(rest), MIXED_HOPPER_PIECES - count)]
 
 
 def _merged(mapping: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

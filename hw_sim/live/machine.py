@@ -1,10 +1,11 @@
 """Which machine a scenario runs on, and its true geometry."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hw_sim import commands
+from hw_sim.camera.features import Quirks
 from hw_sim.errors import BadInput
 from hw_sim.faults import FAULTS
 from hw_sim.links.options import LinkOptions
@@ -14,9 +15,10 @@ from hw_sim.pictures.scene import VGA
 from hw_sim.scenario import ControllerSetup, Scenario
 from hw_sim.supply.holdout import class_names
 from hw_sim.world.geometry import MAX_GATES, Geometry
-from hw_sim.world.machines import cell, fastest, workshop
+from hw_sim.world.machines import cell, fastest, parquet, workshop
 
-NAMED = {"workshop": workshop, "cell": cell}
+NAMED: dict[str, Callable[[], Geometry]] = {"workshop": workshop, "cell": cell, "parquet": parquet}
+MOSAIC = "BayerRG8"
 
 # For `fastest`.
 USUAL_RATES_PER_S = {"modbus-tcp": 50.0, "modbus-rtu": 15.0, "serial": 20.0, "modbus-result": 10.0}
@@ -32,6 +34,7 @@ class Machine:
     product: str
     geometry: Geometry
     controller: ControllerSetup
+    quirks: Quirks
     line_keys: dict[str, Any] = field(default_factory=dict)  # for the line file that is written
 
     @property
@@ -40,23 +43,23 @@ class Machine:
 
 
 def with_a_machine(scenario: Scenario, faults: Collection[str] = ()) -> tuple[Scenario, str | None]:
-    """The demo's choice, where none was made: `workshop`, or else `fastest` and the reason."""
+    """The demo's choice, where none was made: the product's own machine, or else `fastest`."""
     if scenario.machine or scenario.line_file:
         return scenario, None
-    usual = workshop()
+    wants_strips = scenario.product == "slab" or scenario.flawed or scenario.sensor == "line"
+    usual_name = "parquet" if wants_strips else "workshop"
+    usual = NAMED[usual_name]()
     ruled_out = _changes(scenario, usual)
-    if scenario.product == "slab":
-        ruled_out = ["slabs"]
     if (scenario.rate_per_s or 0) > round(usual.rate_per_s, 6):
-        ruled_out.append(f"more than {usual.rate_per_s:g} pieces a second")
+        ruled_out.append(f"more than {usual.rate_per_s:.2g} pieces a second")
     if scenario.photos and len(class_names(scenario.photos)) > len(usual.gates):
         ruled_out.append(f"more than {len(usual.gates)} classes")
     if scenario.camera.trigger != "hardware":
         ruled_out.append("a software trigger")
-    ruled_out += _needing_sensors(scenario, faults)
-    name = "fastest" if ruled_out else "workshop"
+    ruled_out += [] if usual.sensors else _needing_sensors(scenario, faults)
+    name = "fastest" if ruled_out else usual_name
     note = (
-        f"The workshop machine cannot honour {', '.join(ruled_out)}, so this runs on `fastest`:"
+        f"The {usual_name} machine cannot honour {', '.join(ruled_out)}, so this runs on `fastest`:"
         " a line that is built to suit, and cannot be bought."
     )
     return scenario.model_copy(update={"machine": name}), note if ruled_out else None
@@ -66,28 +69,38 @@ async def build_machine(scenario: Scenario, faults: Collection[str] = ()) -> Mac
     """A scenario that names no machine gets `fastest`."""
     if scenario.machine and scenario.line_file:
         raise BadInput("both a machine and a line file are named", "Give one of the two.")
+    given = scenario.product if "product" in scenario.model_fields_set else None
+    quirks = scenario.camera.quirks
     if scenario.line_file:
         settings = await commands.line_settings(scenario.line_file)
-        given = scenario.product if "product" in scenario.model_fields_set else None
         product = given or own_line.product_of(settings)
         machine = Machine(
             str(scenario.line_file),
             product,
             own_line.geometry_of(settings, product, scenario.frame, scenario.line_file),
             own_line.controller_of(settings),
+            quirks,
             own_line.kept_keys(settings),
         )
     elif scenario.machine in NAMED:
-        if scenario.product == "slab" or scenario.frame:
+        slabs = scenario.machine == "parquet"
+        geometry = parquet(scenario.sensor) if slabs else NAMED[scenario.machine]()
+        product, (width, height) = "slab" if slabs else "nugget", geometry.frame_px
+        if given not in (None, product) or scenario.frame:
             raise BadInput(
-                f"{scenario.machine} takes only nuggets, in frames of {VGA[0]}×{VGA[1]}",
+                f"{scenario.machine} takes only {product}s, in frames of {width}×{height}",
                 "Leave the machine out, or name `fastest`.",
             )
-        geometry = NAMED[scenario.machine]()
-        machine = Machine(scenario.machine, "nugget", geometry, _usual_controller(geometry))
+        if slabs and scenario.sensor == "area" and quirks.pixel_formats == Quirks().pixel_formats:
+            quirks = replace(quirks, pixel_formats=(MOSAIC,))
+        machine = Machine(scenario.machine, product, geometry, _usual_controller(geometry), quirks)
     else:
         geometry = _measured(_fastest(scenario), scenario)
-        return Machine("fastest", scenario.product, geometry, scenario.controller)
+        machine = Machine("fastest", scenario.product, geometry, scenario.controller, quirks)
+    if scenario.sensor == "line" and machine.geometry.sensor != "line":
+        raise BadInput(f"{machine.name} has no line-scan camera", "Use `--machine parquet`.")
+    if machine.name == "fastest":
+        return machine
     machine = _changed(machine, scenario)
     if (needy := _needing_sensors(scenario, faults)) and not machine.geometry.sensors:
         raise BadInput(

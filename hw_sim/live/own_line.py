@@ -12,12 +12,12 @@ from hw_sim.pictures.parquet import FIVE_MEGAPIXELS
 from hw_sim.pictures.scene import VGA, Size
 from hw_sim.scenario import MAX_FRAME_PX, ControllerSetup
 from hw_sim.world.geometry import GateGeometry, Geometry
-from hw_sim.world.machines import workshop
+from hw_sim.world.machines import LINES_PER_BLOCK, parquet, workshop
 
 Settings = dict[str, Any]
 
 SHORTEST_SLAB_MM = 100.0
-USUAL_PITCH = 2.2  # in longest pieces, as on `workshop`
+USUAL_PITCHES = {"nugget": 2.2, "slab": 1.5}  # in longest pieces
 LEAST_VIEW = 1.15  # in longest pieces
 SHORTEST_PIECE_PX = 16
 TRAVEL = {"x": "right", "y": "down"}
@@ -28,9 +28,9 @@ def product_of(settings: Settings) -> str:
 
 
 def geometry_of(settings: Settings, product: str, frame: Size | None, path: Path) -> Geometry:
-    """The file is taken to be true. What it cannot say is as on `workshop`, within its limits."""
+    """The file is taken to be true. What it cannot say is as on the product's own machine."""
     controller, belt, camera = settings["controller"], settings["belt"], settings["camera"]
-    usual, scale = workshop(), camera["mm_per_pixel"]
+    usual, scale = parquet() if product == "slab" else workshop(), camera["mm_per_pixel"]
     travel = TRAVEL.get(camera["travel"], camera["travel"])
     along_px, across_px = _view_px(settings, product, frame, travel in ("right", "left"))
     if (
@@ -64,7 +64,10 @@ def geometry_of(settings: Settings, product: str, frame: Size | None, path: Path
         shift_mm=min(usual.shift_mm, belt["tolerance_mm"] / 2),
         longest_piece_mm=belt["longest_piece_mm"],
         shortest_piece_mm=belt["shortest_piece_mm"],
-        pitch_mm=USUAL_PITCH * belt["longest_piece_mm"],
+        pitch_mm=belt["longest_piece_mm"] * USUAL_PITCHES[product],
+        widths_mm=None,
+        skew_deg=usual.skew_deg if belt["longest_piece_mm"] > along_px * scale else 0.0,
+        sensor=camera["sensor"],
         debounce_mm=settings["fork"]["debounce_mm"],
         camera_mm=camera["distance_mm"],
         travel=travel,
@@ -88,11 +91,14 @@ def _view_px(settings: Settings, product: str, frame: Size | None, runs_along_x:
         frame = frame or (region["width"], region["height"])
     if frame:
         return frame if runs_along_x else frame[::-1]
-    along_px, across_px = FIVE_MEGAPIXELS if product == "slab" else VGA
-    longest_px = settings["belt"]["longest_piece_mm"] / camera["mm_per_pixel"]
-    if product == "nugget":
-        across_px = max(across_px, 8 * math.ceil(LEAST_VIEW * longest_px / 8))
-    return max(along_px, across_px, 8 * math.ceil(LEAST_VIEW * longest_px / 8)), across_px
+    if product == "slab":
+        return (
+            (LINES_PER_BLOCK, FIVE_MEGAPIXELS[1]) if camera["sensor"] == "line" else FIVE_MEGAPIXELS
+        )
+    least_px = 8 * math.ceil(
+        LEAST_VIEW * settings["belt"]["longest_piece_mm"] / camera["mm_per_pixel"] / 8
+    )
+    return max(VGA[0], least_px), max(VGA[1], least_px)
 
 
 def controller_of(settings: Settings) -> ControllerSetup:

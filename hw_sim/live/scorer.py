@@ -17,10 +17,11 @@ from hw_sim.live.line import LiveLine
 from hw_sim.live.recipes import RecipeWatch, SeenRecipe
 from hw_sim.live.records import RecordReader, SortdApi
 from hw_sim.live.second_opinion import SecondOpinion
-from hw_sim.pictures.decals import Layout
+from hw_sim.live.strip_opinion import StripOpinion
 from hw_sim.referee.claims import Record
 from hw_sim.referee.score import Score
 from hw_sim.scenario_file import yaml_text
+from hw_sim.supply.stack import Stack
 from hw_sim.world.pieces import Exposure
 
 READ_EVERY_S = 0.25
@@ -46,9 +47,14 @@ class Scorer:
         self.settles_as_it_goes = not self._owns_sortd
         self.records = RecordReader(sortd, self._referee, 0 if self._owns_sortd else time.time())
         self.recipes = RecipeWatch(sortd, scratch)
-        self._opinion = SecondOpinion(
-            line.supply.album, sortds_line or scratch / "line.yaml", self._owns_sortd
+        stock, line_file = line.supply.stock, sortds_line or scratch / "line.yaml"
+        self._opinion = (
+            StripOpinion(stock, line.plant, line_file)
+            if isinstance(stock, Stack)
+            else SecondOpinion(stock, line_file, self._owns_sortd)
         )
+        # Records come in order, so one can wait for a piece that rides the whole belt.
+        self._ride_s = line.world.geometry.end_mm / line.world.geometry.speed_mm_per_s
         self._changes: deque[tuple[float, SeenRecipe]] = deque()  # not yet scored, with their times
         self._latest: SeenRecipe | None = None
         self._scored_under: SeenRecipe | None = None
@@ -73,13 +79,14 @@ class Scorer:
         """Says whether every piece that has landed has one. It gives up once none are coming."""
         world = self._world
         asked_s = news_s = world.now_s
+        quiet_s = LAST_RECORDS_S + self._ride_s
         while True:
             rows = await self._read()
             if not self._referee.awaits_records(asked_s, landed_after_s):
                 return True
             news_s = world.now_s if rows else news_s
             is_absent = rows is None and not self._owns_sortd
-            if is_absent or world.now_s > min(news_s + LAST_RECORDS_S, asked_s + LONGEST_WAIT_S):
+            if is_absent or world.now_s > min(news_s, asked_s + LONGEST_WAIT_S) + quiet_s:
                 return False
             await asyncio.sleep(READ_EVERY_S)
 
@@ -97,7 +104,7 @@ class Scorer:
             if self.settles_as_it_goes:
                 is_prompt = world.now_s - self._answered_s < 1 and not world.disturbed
                 patience_s = RECORD_PATIENCE_S if is_prompt else HELD_UP_PATIENCE_S
-                await self.settle(world.now_s - patience_s, BACKGROUND_NICENESS)
+                await self.settle(world.now_s - self._ride_s - patience_s, BACKGROUND_NICENESS)
 
     async def _read(self) -> int | None:
         await self.recipes.look()
@@ -108,19 +115,17 @@ class Scorer:
             self._answered_s = self._world.now_s
         return rows
 
-    def _delivered(self, frame: Exposure, layout: Layout, readout: Readout) -> None:
+    def _delivered(self, frame: Exposure, readout: Readout) -> None:
         # sortd's status lags a change of recipe, so only a record can say which one judged a frame.
         is_sure = len(self.recipes.versions) < 2
-        self._opinion.delivered(frame, layout, readout, self.recipes.running, is_sure)
+        self._opinion.delivered(frame, readout, self.recipes.running, is_sure)
 
     def _recorded(self, record: Record) -> None:
         if record.reason:
             self.reasons[record.reason] += record.pieces
-        if record.recipe_version and (
-            delivery := self._opinion.waiting.get(record.timestamp_ns or 0)
-        ):
-            delivery.recipe = self.recipes.versions.get(record.recipe_version)
-            delivery.recipe_is_sure = True
+        if record.recipe_version and record.timestamp_ns:
+            recipe = self.recipes.versions.get(record.recipe_version)
+            self._opinion.judged_under(record.timestamp_ns, recipe)
 
     async def settle(self, landed_before_s: float, niceness: int = 0) -> None:
         async with self._settling:

@@ -66,25 +66,25 @@ class SecondOpinion:
         """Another line file than sortd's own may lack its calibration, so no verdict is exact."""
         self._album, self._painter = album, album.painter()
         self._line_file, self._is_sortds_own = line_file, is_sortds_own
-        self.waiting: dict[int, Delivery] = {}  # by the frame's timestamp
+        self._waiting: dict[int, Delivery] = {}  # by the frame's timestamp
         # For each recipe and true class, how often its pieces earned each lane.
         self.earned: defaultdict[tuple[SeenRecipe, str], Counter[str | None]] = defaultdict(Counter)
         self._outlines: dict[Exposure, list[Outline]] = {}
         self._frames_of_steady_light = FRAMES_TO_FORGET_A_LIGHT
 
     def delivered(
-        self,
-        frame: Exposure,
-        layout: Layout,
-        readout: Readout,
-        recipe: SeenRecipe | None,
-        is_sure: bool,
+        self, frame: Exposure, readout: Readout, recipe: SeenRecipe | None, is_sure: bool
     ) -> None:
+        layout = self._album.layout_of(frame)
         self._frames_of_steady_light = (self._frames_of_steady_light + 1) * (frame.brightness == 1)
         is_steady = self._frames_of_steady_light > FRAMES_TO_FORGET_A_LIGHT
-        self.waiting[frame.timestamp_ns] = Delivery(
+        self._waiting[frame.timestamp_ns] = Delivery(
             frame, layout, readout, recipe, is_steady, is_sure
         )
+
+    def judged_under(self, timestamp_ns: int, recipe: SeenRecipe | None) -> None:
+        if delivery := self._waiting.get(timestamp_ns):
+            delivery.recipe, delivery.recipe_is_sure = recipe, True
 
     def outlines_in(self, frame: Exposure) -> Sequence[Outline] | None:
         return self._outlines.get(frame)
@@ -98,7 +98,7 @@ class SecondOpinion:
 
     async def catch_up(self, niceness: int = 0) -> None:
         """Classifies the frames that wait. Those with the same pixels are classified once."""
-        deliveries, self.waiting = list(self.waiting.values()), {}
+        deliveries, self._waiting = list(self._waiting.values()), {}
         by_recipe = defaultdict(list)
         for delivery in deliveries:
             if delivery.recipe:

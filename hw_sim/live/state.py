@@ -49,7 +49,7 @@ def state(line: LiveLine) -> dict[str, Any]:
                 "width_mm": piece.width_mm,
                 "across_mm": piece.across_mm,
                 "class": piece.look.class_name,
-                "colour": line.supply.album.swatches[piece.look.picture],
+                "colour": line.supply.stock.swatches[piece.look.picture],
             }
             for piece in belt.pieces
         ],

@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -11,14 +12,17 @@ from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
-from numpy.random import default_rng
+from numpy.random import Generator, default_rng
 
 from hw_sim import commands
 from hw_sim.errors import BadInput
 from hw_sim.pictures.decals import decal_of, lengthwise, longest_chord_px
 from hw_sim.pictures.scene import BELT_WHITE, Colour, Image, Sprite
+from hw_sim.pictures.strips import DrawnStrip
 from hw_sim.supply.album import Album
 from hw_sim.supply.holdout import Photo, split
+from hw_sim.supply.stack import Stack
+from hw_sim.supply.strips import catalogue_of, widths_mm
 from hw_sim.supply.supply import THREADS, Supply, add_foreign, save_photo, small_lengths_px
 from hw_sim.world.geometry import Geometry
 from hw_sim.world.pieces import Catalogue
@@ -55,7 +59,9 @@ async def photographed_supply(root: Path, product: str, geometry: Geometry, seed
             f"{root}: too few of these photos show a piece",
             "`sortd find --draw FOLDER` shows what sortd sees in them.",
         )
-    return await asyncio.to_thread(_supply, to_teach, to_feed, product, geometry, seed)
+    if product == "slab" and geometry.longest_piece_mm > geometry.view_mm:
+        return await asyncio.to_thread(_strips, to_teach, to_feed, geometry, seed)
+    return await asyncio.to_thread(_cut_outs, to_teach, to_feed, product, geometry, seed)
 
 
 async def _outlines(photos: list[Photo], product: str) -> dict[Photo, Image]:
@@ -81,7 +87,7 @@ def _worth(row: commands.Row) -> float:
     return float(row["area_px"]) * (1 if row["reason"] else WORTH_OF_A_WHOLE_PIECE)
 
 
-def _supply(
+def _cut_outs(
     taught: list[Specimen], held: list[Specimen], product: str, geometry: Geometry, seed: int
 ) -> Supply:
     rng = default_rng(seed)
@@ -99,12 +105,43 @@ def _supply(
         for each, length_px in zip(held, small_lengths_px(geometry, rng), strict=False)
     ]
 
+    def photograph(specimen: Specimen, rng: Generator) -> Image:
+        return album.photograph(lay(specimen), rng, adds_noise=False)
+
+    catalogue = Catalogue(tuple(good), add_foreign(album, rng), tuple(small))
+    return _supply(album, catalogue, taught, photograph, seed)
+
+
+def _strips(taught: list[Specimen], held: list[Specimen], geometry: Geometry, seed: int) -> Supply:
+    stack = Stack(geometry)
+
+    def as_strip(specimen: Specimen) -> DrawnStrip:
+        face = cv2.transpose(_face(specimen))
+        rows, columns = face.shape[:2]
+        scale = min(geometry.longest_piece_mm / rows, widths_mm(geometry)[1] / columns)
+        return DrawnStrip(
+            face, max(rows * scale, geometry.shortest_piece_mm), columns * scale, None
+        )
+
+    def photograph(specimen: Specimen, rng: Generator) -> Image:
+        return stack.photograph(as_strip(specimen), rng)
+
+    good = [stack.add(as_strip(each), each.photo.class_name) for each in held]
+    return _supply(stack, catalogue_of(stack, good), taught, photograph, seed)
+
+
+def _supply(
+    stock: Album | Stack,
+    catalogue: Catalogue,
+    taught: list[Specimen],
+    photograph: Callable[[Specimen, Generator], Image],
+    seed: int,
+) -> Supply:
     def write_photo(folder: Path, number: int) -> tuple[str, str]:
-        photo = taught[number].photo
-        name = f"{photo.name}.png"
-        sprite, own_rng = lay(taught[number]), default_rng([seed, number])
-        save_photo(folder / name, album.photograph(sprite, own_rng, adds_noise=False))
-        return name, photo.group
+        specimen = taught[number]
+        name = f"{specimen.photo.name}.png"
+        save_photo(folder / name, photograph(specimen, default_rng([seed, number])))
+        return name, specimen.photo.group
 
     def write_photos(folder: Path) -> None:
         with ThreadPoolExecutor(THREADS) as threads:
@@ -114,9 +151,9 @@ def _supply(
 
     classes = sorted({each.photo.class_name for each in taught})
     return Supply(
-        f"pieces cut out of {len(good)} photographs that were held back from teaching",
-        album,
-        Catalogue(tuple(good), add_foreign(album, rng), tuple(small)),
+        f"pieces cut out of {len(catalogue.good)} photographs that were held back from teaching",
+        stock,
+        catalogue,
         {name: name for name in classes},
         classes[0],
         write_photos,
@@ -135,7 +172,15 @@ def _as_nugget(specimen: Specimen, scale: float, length_px: float) -> Sprite:
 
 
 def _as_slab(specimen: Specimen, geometry: Geometry, length_px: float) -> Sprite:
-    """The rectangle round its outline, laid square to the belt."""
+    face = _face(specimen)
+    widest_px = 0.8 * geometry.view_across_mm / geometry.mm_per_pixel
+    scale = min(length_px / face.shape[1], widest_px / face.shape[0])
+    face = cv2.resize(face, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return Sprite(face, np.ones(face.shape[:2], np.float32), face.shape[1])
+
+
+def _face(specimen: Specimen) -> Image:
+    """The rectangle round its outline, with its length along x."""
     face = _read(specimen.photo.path)
     outline = specimen.outline
     if outline.size and cv2.contourArea(outline) >= LEAST_SLAB_SHARE * face[..., 0].size:
@@ -146,10 +191,7 @@ def _as_slab(specimen: Specimen, geometry: Geometry, length_px: float) -> Sprite
         face = cv2.warpAffine(face, placing, size, borderMode=cv2.BORDER_REPLICATE)
     if face.shape[0] > face.shape[1]:
         face = cv2.rotate(face, cv2.ROTATE_90_CLOCKWISE)
-    widest_px = 0.8 * geometry.view_across_mm / geometry.mm_per_pixel
-    scale = min(length_px / face.shape[1], widest_px / face.shape[0])
-    face = cv2.resize(face, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    return Sprite(face, np.ones(face.shape[:2], np.float32), face.shape[1])
+    return face
 
 
 def _belt_colour(specimens: list[Specimen], product: str) -> Colour:

@@ -12,9 +12,11 @@ from hw_sim.pictures.decals import decal_of, lengthwise
 from hw_sim.pictures.oddities import FOREIGN_KINDS, foreign
 from hw_sim.pictures.scene import Image
 from hw_sim.supply.album import Album
+from hw_sim.supply.stack import Stack
 from hw_sim.world.geometry import Geometry
 from hw_sim.world.pieces import SMALL_SHARES, Catalogue, Look
 
+FLAWED = "flawed"  # the family of strips whose class is a flaw, and which have no lane
 SMALL_PIECES = 12
 THREADS = 4
 
@@ -22,7 +24,7 @@ THREADS = 4
 @dataclass(frozen=True)
 class Supply:
     description: str
-    album: Album
+    stock: Album | Stack  # holds the pixels
     catalogue: Catalogue
     grades: dict[str, str]  # by class: what a bin holds if the classes outnumber the gates
     unwanted: str  # the grade that is ejected, if any is

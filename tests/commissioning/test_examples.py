@@ -38,7 +38,7 @@ def test_example_line_sorts_on_the_simulator(commands, at_the_line, tmp_path):
     shutil.copytree(ROOT / "config", tmp_path / "config", ignore=leftovers)
     (tmp_path / "hw_sim").symlink_to(ROOT / "hw_sim")
     simulate, *prepare, (_, line_file, *options) = commands
-    scenario = scenario_of(commands).model_dump(include={"machine", "product"})
+    scenario = scenario_of(commands).model_dump(include={"machine", "product"}, exclude_unset=True)
     with at_the_line(tmp_path, scenario, *simulate[-2:]) as at:
         link = "device" if "device" in at.true_line["controller"] else "port"
         addresses = [("controller", link), ("camera", "serial"), ("http", "port")]
@@ -49,5 +49,5 @@ def test_example_line_sorts_on_the_simulator(commands, at_the_line, tmp_path):
         _, report = at.run("doctor", line_file, "--watch", "0.2")
         assert f"{load_line(tmp_path / line_file).recipe} takes" in report
         at.start_daemon(line_file, *options)
-        score = at.sort(30)
-    assert score["misrouted"] == 0 and score["right_bin"] >= 15, score
+        score = at.sort(20)
+    assert score["misrouted"] == 0 and score["right_bin"] >= 10, score

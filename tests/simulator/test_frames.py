@@ -13,8 +13,9 @@ from hw_sim.pictures.decals import Painter
 from hw_sim.pictures.folders import write_photos
 from hw_sim.supply.drawn import drawn_nuggets, drawn_slabs
 from hw_sim.supply.photographs import photographed_supply
+from hw_sim.supply.strips import drawn_strips
 from hw_sim.world.feeder import Mishap
-from hw_sim.world.machines import fastest, workshop
+from hw_sim.world.machines import fastest, parquet, workshop
 from hw_sim.world.world import World
 
 GATES = [gate.name for gate in workshop().gates]
@@ -27,7 +28,7 @@ def amber():
 
 def frame_of(supply, *pieces):
     """Each piece is a look, and how far its front is past the middle of the view."""
-    geometry = supply.album.geometry
+    geometry = supply.stock.geometry
     world = World(geometry, catalogue=supply.catalogue)
     for look, front_mm in pieces:
         world.lay(look, -geometry.camera_mm - front_mm)
@@ -39,7 +40,7 @@ def bodies_in(supply, frame):
 
     The same frame on a black and on a white belt tells a piece's own pixels from its shadow.
     """
-    album = supply.album
+    album = supply.stock
     width, height = album.geometry.frame_px
     dark, light = (
         Painter(np.full((height, width, 3), level, np.uint8), album.decals)
@@ -63,7 +64,7 @@ def test_nuggets_are_5_to_15_mm_and_the_six_lanes_equally_likely(amber):
 
 
 def test_each_piece_is_shown_at_its_true_place_and_length(amber):
-    scale = amber.album.geometry.mm_per_pixel
+    scale = amber.stock.geometry.mm_per_pixel
     for look in (*amber.catalogue.good[::13], *amber.catalogue.small, *amber.catalogue.foreign):
         ((left, _, length, breadth),) = bodies_in(amber, frame_of(amber, (look, 3.3)))
         assert length == pytest.approx(look.length_mm / scale, abs=2)
@@ -86,9 +87,9 @@ def test_neighbour_at_the_edge_is_cut_and_the_last_frame_leaves_no_trace(amber):
     crowded = frame_of(amber, (first, 21), (second, 0))
     left, _, length, _ = bodies_in(amber, crowded)[-1]
     assert left + length == 640 and length * 38 / 640 < first.length_mm
-    painter = amber.album.painter()
+    painter = amber.stock.painter()
     empty = painter.paint(()).copy()
-    assert (painter.paint(amber.album.layout_of(crowded)) != empty).any()
+    assert (painter.paint(amber.stock.layout_of(crowded)) != empty).any()
     assert (painter.paint(()) == empty).all()
 
 
@@ -112,6 +113,19 @@ def test_slab_is_shown_moving_the_way_that_the_belt_runs(travel, axis, front):
     (box,) = bodies_in(slabs, frame_of(slabs, (look, 50)))
     assert box[2 + axis] == look.length_mm
     assert front in (box[axis], box[axis] + box[2 + axis])
+
+
+@pytest.mark.parametrize(
+    ("travel", "wood"), [("right", np.s_[:, :160]), ("left", np.s_[:, 140:]), ("up", np.s_[140:])]
+)
+def test_long_strip_enters_the_view_where_it_truly_lies(travel, wood):
+    line = replace(parquet(), mm_per_pixel=1, view_mm=300, longest_piece_mm=500, skew_deg=0)
+    strips = drawn_strips(replace(line, travel=travel), 0, ("oak",), 0)
+    look = strips.catalogue.good[0]
+    picture = strips.stock.picture(frame_of(strips, (look, 10)))
+    is_wood = picture[..., 0] < 150
+    assert is_wood.sum() == pytest.approx(160 * look.width_mm, rel=0.03)
+    assert is_wood[wood].sum() >= 0.99 * is_wood.sum()
 
 
 async def test_real_pieces_are_cut_out_and_keep_their_relative_sizes(tmp_path):

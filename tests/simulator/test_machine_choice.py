@@ -12,7 +12,7 @@ from hw_sim.live.machine import NAMED, build_machine, with_a_machine
 from hw_sim.live.run import run_line
 from hw_sim.scenario import Scenario
 from hw_sim.world.line_file import line_file
-from hw_sim.world.machines import cell, workshop
+from hw_sim.world.machines import cell, parquet, workshop
 from sortd.settings.files import load_line
 from sortd.settings.line import Line
 
@@ -65,7 +65,7 @@ async def test_default_machine_is_workshop(keys):
     ("keys", "reason"),
     [
         ({"rate_per_s": 100}, "more than 15 pieces a second"),
-        ({"product": "slab"}, "slabs"),
+        ({"product": "slab", "rate_per_s": 5}, "more than 0.61 pieces a second"),
         ({"link": "modbus-tcp"}, "link"),
         ({"scan_ms": 10}, "scan_ms"),
         ({"gates": 8}, "gates"),
@@ -82,6 +82,14 @@ async def test_what_workshop_cannot_honour_runs_on_fastest_and_says_so(keys, rea
     assert (await build_machine(scenario)).name == "fastest"
 
 
+@pytest.mark.parametrize(("sensor", "pixel_format"), [("area", "BayerRG8"), ("line", "BGR8")])
+async def test_default_machine_for_slabs_is_parquet(sensor, pixel_format):
+    scenario, note = with_a_machine(Scenario(product="slab", sensor=sensor), ["belt-slip"])
+    machine = await build_machine(scenario)
+    assert note is None and machine.geometry == parquet(sensor)
+    assert machine.quirks.pixel_formats[0] == pixel_format
+
+
 async def test_machine_that_was_changed_no_longer_bears_its_plain_name():
     machine = await build_machine(Scenario(machine="cell", scan_ms=2, stamps="scan", rate_per_s=20))
     assert machine.name == "cell with other scan_ms, stamps"
@@ -93,6 +101,7 @@ async def test_machine_that_was_changed_no_longer_bears_its_plain_name():
     [
         ({"rate_per_s": 100}, [], "room for 45.5 pieces a second at most"),
         ({"product": "slab"}, [], "takes only nuggets"),
+        ({"sensor": "line"}, [], "has no line-scan camera"),
         ({"gates": 7}, [], "has only 6 gates"),
         ({"line_file": "line.yaml"}, [], "both a machine and a line file"),
         ({}, ["gate-stuck-open"], r"no gate feedback .*\s+Use `--machine cell`"),
