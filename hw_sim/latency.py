@@ -16,12 +16,6 @@ class Latency:
         self._buckets[math.ceil(math.log(max(time_s, SHORTEST_S)) / STEP)] += 1
         self._longest_s = max(self._longest_s, time_s)
 
-    def absorb(self, other: "Latency") -> None:
-        """Takes over the other's times, and leaves it empty."""
-        self._buckets += other._buckets
-        self._longest_s = max(self._longest_s, other._longest_s)
-        other._buckets, other._longest_s = Counter(), 0.0
-
     def summary_ms(self) -> dict[str, float | None]:
         return {"p50": self._ms(0.5), "p99": self._ms(0.99), "max": self._ms(1.0)}
 
