@@ -76,6 +76,13 @@ class Episode:
     fed_until_stopped: int | None
     late_s: float
 
+    def signs(self) -> str:
+        names = NAMED_BY.get(self.fault, [self.fault])
+        signs = sorted(self.alarms) + [f"{n} {self.counters[n]}" for n in names if self.counters[n]]
+        if FAULTS[self.fault].only_detected:
+            signs.append(f"feeder stopped after {self.fed_until_stopped}")
+        return ", ".join(signs)
+
     def failures(self) -> list[str]:
         if FAULTS[self.fault].only_detected:
             fed = self.fed_until_stopped
@@ -131,8 +138,8 @@ async def run(link: str, faults: list[str], table: Table) -> bool:
         async with open_demo(LINES[link], Path(folder)) as demo:
             episodes, referee = [], demo.line.plant.referee
             for fault in sorted(faults, key=lambda name: FAULTS[name].only_detected):
-                sys.stderr.write(f"{link}: {fault}\n")
-                episodes.append(await suffer(demo, fault))
+                episodes.append(episode := await suffer(demo, fault))
+                sys.stderr.write(f"{link}: {fault}: {episode.signs()}\n")
             for episode in episodes:
                 referee.score, referee.findings = episode.score, []
                 await demo.scorer.settle(episode.ended_s)
@@ -146,16 +153,9 @@ async def run(link: str, faults: list[str], table: Table) -> bool:
 
 
 def row_of(episode: Episode) -> list[str]:
-    signs = sorted(episode.alarms) + [
-        f"{name} {episode.counters[name]}"
-        for name in NAMED_BY.get(episode.fault, [episode.fault])
-        if name in episode.counters
-    ]
-    if FAULTS[episode.fault].only_detected:
-        signs.append(f"feeder stopped after {episode.fed_until_stopped}")
     return [
         *(episode.fault, *(str(getattr(episode.score, key)) for key in SCORES)),
-        *(f"{1e3 * episode.late_s:.0f}", ", ".join(signs), "NO" if episode.failures() else "yes"),
+        *(f"{1e3 * episode.late_s:.0f}", episode.signs(), "NO" if episode.failures() else "yes"),
     ]
 
 
