@@ -9,11 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from hw_sim.pictures.strips import FLAWS
 from rich import print
 from rich.table import Table
 
 from hw_sim.demo.demo import Demo, open_demo
+from hw_sim.pictures.strips import FLAWS
 from hw_sim.scenario import Scenario
 from hw_sim.supply.supply import FLAWED
 
