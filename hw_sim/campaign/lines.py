@@ -13,6 +13,7 @@ SLAB_FAULT_EVERY_S = 30.0  # a slab is on the belt for up to 14 s
 WIDEST_TOLERANCE_MM = 12.0
 # `controller.poll`; None is sortd's default. Idle exchanges are most of the campaign's cost.
 POLLS_S = (None, 0.005, 0.01, 0.01)
+AT_THE_DEFAULT_POLL = ("cell, 2 ms scan", "fastest", "modbus-result")  # a slower one costs yield
 EJECTING = (UNWANTED, *[GOOD] * 9)
 EJECTING_AND_SORTING = (UNWANTED, *[GOOD] * 4, *(f"lane_{number}" for number in range(2, 7)))
 
@@ -32,9 +33,8 @@ LINES = {
     "workshop": workshop(),
     "cell": cell(),
     "cell, 2 ms scan": scanned_cell(0.002, 1000),
+    # `sortd check` refuses a scan that covers more than half of the shortest piece.
     "cell, 10 ms scan": scanned_cell(0.01, 200),
-    # `sortd check` warns of this. At much more, a piece could pass the fork between two scans.
-    "cell, 10 ms scan, 0.4 m/s": scanned_cell(0.01, 400),
     "fastest": fastest(450, sensors=False),
     # Such a PLC asks about one piece at a time, so its feed must be slow.
     "modbus-result": replace(cell(10), link="modbus-result"),
@@ -45,11 +45,12 @@ LINES = {
 ROTA = (
     *LINES,
     *("workshop", "cell", "cell, 2 ms scan", "cell, 10 ms scan"),
+    "cell, 10 ms scan",
     *("workshop", "cell", "cell, 2 ms scan") * 3,
 )
 MACHINES = ("workshop", "cell")
-# Every guarantee holds on these too, but their yield is only reported.
-KNOWN_TO_LOSE = ("cell, 10 ms scan, 0.4 m/s", "modbus-result")
+# Every guarantee holds here too, but the yield is only reported.
+KNOWN_TO_LOSE = ("modbus-result",)
 
 
 def line_name(seed: int) -> str:
@@ -74,7 +75,7 @@ def shift_of(seed: int, pieces: int = SHIFT_PIECES) -> Shift:
         VIRTUAL_FAULTS,
         classes=() if plc_aims else classes,
         stated_travel=stated_travel,
-        poll_s=None if plc_aims or name == "fastest" else random.choice(POLLS_S),
+        poll_s=None if name in AT_THE_DEFAULT_POLL else random.choice(POLLS_S),
         may_let_escape=is_widened or name not in MACHINES,
     )
 

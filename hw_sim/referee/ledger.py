@@ -1,7 +1,7 @@
 """Finds which true pieces each of sortd's records is about."""
 
 from collections import defaultdict, deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import hypot, inf
 
 from hw_sim.referee.claims import Record
@@ -92,6 +92,7 @@ class Ledger:
         if record.length_mm is not None and not self.plc_tracks:
             from_mm += record.offset_mm
             to_mm = from_mm + record.length_mm
+        stretch = self._extended(stretch, to_mm)
         entry = Entry(record, stretch, from_mm, to_mm)
         if stretch.miscounted:
             from_mm = min(from_mm, stretch.lead_mm, stretch.trail_mm)
@@ -132,6 +133,17 @@ class Ledger:
     def forget(self, piece: TruePiece) -> None:
         self._entries.pop(piece, None)
         self._asked.discard(piece)
+
+    def _extended(self, stretch: TrueStretch, to_mm: float) -> TrueStretch:
+        """A slab's record runs on over later stretches, and a fault may have begun in those."""
+        world = self._world
+        if not world.geometry.joins_pictures or to_mm <= stretch.trail_mm:
+            return stretch
+        until_s = stretch.at_s + (to_mm - stretch.trail_mm) / world.geometry.speed_mm_per_s
+        if not any(stretch.at_s <= at_s <= until_s for at_s in world.disturbed_at_s):
+            return stretch
+        miscounted = stretch.lead_mm <= world.belt.misled_to_mm
+        return replace(stretch, disturbed=True, miscounted=miscounted)
 
     def _key(self, boot: int, sequence: int) -> tuple[int, int]:
         return 0 if self.plc_tracks else boot, sequence
