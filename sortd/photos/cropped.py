@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array
@@ -12,6 +13,7 @@ _SAMPLES = 80
 _PLAIN_BORDER = 1.5 * CONTRAST_PER_LEVEL
 _STANDS_OUT = 8 * CONTRAST_PER_LEVEL
 _DEEPEST_VIGNETTE = 1 / 3  # of the light at the sides
+_MOST_GAPS = 30
 _CORNERS = np.array([0, 0, -1, -1]), np.array([0, -1, 0, -1])
 
 
@@ -40,6 +42,8 @@ def _belt_in_corners(bgr: Array) -> Background | None:
     middle = np.s_[rows // 4 : -rows // 4, columns // 4 : -columns // 4]
     if np.median(contrast[middle]) <= max(piece, np.median(border.contrast(bgr)[0][middle])):
         return None  # the corners hold neighbours, which are more like the piece than the border is
+    if cv2.connectedComponents((contrast <= piece).astype(np.uint8))[0] > _MOST_GAPS:
+        return None  # a crowd of pieces
     sides = contrast[0], contrast[-1], contrast[:, 0], contrast[:, -1]
     reached = sum(np.mean(side > piece) > 0.25 for side in sides)
     return belt if reached >= 3 else None

@@ -99,6 +99,7 @@ def warming_frame(like: Frame) -> Frame:
     rows, columns = like.height // 3, like.width // 3
     pixels[rows:-rows, columns:-columns] = white // 4
     pixels[rows:-rows, : columns // 2] = white // 4  # a neighbour
+    pixels[: rows // 4] = 0  # a rail
     return replace(like, pixels=pixels)
 
 

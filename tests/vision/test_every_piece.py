@@ -18,8 +18,10 @@ from benchmarks.outlines import (
 from hw_sim.pictures.amber import AMBER_CLASSES, nugget
 from hw_sim.pictures.parquet import draw_slab
 from hw_sim.pictures.scene import BELT_WHITE, VGA, dusty_belt, expose, lay
+from sortd.photos.cropped import with_belt_if_cropped
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.segment.cutout import CutOut, Optics, cut_out, cut_out_all
+from sortd.vision.segment.patch import Patch
 
 BLACK, AMBER, GREEN, GREY = (25, 25, 25), (40, 140, 200), (60, 150, 70), (150, 150, 150)
 
@@ -84,7 +86,15 @@ def test_three_pieces_around_a_gap_are_parted(rng):
 def test_a_crowd_that_hides_most_of_the_belt_is_parted(rng):
     places = [(x + y // 52 % 2 * 30, y) for x in range(0, 700, 60) for y in range(0, 520, 52)]
     frame, masks = discs(rng, *((x, y, 29, BLACK) for x, y in places))
-    assert set(fates_of(frame, masks)) == {"whole"}
+    assert set(fates_of(with_belt_if_cropped(frame), masks)) == {"whole"}
+
+
+def test_wood_grain_is_not_parted_without_end(rng, monkeypatch):
+    looks, closer = [], Patch.closer
+    monkeypatch.setattr(Patch, "closer", lambda *given: looks.append(1) or closer(*given))
+    for tone in ("light", "medium", "dark"):
+        cut_out_all(Frame(draw_slab(tone, rng, VGA, fills_frame=True).bgr), "nugget")
+    assert len(looks) < 1000
 
 
 def test_what_cannot_be_parted_is_touching(rng):
@@ -98,6 +108,18 @@ def test_what_cannot_be_parted_is_touching(rng):
 def test_crumbs_are_not_pieces(rng):
     frame, _ = discs(rng, (300, 240, 120, AMBER), (500, 100, 13, AMBER), (100, 400, 4, BLACK))
     assert reasons(frame) == {None: 1}
+
+
+@pytest.mark.parametrize(
+    "rails", [[np.s_[:8], np.s_[-8:]], [np.s_[-70:]], [np.s_[:, :90], np.s_[:, -90:]]]
+)
+def test_rails_and_black_bars_are_neither_belt_nor_piece(rng, rails):
+    frame, masks = discs(rng, (300, 240, 80, AMBER), (440, 330, 50, BLACK))
+    for rail in rails:
+        frame.pixels[rail] = 40
+    assert reasons(frame) == {None: 2}
+    assert list(fates_of(frame, masks)) == ["whole", "whole"]
+    assert cut_out_all(frame, "nugget").belt_colour == pytest.approx(BELT_WHITE, abs=5)
 
 
 def test_the_reference_patch_is_no_piece(rng):

@@ -56,6 +56,9 @@ class Box(NamedTuple):
     width: int
     height: int
 
+    def moved(self, right_px: int, down_px: int) -> "Box":
+        return self._replace(left=self.left + right_px, top=self.top + down_px)
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:
@@ -76,6 +79,10 @@ class Frame:
     def whole(self) -> Box:
         rows, columns = self.pixels.shape[:2]
         return Box(0, 0, columns, rows)
+
+    def within(self, box: Box) -> "Frame":
+        pixels = self.pixels[box.top : box.top + box.height, box.left : box.left + box.width]
+        return Frame(np.ascontiguousarray(pixels), self.layout, self.bits)
 
     def box_around(self, rectangle: Sequence[int], step: int, margin: int = 0) -> Box:
         """What a rectangle in `sampled(step)` covers, with a margin of so many samples."""

@@ -1,6 +1,6 @@
 """What is known of the camera and the light, and the corrections that follow from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -25,7 +25,21 @@ class Optics:
         """A reduced picture of `box`, as it would look under even light."""
         if self.flat_field is None:
             return bgr
-        rows, columns = bgr.shape[:2]
+        return cv2.multiply(bgr, self._gains(box, frame, bgr.shape[:2]), dtype=cv2.CV_8U)
+
+    def within(self, box: Box, frame: Frame) -> "Optics":
+        """For `frame.within(box)`."""
+        if self.flat_field is None:
+            return self
+        return replace(self, flat_field=self._gains(box, frame, self.flat_field.shape[:2]))
+
+    def relit(self, bgr: Array) -> Array:
+        """The picture as it would look under the light that it was taught in."""
+        return bgr if self.gains is None else cv2.transform(bgr, np.diag(self.gains))
+
+    def _gains(self, box: Box, frame: Frame, shape: tuple[int, ...]) -> Array:
+        assert self.flat_field is not None
+        rows, columns = shape
         cell_x = self.flat_field.shape[1] / frame.width
         cell_y = self.flat_field.shape[0] / frame.height
         step_x, step_y = cell_x * box.width / columns, cell_y * box.height / rows
@@ -35,18 +49,13 @@ class Optics:
                 [0, step_y, box.top * cell_y + (step_y - 1) / 2],
             ]
         )
-        gains = cv2.warpAffine(
+        return cv2.warpAffine(
             self.flat_field,
             to_field,
             (columns, rows),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        return cv2.multiply(bgr, gains, dtype=cv2.CV_8U)
-
-    def relit(self, bgr: Array) -> Array:
-        """The picture as it would look under the light that it was taught in."""
-        return bgr if self.gains is None else cv2.transform(bgr, np.diag(self.gains))
 
 
 def flat_field_of(empty_belt: Frame) -> Array:

@@ -3,11 +3,13 @@
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array, compiled
+from sortd.vision.segment.background import CONTRAST_PER_LEVEL
 from sortd.vision.segment.patch import Patch
 
 _REACH_PX = 5.0  # to each side of the outline, at working size
 _BLUR_PX = 2.5  # of the frame's own: a lens spreads any edge about this far
 _FALL = 0.6  # outside an edge, contrast is under this share of what it is inside
+_NO_SHADOW = 40 * CONTRAST_PER_LEVEL  # nothing but a piece stands out so far
 _MOST = 0.6
 _POINTS = 48
 
@@ -42,8 +44,11 @@ def _edge_share(
             continue
         x, y = min(max(x, 0), columns - 1), min(max(y, 0), rows - 1)
         if not hidden[y, x]:
-            inner_x = min(max(points[i, 0] - out_x, 0), columns - 1)
-            inner_y = min(max(points[i, 1] - out_y, 0), rows - 1)
+            inside = 0
+            for part in (4, 2, 1):  # a thin piece, or one in a crowd, may end short of the reach
+                inner_x = min(max(points[i, 0] - int(out_x / part), 0), columns - 1)
+                inner_y = min(max(points[i, 1] - int(out_y / part), 0), rows - 1)
+                inside = max(inside, contrast[inner_y, inner_x])
             seen += 1
-            edges += contrast[y, x] < _FALL * contrast[inner_y, inner_x]
+            edges += inside > _NO_SHADOW or contrast[y, x] < _FALL * inside
     return edges / seen if seen else 1.0

@@ -11,6 +11,7 @@ from sortd.model.reasons import Reason
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import Optics
+from sortd.vision.segment.background import belt_around
 from sortd.vision.segment.edges import has_edge
 from sortd.vision.segment.masks import faint_mask, piece_mask, without_cracks, without_specks
 from sortd.vision.segment.necks import looks_joined, necks_of
@@ -23,11 +24,19 @@ from sortd.vision.segment.outlines import (
     filled,
     is_cut,
 )
-from sortd.vision.segment.overview import FINE_SAMPLES, ROUGH_SAMPLES, overview_of
+from sortd.vision.segment.overview import (
+    FINE_SAMPLES,
+    ROUGH_SAMPLES,
+    fine_overview,
+    rough_copy,
+    rough_overview,
+)
 from sortd.vision.segment.parting import has_gaps, may_be_clump, parts_of
-from sortd.vision.segment.patch import Patch
+from sortd.vision.segment.patch import WORKING_AREA_PX, Patch
+from sortd.vision.segment.rails import box_between_rails
 from sortd.vision.segment.segment import Search, Segment
 
+_RAIL_ON_BORDER = 0.08  # a rail leaves at least so much of the border unlike the rest
 _ROUGH_MARGIN = 2  # samples around a blob, for what the rough copy missed
 _MARGIN_SHARE = 0.1  # of a part's diameter
 _MANY_BLOBS = 8
@@ -35,6 +44,8 @@ _SMALL_BLOB = 16  # samples
 _PARTING_RADIUS_PX = 28  # what a clump's pieces are scaled to, if they would be much smaller
 _SPECK_AREA = 30  # pixels at working size, where a crumb has hundreds
 _MOST_PARTINGS = 4  # a part's own threshold may show a neck that its clump's hid
+_FEWEST_PIXELS = 100  # of the frame's own, for a blob to be worth a closer look
+_MOST_GROWTH = 1.5  # a blob that grows more on a closer look has spilt into its ground
 _MAIN_SHARE = 0.85  # of a patch's blobs: so large a one is already at working size
 _MISSED_SHARE = 0.2  # of a part: if a threshold misses more, it does not suit that part
 _SOLID_SHARE = 0.7  # of a faint part, which must prove to be piece and not shadow
@@ -43,10 +54,20 @@ _THICK = np.ones((2, 2), np.uint8)
 
 
 def find_nuggets(frame: Frame, optics: Optics) -> Search:
-    overview = overview_of(frame, optics, ROUGH_SAMPLES)
+    rough = rough_copy(frame, optics)
+    border = belt_around(rough)
+    if border.covered < _RAIL_ON_BORDER or (box := box_between_rails(frame, rough)) is None:
+        return _nuggets_in(rough_overview(frame, optics, rough, border))
+    optics, frame = optics.within(box, frame), frame.within(box)
+    rough = rough_copy(frame, optics)
+    segments, colour = _nuggets_in(rough_overview(frame, optics, rough, belt_around(rough)))
+    return [each._replace(box=each.box.moved(box.left, box.top)) for each in segments], colour
+
+
+def _nuggets_in(overview: Patch) -> Search:
     mask, dust_share = _mask_of(overview), DUST_SHARE
     if _has_many_small_blobs(mask):
-        overview = overview_of(frame, optics, FINE_SAMPLES, overview.belt)
+        overview = fine_overview(overview)
         mask, dust_share = _mask_of(overview), DUST_SHARE * (ROUGH_SAMPLES / FINE_SAMPLES) ** 2
     return _pieces_among(list(_search(overview, mask, dust_share))), overview.belt.colour
 
@@ -159,14 +180,23 @@ def _traced(
     others = mask if len(outlines) > 1 else None
     least_main = _MAIN_SHARE * sum(map(area_of, outlines)) if len(outlines) > 1 else 0
     for outline in outlines:
-        if partings and least_main and area_of(outline) < least_main:
+        is_minor = least_main and area_of(outline) < least_main
+        is_clump = not is_minor and (may_be_clump(outline) or has_gaps(outline, gapped))
+        # Grain and stains break into more blobs at every closer look, and that would never end.
+        may_look_closer = (is_minor or is_clump) and partings and _is_solid(patch, outline)
+        if may_look_closer and is_minor:
             yield from _traced(patch, outline, others, _margin(outline), partings - 1, clump_share)
-        elif not (may_be_clump(outline) or has_gaps(outline, gapped)):
-            yield _segment(patch, outline, False, clump_share)
-        elif partings and (parted := _parted(patch, outline, gapped, others, partings - 1)):
+        elif may_look_closer and (parted := _parted(patch, outline, gapped, others, partings - 1)):
             yield from parted
         else:
-            yield _segment(patch, outline, looks_joined(outline, necks_of(outline)), clump_share)
+            is_joined = is_clump and looks_joined(outline, necks_of(outline))
+            yield _segment(patch, outline, is_joined, clump_share)
+
+
+def _is_solid(patch: Patch, outline: Array) -> bool:
+    area = area_of(outline)
+    is_resolved = area * patch.scale**2 >= _FEWEST_PIXELS
+    return is_resolved and area < _MOST_GROWTH * WORKING_AREA_PX and has_edge(patch, outline)
 
 
 def _blobs_within(patch: Patch, mask: Array, parent: Patch, blob: Array) -> list[Array]:

@@ -8,7 +8,6 @@ from sortd.vision.imaging.frame import Box, Frame
 from sortd.vision.imaging.optics import Optics
 from sortd.vision.segment.background import (
     Background,
-    belt_around,
     belt_like,
     plain_belt,
 )
@@ -25,29 +24,37 @@ _MANY_GAPS = 12
 _BEND_REACH = 3  # points along an outline
 
 
-def overview_of(
-    frame: Frame, optics: Optics, samples: int, belt: Background | None = None
-) -> Patch:
+def rough_copy(frame: Frame, optics: Optics) -> Array:
+    return _sampled(frame, optics, ROUGH_SAMPLES)
+
+
+def rough_overview(frame: Frame, optics: Optics, rough: Array, border: Background) -> Patch:
+    return _overview(frame, optics, rough, ROUGH_SAMPLES, _belt_in(frame, optics, rough, border))
+
+
+def fine_overview(rough: Patch) -> Patch:
+    pixels = _sampled(rough.frame, rough.optics, FINE_SAMPLES)
+    return _overview(rough.frame, rough.optics, pixels, FINE_SAMPLES, rough.belt)
+
+
+def _overview(frame: Frame, optics: Optics, pixels: Array, samples: int, belt: Background) -> Patch:
     step = frame.step_for(samples)
-    pixels = _sampled(frame, optics, step)
-    belt = belt or _belt_in(frame, optics, pixels)
     box = Box(0, 0, pixels.shape[1] * step, pixels.shape[0] * step)
     return Patch(frame, optics, belt, box, pixels, *belt.contrast(pixels))
 
 
-def _sampled(frame: Frame, optics: Optics, step: int) -> Array:
-    return optics.flattened(frame.sampled(step), frame.whole, frame)
+def _sampled(frame: Frame, optics: Optics, samples: int) -> Array:
+    return optics.flattened(frame.sampled(frame.step_for(samples)), frame.whole, frame)
 
 
-def _belt_in(frame: Frame, optics: Optics, rough: Array) -> Background:
+def _belt_in(frame: Frame, optics: Optics, rough: Array, border: Background) -> Background:
     if frame.belt_colour:
         return plain_belt(np.array(frame.belt_colour))
-    border = belt_around(rough)
     if not _is_crowded(rough, border):
         return border
     # Pieces may cover more of the picture than belt does, so a colour's share cannot tell which
     # is which. Shape can: pieces bulge, and the gaps between them are hollow.
-    fine = _sampled(frame, optics, frame.step_for(FINE_SAMPLES))
+    fine = _sampled(frame, optics, FINE_SAMPLES)
     rivals = [belt_like(rough, colour) for colour in _common_colours(fine[::3, ::3])]
     bulges = [_bulge(fine, rival) for rival in rivals]
     if max(bulges, default=0) <= 0:
