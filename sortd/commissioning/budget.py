@@ -59,13 +59,13 @@ class Budget:
         return self.rates_per_s[self.bottleneck]
 
 
-def budget_of(line: Line, recipe: Recipe | None = None) -> Budget:
+def budget_of(line: Line, recipe: Recipe | None = None, view_mm: float | None = None) -> Budget:
     belt, camera, controller = line.belt, line.camera, line.controller
     exposure_s = (recipe and recipe.camera.exposure_s) or camera.exposure_s
     strokes_s = {name: gate.stroke_s for name, gate in line.gates.items()}
     strokes_s |= recipe.strokes_s if recipe else {}
     cycle_s = exchange_s(controller) + controller.poll_s
-    sight = sight_of(line, recipe)
+    sight = sight_of(line, recipe, view_mm)
     steps_s = {
         "trigger": camera.trigger_delay_s,
         "exposure": exposure_s or 0.0,

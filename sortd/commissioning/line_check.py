@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from sortd.commissioning.budget import Budget, ballistics_at_last_call, exchange_s
 from sortd.commissioning.findings import Finding, fault, ms, ok, warning
-from sortd.commissioning.sight import Seen
 from sortd.commissioning.sight_check import check_sight
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
@@ -36,7 +35,7 @@ def check_budget(line: Line, budget: Budget) -> Iterator[Finding]:
     """The figures that a recipe can change."""
     yield _timing(line, budget)
     yield _blur(line, budget)
-    yield from check_sight(line, budget.sight, budget)
+    yield from check_sight(line, budget)
     yield ok(
         "spacing",
         f"at least {budget.gap_mm:.1f} mm between the longest pieces, "
@@ -67,8 +66,6 @@ def _timing(line: Line, budget: Budget) -> Finding:
     report = fault if budget.needed_s > budget.available_s else warning
     further_mm = short_s * line.belt.max_speed_mm_per_s
     remedy = f"move {budget.first_gate} {further_mm + 0.5:.0f} mm further on, or slow the belt"
-    if budget.sight.seen is Seen.JOINED and budget.sight.view_mm is None:
-        remedy += "; if one picture holds a slab, give camera.region"
     return report("timing", text, remedy, line.source.place("gates", budget.first_gate, "distance"))
 
 

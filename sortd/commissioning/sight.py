@@ -22,7 +22,7 @@ class Sight:
 
 
 def sight_of(line: Line, recipe: Recipe | None, view_mm: float | None = None) -> Sight:
-    """With no recipe, pushers mean slabs. With no view, a slab is taken to outrun it."""
+    """With no recipe, pushers mean slabs. `view_mm` is a measured view."""
     view_mm = view_mm or line.view_mm(recipe.camera if recipe else None)
     is_line_scan, longest_mm = line.camera.sensor == "line", line.belt.longest_piece_mm
     if recipe:
@@ -32,6 +32,7 @@ def sight_of(line: Line, recipe: Recipe | None, view_mm: float | None = None) ->
     if not line.can_join_pictures:
         is_cut = of_slabs and (view_mm is None or longest_mm > view_mm)
         return Sight(of_slabs, Seen.IN_PART if is_cut else Seen.IN_ONE_PICTURE, view_mm)
-    outruns = view_mm is None or longest_mm + 2 * bare_belt_mm(line) > view_mm
+    # With no view given, the most that it can be is twice the camera's distance from the fork.
+    outruns = longest_mm + 2 * bare_belt_mm(line) > (view_mm or 2 * line.camera.distance_mm)
     is_joined = is_line_scan or (of_slabs and outruns)
     return Sight(of_slabs, Seen.JOINED if is_joined else Seen.IN_ONE_PICTURE, view_mm)

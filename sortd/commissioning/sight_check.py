@@ -9,7 +9,8 @@ from sortd.settings.line import Line
 from sortd.tracking.strips import bare_belt_mm, pulsing_for
 
 
-def check_sight(line: Line, sight: Sight, budget: Budget) -> Iterator[Finding]:
+def check_sight(line: Line, budget: Budget) -> Iterator[Finding]:
+    sight = budget.sight
     if line.camera.sensor == "line":
         yield from _line_scan(line, budget)
     elif sight.seen is Seen.JOINED:
@@ -31,6 +32,8 @@ def _one_picture(line: Line, sight: Sight) -> Iterator[Finding]:
             + ("" if sight.view_mm else "; if one picture holds a slab, give camera.region"),
             place("camera", "trigger") if is_soft else place("controller", "link"),
         )
+    elif sight.of_slabs and sight.view_mm is None:
+        yield ok("sight", "one picture is taken to hold a slab, which `sortd doctor` measures")
     elif sight.view_mm and belt.longest_piece_mm > sight.view_mm:
         text = f"the longest piece does not fit in the view, {sight.view_mm:.0f} mm"
         yield warning("sight", text, "widen the view", place("camera", "region"))

@@ -7,12 +7,11 @@ from statistics import median
 from timeit import repeat
 
 from sortd.commissioning.bench import PAUSE_S, Bench
-from sortd.commissioning.budget import VISION_S, Budget
+from sortd.commissioning.budget import VISION_S, Budget, budget_of
 from sortd.commissioning.doctor import controller, pc, signs
 from sortd.commissioning.doctor.picture import examine_picture
 from sortd.commissioning.findings import Finding, failure, fault, ms, ok, warning
-from sortd.commissioning.sight import Seen, sight_of
-from sortd.commissioning.sight_check import check_sight
+from sortd.commissioning.line_check import check_budget
 from sortd.devices.camera.camera import SNAPSHOT_WAIT_S, Camera
 from sortd.devices.camera.discovery import list_cameras
 from sortd.devices.camera.producers import find_producers
@@ -71,9 +70,11 @@ class DeviceExam:
     def _judge_view(self, frame: Frame) -> Iterator[Finding]:
         """What `check` could not say of slabs, if no file gives the size of the picture."""
         line, camera = self._line, self._line.camera
-        if self._budget.sight.seen is Seen.JOINED and camera.sensor == "area" and not camera.region:
+        if self._budget.sight.of_slabs and camera.sensor == "area" and not camera.region:
             view_mm = (frame.width if camera.axis == "x" else frame.height) * camera.mm_per_pixel
-            yield from check_sight(line, sight_of(line, None, view_mm), self._budget)
+            said = list(check_budget(line, self._budget))
+            self._budget = budget_of(line, view_mm=view_mm)
+            yield from (each for each in check_budget(line, self._budget) if each not in said)
 
     def _time_camera(self, camera: Camera, frame: Frame) -> Iterator[Finding]:
         camera.divert_trigger(to_software=True)
