@@ -195,7 +195,7 @@ def _more_photos(threshold: Threshold, tested: int, classes: int) -> int | None:
     samples = np.unique(np.geomspace(1, 1e5, 3000).round())
     risks = RISK / start_count(samples, threshold.limit)
     enough = samples[error_bound(rate * samples, samples, risks) <= threshold.limit]
-    if not len(enough):
+    if not len(enough) or enough[0] <= threshold.samples:
         return None
     if not threshold.samples:
         return None if tested else max(int(enough[0]) - classes, classes)

@@ -42,7 +42,7 @@ def test_threshold_admits_only_the_errors_that_the_bound_allows():
 
 @pytest.mark.parametrize("photos", [160, 1000])
 def test_error_just_over_the_limit_is_proven_at_most_one_time_in_twenty(photos):
-    assert standings(photos, 0.051, trials=400)[Standing.PROVEN] <= 20
+    assert standings(photos, 0.051, trials=1000)[Standing.PROVEN] <= 50
 
 
 @pytest.mark.parametrize(("photos", "true_error"), [(160, 0.005), (1000, 0.02)])

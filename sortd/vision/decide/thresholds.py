@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betaincc, betaincinv, stdtrit
+from scipy.special import bdtrin, betaincc, betaincinv, stdtrit
 
 from sortd.vision.methods.classifier import STRANGENESS_LIMIT
 
@@ -15,6 +15,7 @@ MARGIN = 0.6  # with no evidence, a lane must be half as likely again as all the
 FEWEST_SAMPLES = 20  # a threshold fitted to fewer follows their luck
 FOREIGN_COST = 0.01  # the share of good pieces that the foreign limit may turn away
 _STARTS = np.array([1.0, 0.8, 0.6, 0.4, 0.2])  # shares accepted, at which testing may begin
+_ERRORS_AT_A_START = 2
 _RANKED_DEVIATIONS = 1.645  # one-sided 5%
 _SLACK = 1.15  # the final model's strangeness is not quite that of the folds' models
 _LIMIT_FROM_TWO_PHOTOS = 2.5
@@ -46,10 +47,14 @@ def error_bound(
 
 
 def start_count(samples: ArrayLike, limit: float) -> NDArray[np.intp]:
-    """How many of `_STARTS` share the risk: those that so many photos could pass with no error."""
-    risks = RISK / np.arange(1, len(_STARTS) + 1)
-    possible = error_bound(0, np.multiply.outer(samples, _STARTS), risks) <= limit
-    return np.asarray(np.maximum(1, possible.sum(axis=-1)))
+    """How many of `_STARTS` share the risk. With few photos, a part of it could prove little."""
+    is_roomy = np.multiply.outer(samples, _STARTS) >= 1.5 * _fewest_at_a_start(limit)
+    return np.asarray(np.maximum(1, is_roomy.sum(axis=-1)))
+
+
+def _fewest_at_a_start(limit: float) -> float:
+    """Enough photos to pass with a few errors, so that one mislabelled photo ends no sequence."""
+    return math.ceil(bdtrin(_ERRORS_AT_A_START, RISK, limit)) if limit < 1 else 1
 
 
 def find_threshold(
@@ -61,8 +66,9 @@ def find_threshold(
 ) -> Threshold:
     """The lowest confidence that is proven to keep the error of what is accepted within the limit.
 
-    If none is, it is the one with the best bound among those that seem to. If none even seems to,
-    nothing is accepted. `weights`, of at most 1, turn the photos' mix into the real one.
+    If none is, it is the lowest whose own bound does, or else the one with the best bound among
+    those that seem to. If none even seems to, nothing is accepted.
+    `weights`, of at most 1, turn the photos' mix into the real one.
     """
     worth = (np.ones(len(wrong)) if weights is None else weights) / _design_effect(wrong, groups)
     if len(wrong) < FEWEST_SAMPLES:
@@ -86,7 +92,7 @@ def find_threshold(
     # Among enough photos, a run of right answers too short to bound twice the limit is luck too.
     if not seeming.any() or (could_prove and bounds.min() > 2 * limit):
         return Threshold(math.inf, limit, Standing.OUT_OF_REACH)
-    return at(int(bounds.argmin()), Standing.UNPROVEN)
+    return at(int(np.flatnonzero(bounds <= max(limit, bounds.min()))[-1]), Standing.UNPROVEN)
 
 
 def _last_proven(
@@ -97,8 +103,10 @@ def _last_proven(
     A cut that passes hands its risk on to the next, and one that fails loses it. The strictest cuts
     hold too few photos to pass, so the risk enters at a few starts, in equal parts.
     """
-    starts = _STARTS[: start_count(samples[-1], limit)]
-    start_cuts = np.searchsorted(samples, starts * samples[-1])
+    starts = samples[-1] * _STARTS[: start_count(samples[-1], limit)]
+    if len(starts) == 1:
+        starts = np.minimum(starts, _fewest_at_a_start(limit))
+    start_cuts = np.searchsorted(samples, starts)
     entering = np.bincount(start_cuts, minlength=len(samples)) * RISK / len(starts)
     p_values = betaincc(errors + 1, np.maximum(samples - errors, 1e-9), limit)
     last, risk = None, 0.0
