@@ -16,10 +16,11 @@ constexpr uint8_t WHEEL_SIZE = 2 * BOOKING_COUNTS;
 constexpr uint8_t CAMERA_BIT = 0x80;  // the bits below it are the gates
 constexpr uint8_t EDGES_KEPT = 4;
 
+// As small as it can be, because its interrupt delays the encoder's.
 struct Edge {
-  uint32_t furthest;
-  uint16_t behind;
+  uint16_t low_count;
   bool blocked;
+  uint8_t padding;  // so that finding its place needs no multiplication
 };
 
 // All as it was at one instant.
@@ -65,9 +66,15 @@ __attribute__((always_inline)) inline void count_up() {
   if (due & CAMERA_BIT) pulse_camera();
 }
 
+// B changes half a count after A, so the pins are read before any register is saved.
+ISR(INT0_vect, ISR_NAKED) {
+  asm volatile("push r0\n in r0, %0\n out %1, r0\n pop r0\n jmp __vector_encoder" ::"I"(
+                   _SFR_IO_ADDR(PIND)), "I"(_SFR_IO_ADDR(GPIOR0)));
+}
+
 // Both edges of A count, so a belt that trembles on an edge gains nothing.
-ISR(INT0_vect) {
-  const uint8_t levels = PIND & (pins::ENCODER_A | pins::ENCODER_B);
+ISR(__vector_encoder) {
+  const uint8_t levels = GPIOR0 & (pins::ENCODER_A | pins::ENCODER_B);
   if ((levels & pins::ENCODER_A) == level_of_a) return;  // a spike, which is already over
   level_of_a = levels & pins::ENCODER_A;
   if (levels == pins::ENCODER_A || levels == pins::ENCODER_B) return count_up();
@@ -86,7 +93,10 @@ ISR(TIMER1_COMPA_vect) {
 // The last place is kept for a broken beam, so chatter can lengthen a piece but never hide one.
 ISR(INT1_vect) {
   const bool blocked = PIND & pins::FORK;
-  if (edges.size() < EDGES_KEPT - !blocked) edges.append() = {furthest, behind, blocked};
+  if (edges.size() >= uint8_t(blocked ? EDGES_KEPT : EDGES_KEPT - 1)) return;
+  Edge& edge = edges.append();
+  edge.blocked = blocked;
+  edge.low_count = uint16_t(furthest) - behind;
 }
 
 // Counts the encoder, or with `count_us` the time for which the belt runs.
@@ -148,6 +158,8 @@ inline bool look() {
   if (ends_epoch) epoch++;
   return ends_epoch;
 }
+
+inline uint32_t count_at(Edge edge) { return now.count + int16_t(edge.low_count - now.count); }
 
 inline Edge next_edge() {
   Edge edge;

@@ -135,7 +135,7 @@ bool poll() {
   bool was_broken = false;
   for (uint8_t left = belt::now.edges; left; left--) {
     const belt::Edge edge = belt::next_edge();
-    follow_beam(edge.furthest - edge.behind, edge.blocked);
+    follow_beam(belt::count_at(edge), edge.blocked);
     was_broken |= edge.blocked;
   }
   follow_beam(belt::now.count, belt::fork_blocked);

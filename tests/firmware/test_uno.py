@@ -153,7 +153,7 @@ def test_stack_stays_clear_of_the_variables(built, board):
 
 def test_every_output_is_exact_at_the_highest_stated_encoder_rate(built):
     assert "50,000 counts a second" in (ROOT / "docs/firmware.md").read_text()
-    assert trial(built, 50_000, pieces=100).wrong == 0
+    assert trial(built, 50_000, pieces=200).wrong == 0
 
 
 def test_rate_trial_can_fail(built):
