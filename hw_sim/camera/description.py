@@ -31,6 +31,7 @@ class Feature:
     choices: Mapping[str, int] = field(default_factory=dict)
     locked_by: str | None = None  # a feature that must be zero for this one to be written
     writable: bool = True
+    selects: tuple[str, ...] = ()  # features that have a value for each of its choices
 
     def pack(self, value: float | str) -> bytes:
         if self.kind is Kind.TEXT:
@@ -87,6 +88,8 @@ def _describe_feature(root: Element, address: int, feature: Feature) -> None:
     for name, code in feature.choices.items():
         _add(SubElement(node, "EnumEntry", Name=name), Value=code)
     _add(node, pValue=f"{feature.name}Reg")
+    for name in feature.selects:
+        _add(node, pSelected=name)
     if feature.kind is Kind.COMMAND:
         _add(node, CommandValue=1)
     if feature.limits:

@@ -63,6 +63,7 @@ class Device:
             for feature in self._registers.values()
         }
         self._xml = describe(self._registers)
+        self.on_stop: Callable[[], None] = lambda: None
         self.power_on()
 
     def power_on(self) -> None:
@@ -71,6 +72,7 @@ class Device:
 
     def stop(self) -> None:
         self._acquiring = False
+        self.on_stop()
         self._written["TLParamsLocked", None] = 0
         self.settings = self._derive_settings()
 
@@ -104,6 +106,8 @@ class Device:
         else:
             if feature.kind is Kind.COMMAND:
                 self._acquiring = name == "AcquisitionStart"
+                if not self._acquiring:
+                    self.on_stop()
             else:
                 value = feature.unpack(data)
                 # The sensor counts its exposure in whole microseconds.
@@ -119,11 +123,19 @@ class Device:
         gain_db = value("Gain") + value("GainRaw") * RAW_GAIN_STEP_DB
         level = value("ExposureTime") / NOMINAL_EXPOSURE_US * 10 ** (gain_db / 20)
         blue, green, red = (level * value("BalanceRatio", c) for c in ("Blue", "Green", "Red"))
-        source = value("TriggerSource", "FrameStart")
-        triggered = value("TriggerMode", "FrameStart") == "On"
+        pulsed, other = "FrameStart", "AcquisitionStart"
+        if self._quirks.line_scan:
+            pulsed, other = other, pulsed
+        source = value("TriggerSource", pulsed)
+        triggered = value("TriggerMode", pulsed) == "On"
+        lines = value("TriggerMode", "LineStart"), value("TriggerSource", "LineStart")
+        # The world's runs are clocked by the encoder, so it has none for any other line clock.
+        has_lines = (
+            not self._quirks.line_scan or source == "Software" or lines == ("On", "Encoder0")
+        )
         return Settings(
-            # With this other trigger on, it waits for a start signal that never comes.
-            acquiring=self._acquiring and value("TriggerMode", "AcquisitionStart") == "Off",
+            # With the other trigger on, it waits for a start signal that never comes.
+            acquiring=self._acquiring and value("TriggerMode", other) == "Off" and has_lines,
             trigger=("software" if source == "Software" else "hardware")
             if triggered
             else "free-running",

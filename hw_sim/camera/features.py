@@ -1,6 +1,6 @@
 """The simulated camera's features, under their standard names, and its quirks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hw_sim.camera.description import Feature, Kind
 from hw_sim.camera.sensor import PIXEL_FORMATS
@@ -21,6 +21,7 @@ class Quirks:
     row_padding: int = 0
     pixel_formats: tuple[str, ...] = tuple(PIXEL_FORMATS)  # the first is the default
     trigger_locked_while_streaming: bool = False
+    line_scan: bool = False  # its frames are blocks of lines, and one trigger starts a run of them
 
     @property
     def tick_ns(self) -> int:
@@ -66,14 +67,16 @@ def _image_features(size: tuple[int, int], quirks: Quirks) -> list[Feature]:
 
 def _acquisition_features(quirks: Quirks) -> list[Feature]:
     lock = STREAMING if quirks.trigger_locked_while_streaming else None
+    selectors = ["AcquisitionStart", "FrameStart", *["LineStart"] * quirks.line_scan]
+    sources = ["Software", "Line0", "Line1", "Line2", *["Encoder0"] * quirks.line_scan]
     return [
         Feature(STREAMING, Kind.INTEGER),
         _choice("AcquisitionMode", "Continuous", "SingleFrame", locked_by=STREAMING),
         Feature("AcquisitionStart", Kind.COMMAND),
         Feature("AcquisitionStop", Kind.COMMAND),
-        _choice("TriggerSelector", "AcquisitionStart", "FrameStart"),
+        replace(_choice("TriggerSelector", *selectors), selects=("TriggerMode", "TriggerSource")),
         _choice("TriggerMode", "Off", "On", locked_by=lock),
-        _choice("TriggerSource", "Software", "Line0", "Line1", "Line2", locked_by=lock),
+        _choice("TriggerSource", *sources, locked_by=lock),
         _choice("TriggerActivation", "RisingEdge", "FallingEdge"),
         Feature("TriggerSoftware", Kind.COMMAND),
     ]

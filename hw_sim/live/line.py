@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from itertools import cycle, islice
 from typing import Any
 
@@ -57,8 +58,9 @@ class LiveLine:
             geometry.frame_px,
             self._read_camera_clock,
             self._trigger_by_software,
-            machine.quirks,
+            replace(machine.quirks, line_scan=geometry.sensor == "line"),
         )
+        self.camera.device.on_stop = self.world.camera.end_run
         self.link: LinkServer
         self.late_s = 0.0  # the worst so far
         self.on_pc_fault: Callable[[str, bool], None] | None = None  # only a demo has processes

@@ -74,7 +74,10 @@ class LineCamera(CameraSettings):
     sensor: Literal["area", "line"] = setting(
         "A line-scan camera takes a line for each pixel's length of belt, by the encoder.", "area"
     )
-    trigger_line: Name = setting("The camera's input for a hardware trigger.", "Line1")
+    trigger_line: Name = setting(
+        "The camera's input for a hardware trigger. If the default is none, its first that is.",
+        "Line1",
+    )
     trigger_delay_s: Time = setting(
         "The most time from the controller's pulse to the frame's timestamp. "
         f"For a software trigger the default is {TIME.show(TRIGGER_DELAYS_S['software'])}.",
@@ -88,7 +91,7 @@ class LineCamera(CameraSettings):
     transfer_time_s: Time = setting("From the end of the exposure to the frame's arrival.", 3e-3)
     limits: CameraLimits = setting("How far a recipe may change the camera.", {})
     nodes: Annotated[dict[Name, str | bool | int | float], distinct_names(str.strip)] = setting(
-        "Any other GenICam nodes, by their exact names, written in this order.", {}
+        "Any other GenICam nodes, written in this order. `Gain[Red]` sets a selector first.", {}
     )
     flat_field: FilePath | None = setting("A picture of the empty belt, to even the light.", None)
     reference_patch: Region | None = setting(

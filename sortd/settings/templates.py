@@ -56,6 +56,7 @@ camera:
   # producer: /opt/vendor/producer.cti   # else GENICAM_GENTL64_PATH is searched
   # sensor: line                         # for a line-scan camera
   # serial: 40012345                     # needed if there are several cameras
+  # trigger_line: Line1     # the camera's input that the pulse is wired to
   exposure: 100 us          # SET
   gain: 0 dB
   transfer_time: {transfer_time:<10} # SET: one frame over the camera's cable

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from hw_sim.camera.sensor import PIXEL_FORMATS
+from sortd.model.errors import CameraError
 from tests.camera.opening import open_camera
 from tests.camera.rig import ORANGE
 
@@ -75,3 +76,28 @@ def test_shot_held_across_a_restart_of_the_stream_can_still_be_released(rig):
         camera.release(shot)
         assert (shot.frame.bgr() == ORANGE).all()
         assert camera.stream.free_buffers == camera.stream.buffers
+
+
+def test_line_scan_blocks_are_numbered_by_line_until_the_run_is_ended(rig):
+    simulated = rig(size=(64, 256), line_scan=True)
+
+    def first_lines(*blocks):
+        for options in blocks:
+            simulated.pulse(**options)
+        shots = list(iter(lambda: camera.fetch(0.2), None))
+        assert {shot.frame.height for shot in shots} == {128}
+        return [shot.first_line for shot in shots]
+
+    with open_camera(simulated.section(sensor="line")) as camera:
+        assert first_lines({}, {"lost": True}, {"incomplete": True}, {}) == [0, 384]
+        camera.end_run()
+        assert first_lines({"incomplete": True}, {}) == [128]
+        assert camera.snapshot().height == 128
+        assert first_lines({}, {}) == [0, 128]
+        assert simulated.value("TriggerSource", "LineStart") == "Encoder0"
+        assert simulated.value("TriggerMode", "LineStart") == "On"
+
+
+def test_area_camera_is_not_taken_for_a_line_scan_one(rig):
+    with pytest.raises(CameraError, match="no LineStart trigger"):
+        open_camera(rig().section(sensor="line"))

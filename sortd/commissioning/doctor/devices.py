@@ -131,6 +131,8 @@ class DeviceExam:
         watch = self._watch(bench)
         yield from controller.examine_clock(line, bench)
         yield signs.judge_encoder(line, watch)
+        if self._camera:  # it may have taken another trigger line than the default
+            line = line.model_copy(update={"camera": self._camera.settings})
         yield from signs.judge_fork(line, watch)
 
     def _judge_timing(self, round_trip_s: float) -> Iterator[Finding]:

@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec, Self, TypeVar
 
-from sortd.devices.camera import controls
+from sortd.devices.camera import controls, triggers
+from sortd.devices.camera.brightness import write_brightness
 from sortd.devices.camera.discovery import GENICAM_ERRORS, opened
 from sortd.devices.camera.formats import format_named
 from sortd.devices.camera.nodes import Nodes
@@ -24,10 +25,11 @@ LOCK_WAIT_S = 5.0  # a GigE camera stays locked for about 3 s after its last use
 SNAPSHOT_WAIT_S = 3.0
 SHORTEST_FRAME_S = 2e-3
 # The command that latches the clock, and the node that then holds it.
-_LATCHES = {
-    "TimestampLatch": "TimestampLatchValue",
-    "GevTimestampControlLatch": "GevTimestampValue",
-}
+_LATCHES = (
+    ("TimestampLatch", "TimestampLatchValue"),
+    ("GevTimestampControlLatch", "GevTimestampValue"),
+    ("TimestampLatch", "Timestamp"),
+)
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -53,20 +55,17 @@ class Camera:
 
     @_asks_camera
     def __init__(self, settings: line.LineCamera, lock_wait_s: float = LOCK_WAIT_S) -> None:
-        self.settings = settings
         with ExitStack() as stack:
             producers = find_producers(settings.producer)
             found, acquirer = stack.enter_context(opened(producers, settings.serial, lock_wait_s))
             self.nodes = nodes = Nodes(acquirer.remote_device.node_map)
             self.serial, self.model, self.transport = found.serial, found.model, found.transport
-            self._tick_hz = _tick_hz(acquirer.device, nodes)
-            self.stream = Stream(acquirer, nodes, self._tick_hz)
-            self._latch = nodes.first(*_LATCHES)
+            self.settings = controls.set_up(nodes, settings)
+            self._tick_hz = _tick_hz(acquirer.device, nodes)  # turning PTP off can change it
+            self.stream = Stream(acquirer, nodes, self._tick_hz, settings.sensor == "line")
+            self._latch = find_latch(nodes)
             self.has_latch = self._latch is not None
             self.has_trigger = nodes.first("TriggerMode") is not None
-            controls.write_fixed_settings(nodes, settings)
-            controls.write_geometry(nodes, settings)
-            controls.write_brightness(nodes, settings)
             # What a recipe leaves alone goes back to this.
             self._usual = self._applied = self.read_back()
             self._start()
@@ -128,11 +127,12 @@ class Camera:
         if self._latch is None:
             self.nodes.read("Width")
             return None
-        latch = self.nodes[self._latch]
+        command, value = self._latch
+        latch = self.nodes[command]
         before_s = time.monotonic()
         latch.execute()
         window = Window(before_s, time.monotonic())
-        return self.nodes.read(_LATCHES[self._latch]) / self._tick_hz, window
+        return self.nodes.read(value) / self._tick_hz, window
 
     @_asks_camera
     def fire(self) -> None:
@@ -144,8 +144,17 @@ class Camera:
         if self.settings.trigger == "software":
             return
         source = "Software" if to_software else self.settings.trigger_line
-        with self._stopped(unless=self.nodes.is_writable("TriggerSource")):
-            self.nodes.write("TriggerSource", source, "camera.trigger")
+        if triggers.can_divert_while_streaming(self.nodes, self.settings):
+            self.nodes.write("TriggerSource", source, triggers.KEY)
+        else:
+            with self._stopped():
+                triggers.divert_while_stopped(self.nodes, self.settings, source)
+
+    @_asks_camera
+    def end_run(self) -> None:
+        """A line-scan camera then waits for the next pulse. This revokes every shot."""
+        self.stream.stop()
+        self._start()
 
     def snapshot(self) -> Frame:
         """A picture of what is in view now, in memory of its own."""
@@ -165,7 +174,7 @@ class Camera:
         if shot is None:
             raise CameraError(
                 "the camera answers, but no whole picture came from it",
-                "Run `sortd doctor`, which checks the USB and network settings.",
+                "Check its cable. GigE needs a packet size within the MTU, and USB3 a USB3 port.",
                 "camera",
             )
         return frame
@@ -177,22 +186,24 @@ class Camera:
             with self._stopped():
                 controls.write_geometry(self.nodes, wanted)
         changed = {name: value for name, value in wanted if value != getattr(before, name)}
-        controls.write_brightness(self.nodes, line.CameraSettings().model_copy(update=changed))
+        write_brightness(self.nodes, line.CameraSettings().model_copy(update=changed))
 
     @contextmanager
-    def _stopped(self, unless: bool = False) -> Iterator[None]:
-        if not unless:
-            self.stream.stop()
+    def _stopped(self) -> Iterator[None]:
+        self.stream.stop()
         try:
             yield
         finally:
-            if not unless:
-                self._start()
+            self._start()
 
     def _start(self) -> None:
         # Enough for every frame that can arrive while the first is still of use.
         frame_s = max(SHORTEST_FRAME_S, self.settings.transfer_time_s)
         self.stream.start(math.ceil(MAX_FRAME_AGE_S / frame_s))
+
+
+def find_latch(nodes: Nodes) -> tuple[str, str] | None:
+    return next((names for names in _LATCHES if all(map(nodes.first, names))), None)
 
 
 def _tick_hz(device: Any, nodes: Nodes) -> int:

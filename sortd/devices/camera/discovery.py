@@ -98,7 +98,7 @@ def _choose(devices: list[Any], serial: str | None) -> Any:
     listed = ", ".join(f"{key} ({_describe(by_serial[key]).model})" for key in sorted(by_serial))
     if not by_serial:
         cause = f"camera {serial} was not found" if serial else "no camera was found"
-        remedy = "Check its power and cable, and run `sortd doctor`."
+        remedy = "Check its power and cable, and that `camera.producer` is its maker's."
     elif serial is None:
         cause, remedy = f"there are several cameras: {listed}", "Give one's serial number."
     else:

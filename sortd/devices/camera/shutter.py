@@ -41,6 +41,12 @@ class Shutter:
                 "sortd needs one that takes a picture on a hardware or software trigger.",
                 "camera.trigger",
             )
+        if camera.settings.sensor == "line" and not camera.has_latch:
+            raise CameraError(
+                f"camera {camera.serial} has no TimestampLatch",
+                "A line-scan camera needs one: a picture to read its clock by would end a run.",
+                "camera.sensor",
+            )
         self.camera = camera
         self.clock = BoundedClock()
         self._round_trip_s = 0.0

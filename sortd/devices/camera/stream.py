@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from genicam import gentl
-from harvesters.util.pfnc import dict_by_ints, dict_by_names
+from harvesters.util.pfnc import dict_by_ints
 
 from sortd.devices.camera.formats import format_named
 from sortd.devices.camera.nodes import Nodes
@@ -14,6 +14,7 @@ from sortd.vision.imaging.frame import Frame
 
 POOL_BYTES = 64 << 20
 FEWEST_BUFFERS = 6
+GIGE_FRAME_IDS = 65_535  # after which they start again from 1
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -22,13 +23,16 @@ class Shot:
     frame_id: int
     timestamp_ns: int | None  # None if the camera stamps nothing
     arrived_s: float
+    first_line: int | None = None  # of a line-scan camera's block, from its run's first to arrive
 
 
 class Stream:
-    def __init__(self, acquirer: Any, nodes: Nodes, tick_hz: int) -> None:
+    def __init__(self, acquirer: Any, nodes: Nodes, tick_hz: int, is_line_scan: bool) -> None:
         self._acquirer = acquirer
         self._nodes = nodes
         self._tick_hz = tick_hz
+        self._is_line_scan = is_line_scan
+        self._first_line = 0
         self._stream = acquirer.data_streams[0].module
         # harvesters' own `fetch` cannot poll, times out by the wall clock, and hides incomplete
         # frames. This is the GenTL event that it waits on.
@@ -45,7 +49,7 @@ class Stream:
         nodes, stream = self._nodes, self._stream
         # For producers whose buffers do not say.
         self._width, self._height = nodes.read("Width"), nodes.read("Height")
-        self._format_code = dict_by_names.get(nodes.read("PixelFormat"))
+        self._format_name: str = nodes.read("PixelFormat")
         size = stream.payload_size if stream.defines_payload_size() else nodes.read("PayloadSize")
         fewest = max(FEWEST_BUFFERS, self._acquirer.min_num_buffers)
         self.buffers = self._acquirer.num_buffers = max(
@@ -63,7 +67,7 @@ class Stream:
 
     def stop(self) -> None:
         self._lent.clear()
-        self._last_id = None
+        self._last_id, self._first_line = None, 0
         self._acquirer.stop()
 
     def fetch(self, timeout_ms: int) -> Shot | None:
@@ -93,12 +97,14 @@ class Stream:
         if self._last_id is not None:
             # GigE ids wrap at 65,535, so a step back is no loss.
             self.lost_frames += max(0, frame_id - self._last_id - 1)
+            self._first_line += (frame_id - self._last_id) % GIGE_FRAME_IDS * self._height
         self._last_id = frame_id
         if not buffer.is_complete():
             return None
-        code = _told(buffer, "pixel_format", self._format_code)
+        code = _told(buffer, "pixel_format", None)
+        name = self._format_name if code is None else dict_by_ints.get(code) or f"{code:#x}"
         try:
-            frame = format_named(dict_by_ints.get(code) or f"{code:#x}").view(
+            frame = format_named(name).view(
                 buffer.raw_buffer,
                 _told(buffer, "width", self._width),
                 _told(buffer, "height", self._height),
@@ -107,10 +113,13 @@ class Stream:
             )
         except (TypeError, ValueError):  # the picture that it describes does not fit in it
             return None
+        if not frame.pixels.size:
+            return None
         timestamp_ns = _told(buffer, "timestamp_ns", None)
         if timestamp_ns is None and (ticks := _told(buffer, "timestamp", None)) is not None:
             timestamp_ns = ticks * 10**9 // self._tick_hz
-        return Shot(frame, frame_id, timestamp_ns, arrived_s)
+        first_line = self._first_line if self._is_line_scan else None
+        return Shot(frame, frame_id, timestamp_ns, arrived_s, first_line)
 
 
 def _told(buffer: Any, name: str, otherwise: Any) -> Any:
