@@ -132,7 +132,7 @@ def _encoder(line: Line) -> Iterator[Finding]:
 
 
 def check_scan(line: Line) -> Iterator[Finding]:
-    """A piece that slips between two scans has no record, and lands with its neighbour."""
+    """A piece that the fork reads less than twice can go unrecorded, and land with a neighbour."""
     belt, scan_s = line.belt, switching_delay_s(line)
     scan_mm = belt.max_speed_mm_per_s * scan_s
     if scan_mm <= belt.shortest_piece_mm / 2 or not dialect_of(line.controller).commands_gates:
@@ -142,14 +142,13 @@ def check_scan(line: Line) -> Iterator[Finding]:
         f"and belt.shortest_piece is {belt.shortest_piece_mm:.1f} mm"
     )
     remedy = (
-        f"shorten the scan to {ms(belt.shortest_piece_mm / 2 / belt.max_speed_mm_per_s)}, "
-        f"limit the belt to {belt.shortest_piece_mm / 2 / scan_s:.0f} mm/s, or latch the fork"
+        f"shorten the scan to under {ms(belt.shortest_piece_mm / 2 / belt.max_speed_mm_per_s)}, "
+        f"limit the belt to {int(belt.shortest_piece_mm / 2 / scan_s)} mm/s, or latch the fork"
+        + "; or give belt.shortest_piece"
+        * ("shortest_piece_mm" not in belt.model_fields_set)
     )
     where = line.source.place("controller", "scan")
-    if scan_mm > belt.shortest_piece_mm:
-        yield fault("scan", f"{text}, so the fork would miss pieces", remedy, where)
-    else:
-        yield warning("scan", f"{text}, so the fork barely sees it", remedy, where)
+    yield fault("scan", f"{text}, so the fork could miss pieces", remedy, where)
 
 
 def _strokes(line: Line) -> Iterator[Finding]:

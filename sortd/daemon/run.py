@@ -7,7 +7,6 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from sortd.commissioning.findings import Level
 from sortd.commissioning.line_check import check_scan
 from sortd.daemon.configure import Configure
 from sortd.daemon.control.loop import ControlLoop
@@ -53,8 +52,7 @@ def run_line(line_path: Path, mode: Mode, wait_for_devices: bool) -> None:
 
 def _refuse_a_blind_fork(line: Line) -> None:
     for finding in check_scan(line):
-        if finding.level is Level.FAULT:
-            raise InputError(finding.text, finding.remedy, finding.where)
+        raise InputError(finding.text, finding.remedy, finding.where)
 
 
 async def _control(configure: Configure, logic: LineLogic) -> None:

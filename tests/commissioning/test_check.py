@@ -78,7 +78,8 @@ def test_figures_are_those_worked_out_by_hand(line_path):
     [
         ({("gates", "lane_2", "distance"): "75 mm"}, "move lane_2"),
         ({("gates", "lane_2", "distance"): "62 mm"}, "lane_2 is too near"),
-        ({("controller", "scan"): "10 ms"}, "the fork would miss pieces"),
+        ({("controller", "scan"): "10 ms"}, "the fork could miss pieces"),
+        ({("controller", "scan"): "4 ms"}, "the fork could miss pieces"),
         ({("belt", "tolerance"): "150 mm"}, "even of a trickle"),
         ({("camera", "transfer_time"): "300 ms"}, "a verdict needs"),
         ({("camera", "exposure"): "10 ms"}, "add light"),
@@ -107,7 +108,7 @@ def test_stroke_that_a_slow_scan_can_make_miss_is_warned_of_until_it_is_lengthen
 
 def test_daemon_refuses_a_scan_that_would_miss_pieces(line_path):
     update_yaml(line_path, {("controller", "scan"): "10 ms"})
-    with pytest.raises(InputError, match="the fork would miss pieces"):
+    with pytest.raises(InputError, match="the fork could miss pieces"):
         run_line(line_path, Mode.STOP, wait_for_devices=True)
 
 
