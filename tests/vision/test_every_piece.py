@@ -83,6 +83,25 @@ def test_three_pieces_around_a_gap_are_parted(rng):
     assert list(fates_of(frame, masks)) == ["whole"] * 3
 
 
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        [(240, 240, 0), (338, 240, 90)],
+        [(240, 240, 0), (378, 240, 0)],
+        [(270, 190, -45), (370, 190, 45), (270, 290, 45), (370, 290, -45)],
+    ],
+    ids=["tip to side", "tip to tip", "in a ring"],
+)
+def test_long_pieces_are_parted(rng, seeds):
+    bgr = dusty_belt(rng, VGA)
+    for x, y, angle in seeds:
+        cv2.ellipse(bgr, (x, y), (72, 26), angle, 0, 360, BLACK, -1)
+    pieces = cut_out_all(Frame(expose(bgr, rng)), "nugget").pieces
+    assert len(pieces) == len(seeds)
+    for x, y, _ in seeds:
+        assert any(piece.place.centre == pytest.approx((x, y), abs=6) for piece in pieces)
+
+
 def test_a_crowd_that_hides_most_of_the_belt_is_parted(rng):
     places = [(x + y // 52 % 2 * 30, y) for x in range(0, 700, 60) for y in range(0, 520, 52)]
     frame, masks = discs(rng, *((x, y, 29, BLACK) for x, y in places))

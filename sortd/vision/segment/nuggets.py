@@ -49,7 +49,7 @@ _MOST_GROWTH = 1.5  # a blob that grows more on a closer look has spilt into its
 _MAIN_SHARE = 0.85  # of a patch's blobs: so large a one is already at working size
 _MISSED_SHARE = 0.2  # of a part: if a threshold misses more, it does not suit that part
 _SOLID_SHARE = 0.7  # of a faint part, which must prove to be piece and not shadow
-_CRUMB_LENGTH = 0.16  # of the largest piece's
+_CRUMB_LENGTH = 0.17  # of the largest piece's
 _THICK = np.ones((2, 2), np.uint8)
 
 
@@ -204,8 +204,14 @@ def _blobs_within(patch: Patch, mask: Array, parent: Patch, blob: Array) -> list
     outlines = blobs_in(mask, _SPECK_AREA / mask.size)
     if len(outlines) < 2:
         return outlines
-    expected = filled([np.rint(parent.points_in(patch, blob)).astype(np.int32)], mask.shape)
-    return [each for each in outlines if expected[each[:, 0, 1], each[:, 0, 0]].any()]
+    expected = np.rint(parent.points_in(patch, blob)).astype(np.int32)
+    covered, point = filled([expected], mask.shape), expected[0, 0].tolist()
+    return [
+        each
+        for each in outlines
+        if covered[each[:, 0, 1], each[:, 0, 0]].any()
+        or cv2.pointPolygonTest(each, point, False) > 0
+    ]
 
 
 def _parted(

@@ -10,7 +10,7 @@ from sortd.vision.imaging.compiled import Array
 
 DUST_SHARE = 0.001  # of the picture
 # Of the largest piece's area. A piece a fifth as long has 0.04 of it, or less if it is slimmer.
-CRUMB_SHARE = 0.02
+CRUMB_SHARE = 0.024
 _MINOR_SHARE = 0.2  # of the largest piece in full view: too small to be what a photo is of
 _CUT_CONTACT = 0.4  # of the piece's diameter
 

@@ -17,10 +17,11 @@ from sortd.vision.segment.outlines import (
 from sortd.vision.segment.watershed import cut_along_valleys
 
 LEAST_SOLIDITY = 0.88  # of a part that passes for one piece
-_SPECK = np.ones((3, 3), np.uint8)
+_GLINT_SHARE = 0.008  # of a blob. The gap between three discs is twice this.
 _ROUGHLY = 4  # every so many points of an outline
 _GAPPED_SHARE = 0.93
-_CONVINCING_SHARE = 0.8  # of a clump, which must lie in such parts
+_WAISTED_SOLIDITY = 0.78  # one piece with a waist has two basins too, but fills its hull better
+_CONVINCING_SHARE = 0.7  # of a clump, which must lie in such parts
 
 
 def may_be_clump(outline: Array) -> bool:
@@ -41,14 +42,14 @@ def parts_of(outline: Array, mask: Array) -> list[Array]:
     # Straight cuts suit a few pieces, and long ones side by side. They are blind to gaps.
     by_necks = _cut_at_necks(outline)
     whole = filled([outline], mask.shape)
-    may_ring_a_gap = cv2.hasNonZero(cv2.erode(cv2.subtract(whole, mask), _SPECK))
+    may_ring_a_gap = cv2.countNonZero(cv2.subtract(whole, mask)) > _GLINT_SHARE * area_of(outline)
     if len(by_necks) > 1 and not may_ring_a_gap and all(map(_is_one_piece, by_necks)):
         return by_necks
-    basins = blobs_in(cut_along_valleys(mask & whole), dust_share=0)
+    basins = blobs_in(cut_along_valleys(mask & whole if may_ring_a_gap else whole), dust_share=0)
     crumb = CRUMB_SHARE * max(map(area_of, basins), default=0)
     by_valleys = [part for each in basins if area_of(each) > crumb for part in _cut_at_necks(each)]
-    # Two pieces meet in a neck, so two basins with none between are one piece with a waist.
-    options = [by_valleys, by_necks] if len(by_valleys) > 2 else [by_necks]
+    has_only_a_waist = len(by_valleys) == 2 and solidity_of(outline) > _WAISTED_SOLIDITY
+    options = [by_necks] if has_only_a_waist else [by_valleys, by_necks]
     best = max(options, key=_share_in_pieces)
     return best if _share_in_pieces(best) >= _CONVINCING_SHARE else [outline]
 
