@@ -28,6 +28,8 @@ LINES = {
     "modbus-result": Scenario(machine="fastest", link="modbus-result"),
 }
 FEEDING_BEFORE_S, FEEDING_AFTER_S = 0.5, 1.5
+# One spoilt frame can pass unnoticed, as when a neighbour's frame shows the same piece.
+REPEATS_OF_A_BRIEF_FAULT = 2
 # The few pieces about one fault show only that sorting resumed. The referee judges their sum.
 LEAST_OF_SORTABLE_AFTER_ONE = 0.5
 # At a higher rate, more than ten pieces lie between the feeder and the first sensor that can tell.
@@ -106,6 +108,7 @@ async def suffer(demo: Demo, fault: str) -> Episode:
     await demo.until(lambda: operator.is_running and not world.disturbed)
     await demo.hear_alarms()
     operator.alarms.clear()
+    standing = {alarm["name"] for alarm in operator.status["alarms"] if alarm["active"]}
     counters, gaps = Counter(operator.counters), demo.scorer.records.gaps_shown
     line.plant.referee.score = score = Score()
     began_s, line.late_s, demo.fed_until_stopped = world.now_s, 0.0, None
@@ -115,6 +118,9 @@ async def suffer(demo: Demo, fault: str) -> Episode:
     world.feeder.remaining, fed = math.inf, world.fed
     await demo.until(lambda: world.fed >= fed + FEEDING_BEFORE_S * rate_per_s)
     line.plant.faults.inject(fault)
+    for _ in range(0 if FAULTS[fault].duration_s else REPEATS_OF_A_BRIEF_FAULT):
+        await asyncio.sleep(FEEDING_BEFORE_S)
+        line.plant.faults.inject(fault)
     over_s = world.now_s + ROLLOVER_AFTER_S * (fault == "encoder-rollover")
     await demo.until(
         lambda: world.now_s > over_s and not (line.plant.faults.active or world.disturbed)
@@ -125,7 +131,7 @@ async def suffer(demo: Demo, fault: str) -> Episode:
     all_recorded = await demo.scorer.wait_for_records(landed_after_s=began_s)
     await demo.hear_alarms()
     return Episode(
-        *(fault, score, ended_s, set(operator.alarms), Counter(operator.counters) - counters),
+        *(fault, score, ended_s, operator.alarms - standing, Counter(operator.counters) - counters),
         hides_a_gap=not all_recorded and demo.scorer.records.gaps_shown == gaps,
         fed_until_stopped=demo.fed_until_stopped,
         late_s=line.late_s,

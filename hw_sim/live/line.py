@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
-from itertools import cycle, islice
 from typing import Any
 
 from hw_sim.camera.producer import producer_path
@@ -26,11 +25,10 @@ from hw_sim.supply.stack import Stack
 from hw_sim.supply.strips import drawn_strips
 from hw_sim.supply.supply import FLAWED, Supply
 from hw_sim.world.line_file import line_file
-from hw_sim.world.pieces import Exposure, Look, TruePiece
+from hw_sim.world.pieces import Exposure, TruePiece
 
 LINK_DELAY_S = 0.3
 FIRST_PIECE_POLL_S = 0.02
-MIXED_HOPPER_PIECES = 10_000
 MAX_FRAMES_TO_PAINT = 256
 
 
@@ -90,15 +88,9 @@ class LiveLine:
             if family in (None, look.family) and (not classes or look.class_name in classes)
         ]
         if looks:
-            self.world.feeder.hopper, self.hopper = self._mixed(looks), (classes, family)
+            mixed = self.supply.mixed(looks, self.scenario.eject, self.scenario.flawed)
+            self.world.feeder.hopper, self.hopper = mixed, (classes, family)
         return bool(looks)
-
-    def _mixed(self, looks: list[Look]) -> list[Look]:
-        """With the scenario's shares of unwanted pieces and of flawed strips."""
-        unwanted = [look for look in looks if self.supply.is_unwanted(look.class_name)]
-        flawed = [look for look in self.supply.catalogue.good if look.family == FLAWED]
-        looks = _with_share(looks, unwanted, self.scenario.eject)
-        return _with_share(looks, flawed, self.scenario.flawed)
 
     def start_faults(self) -> None:
         """The clock of the scenario's faults starts with the first piece."""
@@ -224,15 +216,6 @@ async def _supply_for(scenario: Scenario, machine: Machine) -> Supply:
     if scenario.flawed and all(look.family != FLAWED for look in supply.catalogue.good):
         raise BadInput("only drawn strips have flaws", "Use `--machine parquet`, with no photos.")
     return supply
-
-
-def _with_share(looks: list[Look], kind: list[Look], share: float | None) -> list[Look]:
-    """A hopper in which that share is of one kind, unless there is nothing to mix."""
-    of_kind = set(kind)
-    if not (share and kind and (rest := [look for look in looks if look not in of_kind])):
-        return looks
-    count = round(share * MIXED_HOPPER_PIECES)
-    return [*islice(cycle(kind), count), *islice(cycle(rest), MIXED_HOPPER_PIECES - count)]
 
 
 def _merged(mapping: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ PAGE = 1000
 class SortdApi:
     def __init__(self, port: int) -> None:
         """With port 0 there is no sortd to ask."""
-        self._is_known = bool(port)
+        self.is_known = bool(port)
         self.url = f"http://127.0.0.1:{port}"
         # It is plain HTTP on loopback, so neither a proxy nor certificates have a part in it.
         self.client = httpx.AsyncClient(base_url=self.url, timeout=5, trust_env=False, verify=False)
@@ -34,7 +34,7 @@ class SortdApi:
             return None
 
     async def _ask(self, method: str, path: str, **content: Any) -> Any:
-        if not self._is_known:
+        if not self.is_known:
             return None
         try:
             return (await self.client.request(method, path, **content)).raise_for_status().json()

@@ -83,7 +83,7 @@ def _serving(line_file: Path, settings: dict[str, Any], may_move: bool) -> Scena
     controller, serial = settings["controller"], settings["camera"]["serial"] or USUAL_SERIAL
     if controller["link"] in ("serial", "modbus-rtu"):
         place, address = controller["device"], {"device": controller["device"]}
-        is_free = not Path(place).resolve().is_relative_to("/dev")
+        is_free = not Path(place).parent.resolve().is_relative_to("/dev")
     else:
         place, address = controller["host"], {"port": controller["port"]}
         is_free = place in ("127.0.0.1", "localhost")

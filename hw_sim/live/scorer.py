@@ -28,6 +28,7 @@ READ_EVERY_S = 0.25
 SETTLE_EVERY_S = 10.0
 RECORD_PATIENCE_S = 5.0
 HELD_UP_PATIENCE_S = 60.0  # a fault can hold records up, but memory must stay bounded
+SILENT_AFTER_S = 1.0
 LAST_RECORDS_S = 2.0
 LONGEST_WAIT_S = 15.0
 BACKGROUND_NICENESS = 10
@@ -102,8 +103,10 @@ class Scorer:
         while True:
             await asyncio.sleep(SETTLE_EVERY_S)
             if self.settles_as_it_goes:
-                is_prompt = world.now_s - self._answered_s < 1 and not world.disturbed
-                patience_s = RECORD_PATIENCE_S if is_prompt else HELD_UP_PATIENCE_S
+                is_silent = self.sortd.is_known and world.now_s - self._answered_s > SILENT_AFTER_S
+                patience_s = (
+                    HELD_UP_PATIENCE_S if is_silent or world.disturbed else RECORD_PATIENCE_S
+                )
                 await self.settle(world.now_s - self._ride_s - patience_s, BACKGROUND_NICENESS)
 
     async def _read(self) -> int | None:
@@ -123,8 +126,9 @@ class Scorer:
     def _recorded(self, record: Record) -> None:
         if record.reason:
             self.reasons[record.reason] += record.pieces
-        if record.recipe_version and record.timestamp_ns:
-            recipe = self.recipes.versions.get(record.recipe_version)
+        if record.timestamp_ns and (
+            recipe := self.recipes.versions.get(record.recipe_version or "")
+        ):
             self._opinion.judged_under(record.timestamp_ns, recipe)
 
     async def settle(self, landed_before_s: float, niceness: int = 0) -> None:
@@ -149,23 +153,17 @@ class Scorer:
         recipe, first = self._scored_under, next(iter(self.recipes.versions.values()), None)
         if recipe is None or (self._owns_sortd and recipe is first):
             # The simulator wrote this recipe, and does not take sortd's word for its lanes.
-            self._referee.lanes, self._referee.reject_lane = (
-                self._line.lanes,
-                self._line.reject_lane,
-            )
+            lanes, reject_lane = self._line.lanes, self._line.reject_lane
         else:
-            self._referee.lanes, self._referee.reject_lane = (
-                self._lanes_of(recipe),
-                recipe.reject_lane,
-            )
+            lanes, reject_lane = self._lanes_of(recipe), recipe.reject_lane
+        self._referee.lanes, self._referee.reject_lane = lanes, reject_lane
         self._referee.settle(landed_before_s)
 
     def _lanes_of(self, recipe: SeenRecipe) -> dict[str, str | None]:
         """A class that the recipe has no name for belongs where most of its pictures send it."""
         supply, lanes = self._line.supply, {}
-        for name, family in {
-            (look.class_name or "", look.family) for look in supply.catalogue.good
-        }:
+        families = {look.class_name or "": look.family for look in supply.catalogue.good}
+        for name, family in families.items():
             names = (each.casefold() for each in (name, supply.grades.get(name, name), family))
             if taught_as := next((each for each in names if each in recipe.lanes), None):
                 lanes[name] = recipe.lanes[taught_as]

@@ -82,7 +82,7 @@ class SecondOpinion:
             frame, layout, readout, recipe, is_steady, is_sure
         )
 
-    def judged_under(self, timestamp_ns: int, recipe: SeenRecipe | None) -> None:
+    def judged_under(self, timestamp_ns: int, recipe: SeenRecipe) -> None:
         if delivery := self._waiting.get(timestamp_ns):
             delivery.recipe, delivery.recipe_is_sure = recipe, True
 

@@ -35,7 +35,7 @@ class StripOpinion:
         if recipe:
             self._recipes |= {shown.piece: recipe for shown in frame.shown}
 
-    def judged_under(self, timestamp_ns: int, recipe: SeenRecipe | None) -> None:
+    def judged_under(self, timestamp_ns: int, recipe: SeenRecipe) -> None:
         """A strip is taken to be judged under the recipe that ran as its end went by."""
 
     def outlines_in(self, frame: Exposure) -> Sequence[Outline] | None:

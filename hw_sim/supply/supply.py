@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
@@ -18,6 +19,7 @@ from hw_sim.world.pieces import SMALL_SHARES, Catalogue, Look
 
 FLAWED = "flawed"  # the family of strips whose class is a flaw, and which have no lane
 SMALL_PIECES = 12
+MIXED_HOPPER_PIECES = 10_000
 THREADS = 4
 
 
@@ -39,10 +41,25 @@ class Supply:
         return {name: gates[order.index(kind) % len(gates)] for name, kind in kinds.items()}
 
     def lanes_for_ejecting(self, gate: str) -> dict[str, str | None]:
-        return {name: gate if self.is_unwanted(name) else None for name in self.grades}
+        return {name: gate if self._is_unwanted(name) else None for name in self.grades}
 
-    def is_unwanted(self, class_name: str | None) -> bool:
+    def mixed(self, looks: list[Look], unwanted: float | None, flawed: float | None) -> list[Look]:
+        """A hopper of those looks, with these shares of unwanted pieces and of flawed strips."""
+        looks = _with_share(
+            looks, [it for it in looks if self._is_unwanted(it.class_name)], unwanted
+        )
+        return _with_share(looks, [it for it in self.catalogue.good if it.family == FLAWED], flawed)
+
+    def _is_unwanted(self, class_name: str | None) -> bool:
         return self.grades.get(class_name or "") == self.unwanted
+
+
+def _with_share(looks: list[Look], kind: list[Look], share: float | None) -> list[Look]:
+    of_kind = set(kind)
+    if not (share and kind and (rest := [look for look in looks if look not in of_kind])):
+        return looks
+    count = round(share * MIXED_HOPPER_PIECES)
+    return [*islice(cycle(kind), count), *islice(cycle(rest), MIXED_HOPPER_PIECES - count)]
 
 
 def lengths_px(geometry: Geometry, count: int, rng: Generator) -> list[float]:

@@ -20,11 +20,11 @@ def rotate_the_lanes():
 def neither_fire_nor_record():
     from dataclasses import replace
 
-    from sortd.tracking.tracker import Tracker
+    from sortd.tracking.gates.tracker import GateTracker
 
-    block, records = Tracker.block, Tracker.records
-    Tracker.block = lambda tracker: replace(block(tracker), commands=())
-    Tracker.records = lambda tracker: iter(list(records(tracker))[:0])
+    block, records = GateTracker.block, GateTracker.records
+    GateTracker.block = lambda tracker: replace(block(tracker), commands=())
+    GateTracker.records = lambda tracker: iter(list(records(tracker))[:0])
 
 
 def repeat_one_verdict_in_20():

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import select
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,11 +13,15 @@ from pathlib import Path
 import pytest
 
 import sortd
+from benchmarks.waiting import free_port
+from hw_sim import commands
 from hw_sim.demo.demo import open_demo
 from hw_sim.faults import FAULTS
 from hw_sim.live.machine import build_machine
 from hw_sim.scenario import Scenario
 from hw_sim.world.geometry import LINKS
+from hw_sim.world.line_file import line_file
+from hw_sim.world.machines import fastest
 
 HW_SIM = Path(sys.executable).with_name("hw-sim")
 SABOTAGES = Path(__file__).with_name("sabotages.py")
@@ -137,6 +142,40 @@ async def test_faults_of_the_pc_and_the_machine_are_named_and_passed(tmp_path):
         result = await running.result()
     assert_sorts(result)
     assert set(faults.values()) <= set(result["alarms"])
+
+
+@pytest.mark.slow
+async def test_recipe_with_the_operators_own_names_and_lanes_is_scored_by_them(tmp_path):
+    names = {"light": "pale", "medium": "middling", "dark": "deep"}
+    lanes = {"pale": "lane_5", "middling": "lane_4", "deep": "lane_6"}
+    async with open_demo(Scenario(**QUICK), tmp_path) as running:
+        recipes = running.folder.recipe.parent
+        for tone, name in names.items():
+            shutil.copytree(recipes / "demo-photos" / tone, recipes / "own" / name)
+        recipe = {"product": "slab", "method": "rgb-mean", "photos": "own", "lanes": lanes}
+        (recipes / "own.yaml").write_text(json.dumps(recipe))
+        await commands.teach(recipes / "own.yaml", running.folder.line)
+        await running.sortd.post("/api/recipe/use", recipe="own", bins_emptied=True)
+        await running.until(lambda: len(running.scorer.recipes.versions) == 2)
+        await running.feed(30)
+        result = await running.result()
+    assert_sorts(result, share=0.9)
+    assert set(result["bins"]["lane_5"]) == {"light"} and result["verdicts_checked"] > 0
+
+
+def test_run_serves_a_line_file_at_its_own_address(tmp_path):
+    port, line = free_port(), line_file(fastest(5, product="slab", mm_per_pixel=0.2))
+    line["controller"] |= {"port": port}
+    line["camera"] |= {"serial": f"own-{port}", "region": {"width": 1400, "height": 400}}
+    (tmp_path / "line.yaml").write_text(json.dumps(line | {"http": {"port": free_port()}}))
+    command = HW_SIM, "run", tmp_path / "line.yaml", "--json"
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            served = json.loads(process.stdout.readline())["line_file"]
+            socket.create_connection(("127.0.0.1", port)).close()
+        finally:
+            process.terminate()
+    assert (served["gates"], served["camera"]["serial"]) == (line["gates"], f"own-{port}")
 
 
 @pytest.mark.slow
