@@ -52,7 +52,7 @@ class LineLogic:
         self._latch = StopLatch()
         self._recipe = RecipeChange()
         self._duty = DUTY_TRANSITIONS[Duty.STOP, mode]
-        # Else everything rides on by design, as does what is still coming after the stop.
+        # After a dry run or teaching, the end of the belt is no product until the line sorts again.
         self._makes_product = mode not in (Mode.DRY_RUN, Mode.TEACH)
         self._picturing = Picturing()
         self._orders = Orders()
@@ -296,7 +296,7 @@ class LineLogic:
         self._tracker.set_orders(self._orders)
 
     def _has_had_first_recipe(self, now_s: float) -> bool:
-        """Or is not going to have one soon."""
+        """Also true when no recipe is coming, so that records do not wait for one."""
         has_none = self._health.are_children_ready and self._recipe.is_idle
         started_s = now_s if self._first_status_s is None else self._first_status_s
         is_overdue = now_s - started_s > FIRST_RECIPE_PATIENCE_S or self._duty is Duty.SHUT_DOWN

@@ -185,7 +185,7 @@ class BeltMap:
             near = piece.place if shadow.is_whole else piece.extent.widened(RIM_MM)
             outlined = [each for each in self.pieces_on(near) if each.stage is not Stage.SEEN]
             if shadow is not explained and shadow.is_whole:
-                # A neighbour's margin explains nothing: only a beam that flickered within it does.
+                # Another frame explains a whole shadow only if the beam flickered within its piece.
                 outlined = [each for each in outlined if each.place.mostly_meets(piece.place)]
             if outlined:
                 self._remove(piece)
@@ -243,8 +243,8 @@ def _uncovered(piece: Piece, outlined: list[Piece], slack_mm: float) -> Span | N
             # A scanned fork's edge may be all of that gap, so it adds only what lies beyond.
             sliver = gap.shared(piece.place.widened(-piece.shadow.edge_doubt_mm))
             if sliver.length_mm > 0:
-                last.take_in(sliver)
-                (other or last).take_in(sliver)
+                last.extend_over(sliver)
+                (other or last).extend_over(sliver)
         if other and other.place.end_mm > reached_mm:
             reached_mm, last = other.place.end_mm, other
     return left

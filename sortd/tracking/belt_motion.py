@@ -16,8 +16,8 @@ SPEED_BASE_COUNTS = 50
 SPEED_BASE_LIMIT_S = 0.5
 COUNT_ERROR = 3  # in the difference of two counts: their rounding, and a tremble
 SPEED_CHANGE = 0.2  # more than any ripple
-# A report may have waited in the controller for days, so what it says is taken as past. Only this
-# little can be ahead of the reply: a stamp made while it was, or a count before a reversal.
+# A report may have waited in the controller for days, so its numbers are unwrapped into the past.
+# They can be this far ahead of the reply's own: a pulse during the reply, or a belt that ran back.
 MOST_AHEAD_US = 250_000
 MOST_AHEAD_COUNTS = 1 << 24
 
@@ -82,6 +82,11 @@ class BeltMotion:
             if abs(self.speed_mm_per_s - steady) > SPEED_CHANGE * steady:
                 self._counters["speed-changes"] += steady > 0
                 self._steady_mm_per_s = self.speed_mm_per_s
+
+    @property
+    def clock_s(self) -> float:
+        """The controller's own, at its last reply."""
+        return self._now_us / 1e6
 
     @property
     def likely_speeds(self) -> sweeps.Speeds:

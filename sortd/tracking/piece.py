@@ -30,6 +30,7 @@ class Shadow:
     cut_at_trail: bool = False
     lost_before: int = 0  # reports that the controller had no room for
     state: LineState = LineState.STARTING
+    is_guarded: bool = False  # a reject gate was to keep it out of the product unless it earns that
     awaits_frame: bool = True
     doubt: Reason | None = None  # why its own frame explained none of it
     pieces: list["Piece"] = field(default_factory=list)
@@ -104,7 +105,7 @@ class Piece:
         """The first that is given stands."""
         self.reason = self.reason or reason
 
-    def take_in(self, sliver: Span) -> None:
+    def extend_over(self, sliver: Span) -> None:
         self.extent = self.extent.joined(sliver)
 
     def absorb(self, following: "Piece") -> None:

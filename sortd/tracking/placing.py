@@ -94,9 +94,13 @@ class Placing:
         within = Placement(self._centre_mm, self.doubt_mm + self._rough_mm).span
         return self._by_edges(within, APART_MM) if self._shadow.is_whole else []
 
-    def among(self, fits: list[Placement], shadows: Sequence[Shadow]) -> list[Placement]:
+    def among(
+        self, fits: list[Placement], shadows: Sequence[Shadow], are_all: bool
+    ) -> list[Placement]:
         """Those that also explain the neighbours' shadows, with the fewest outlines left over."""
         fits = [fit for fit in fits if all(self._covers(shadow, fit) for shadow in shadows)]
+        if not are_all:
+            return fits
         left_over = [self._count_left_over(fit, shadows) for fit in fits]
         return [fit for fit, count in zip(fits, left_over, strict=True) if count == min(left_over)]
 

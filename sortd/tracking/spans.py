@@ -52,3 +52,14 @@ def runs(spans: Iterable[Span], gap_mm: float) -> list[Span]:
         else:
             joined.append(span)
     return joined
+
+
+def clear_around(aim: Span, obstacles: Iterable[Span], within: Span) -> Span:
+    """The belt between the nearest obstacle on each side. One that lies abreast leaves no room."""
+    start_mm, end_mm = within
+    for obstacle in obstacles:
+        if obstacle.centre_mm < aim.centre_mm:
+            start_mm = max(start_mm, obstacle.end_mm)
+        else:
+            end_mm = min(end_mm, obstacle.start_mm)
+    return Span(start_mm, end_mm)

@@ -54,13 +54,17 @@ class Survey:
     def add(self, match: Match) -> None:
         self._matches.append(match)
 
-    def pieces(self) -> Iterator[Piece]:
-        """The newly judged. A frame that needs its neighbours' shadows waits for them."""
+    def has_frame_for(self, shadow: Shadow) -> bool:
+        return any(shadow in match.shadows for match in self._matches)
+
+    def pieces(self, decided_to_mm: float) -> Iterator[Piece]:
+        """The newly judged. A frame past `decided_to_mm` may wait for its neighbours' shadows."""
         while self._matches:
             match = self._matches[0]
             # Any of these pulses bounds where the frame lies, so the oldest in need of one will do.
             shadow = next((each for each in match.shadows if each.awaits_frame), None)
-            readings = self._readings(shadow, match) if shadow else []
+            can_wait = shadow is not None and shadow.span.centre_mm > decided_to_mm
+            readings = self._readings(shadow, match, can_wait) if shadow else []
             if readings is None:
                 return
             self._matches.popleft()
@@ -70,7 +74,7 @@ class Survey:
     def _by_count_mm(self, shadow: Shadow) -> float:
         return shadow.pulse_mm - self._line.camera.distance_mm
 
-    def _readings(self, shadow: Shadow, match: Match) -> list[Reading] | None:
+    def _readings(self, shadow: Shadow, match: Match, can_wait: bool) -> list[Reading] | None:
         """One for each way round that the frame fits. None if it is too early to say."""
         frame, direction, offset = match.frame, self._direction, self._offset
         centre_mm = self._by_count_mm(shadow) + (offset.mean_mm if offset.is_known else 0)
@@ -83,15 +87,17 @@ class Survey:
         for sign in signs:
             placing = Placing(frame, shadow, sign, pulsed_at, stray_mm, offset.is_known)
             fits = placing.fits()
-            could_be_a_neighbour = placing.doubt_mm > self._line.belt.shortest_piece_mm
-            if frame.detections and (
-                tries_both or could_be_a_neighbour or not placing.agreed(fits)
-            ):
-                if self._belt.reported_to_mm < placing.view.end_mm:
+            is_in_doubt = (
+                placing.doubt_mm > self._line.belt.shortest_piece_mm
+                or not placing.agreed(fits)
+                or (tries_both and direction.sign is None)
+            )
+            if frame.detections and (is_in_doubt or tries_both):
+                all_reported = self._belt.reported_to_mm >= placing.view.end_mm
+                if is_in_doubt and can_wait and not all_reported:
                     return None
-                fits = placing.among(
-                    fits or placing.rough_fits(), self._map.shadows_on(placing.view)
-                )
+                neighbours = self._map.shadows_on(placing.view)
+                fits = placing.among(fits or placing.rough_fits(), neighbours, all_reported)
             if fits:
                 readings.append(Reading(sign, placing.agreed(fits)))
         if tries_both and len(readings) == 1:

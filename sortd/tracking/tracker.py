@@ -32,7 +32,7 @@ class Orders(NamedTuple):
     strokes_s: Mapping[str, float] = {}  # the recipe's, where they differ from the line's
     reject_gate: str | None = None  # None if doubt rides on to the end of the belt
     picturing: Picturing = Picturing()
-    is_set_up: bool = False  # the recipe has had its say on the last two, or there is none
+    is_set_up: bool = False  # the first recipe has been loaded, or none is coming
 
 
 class Tracker(ABC, Generic[Written, Read]):
@@ -102,7 +102,6 @@ class Tracker(ABC, Generic[Written, Read]):
 
     def set_orders(self, orders: Orders) -> None:
         self.orders = orders
-        self._escapes.is_guarding = orders.reject_gate is not None
 
     def on_frame(self, frame: JudgedFrame, now_s: float) -> None:
         self._pairing.add_frame(frame)
@@ -116,10 +115,10 @@ class Tracker(ABC, Generic[Written, Read]):
         while self._unrecorded:
             first = self._unrecorded[0]
             if isinstance(first, Gap):
-                self._escapes.add(
-                    first.pieces or 0,
-                    unseen_belt=first.pieces is None and self.orders.state is not LineState.STOPPED,
-                )
+                # A controller that restarts on a stopped line has let nothing by.
+                is_idle = first.pieces is None and self.orders.state is LineState.STOPPED
+                if self.orders.reject_gate and not is_idle:
+                    self._escapes.add(first.pieces)
                 yield first
             elif first.awaits_frame or any(p.stage is not Stage.SETTLED for p in first.pieces):
                 return
@@ -128,6 +127,10 @@ class Tracker(ABC, Generic[Written, Read]):
                     yield piece.record(self._escapes.has_escaped(piece))
                 first.pieces = []  # a cycle would wait for the garbage collector
             self._unrecorded.popleft()
+
+    def _add(self, shadow: Shadow) -> None:
+        shadow.is_guarded = self.orders.reject_gate is not None
+        self._unrecorded.append(shadow)
 
     def _add_pulse(self, shadow: Shadow) -> None:
         if pulsed := shadow.pulsed:

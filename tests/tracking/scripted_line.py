@@ -52,7 +52,7 @@ class ScriptedLine:
         self.logic = LineLogic(Line.model_validate(LINE | changes), mode)
         self.records, self.to_vision, self.to_service, self.pause_s = [], [], [], None
         self.now_ms, self.epoch, self.boot, self.inputs = 0, 0, 1, Input.MOVING
-        self.extras, self.fires_late_ms = {}, 0
+        self.extras, self.fires_late_ms, self.reads_late_s = {}, 0, 0.0
         self.commands, self.test_firings, self.request = [], [], None
         self.sign, self.camera_off_mm, self.slabs, self.most_queued = 1, 0, False, 0
         self.sensed_gates, self._open_until_ms = set(sensed), defaultdict(float)
@@ -72,7 +72,7 @@ class ScriptedLine:
         return {alarm.name for alarm in self.status.alarms if alarm.active}
 
     def handle(self, event):
-        for output in self.logic.handle(event, self.now_ms / 1000):
+        for output in self.logic.handle(event, self.now_ms / 1000 + self.reads_late_s):
             match output:
                 case events.Write(block):
                     self.request = block

@@ -115,6 +115,18 @@ def test_gate_whose_feedback_never_moves_stops_the_feeder():
     assert line.alarms == {"gate-dead"}
 
 
+def test_reply_that_the_pc_reads_late_does_not_make_a_sound_gate_dead():
+    line = ScriptedLine(gates=WITH_FEEDBACK, sensed=[1])
+    line.feed()
+    line.extras = {"seen_open": 0}
+    while not line.commands or line.commands[0].position > line.now_ms * 10:
+        line.run(1)
+    line.reads_late_s = 0.1
+    line.run(1)
+    line.extras = {}
+    assert fates(line) == [(Outcome.FIRED, None)]
+
+
 def test_gate_that_stays_open_faults_the_line():
     line = ScriptedLine(gates=WITH_FEEDBACK)
     assert line.alarms == {"gate-stuck-open"}

@@ -1,10 +1,21 @@
 """A recipe that blows out the bad pieces, and keeps the end of the belt."""
 
+from collections import Counter
+
+import pytest
+
 from sortd.ipc.messages import SetMode
 from sortd.line import events
+from sortd.line.alarm_board import AlarmBoard
 from sortd.model.records import Outcome
-from sortd.model.states import Mode
-from tests.tracking.scripted_line import ScriptedLine
+from sortd.model.states import LineState, Mode
+from sortd.model.windows import Window
+from sortd.protocol.blocks import Output
+from sortd.protocol.handshake import Question
+from sortd.settings.line import Line
+from sortd.tracking.handshake.tracker import ResultTracker
+from sortd.tracking.tracker import Orders
+from tests.tracking.scripted_line import LINE, ScriptedLine, judged_frame
 from tests.tracking.test_seeing_the_belt import BELT, LONG_STROKES
 
 GOOD = {"lane": None, "reason": None, "class_name": "good"}
@@ -82,6 +93,53 @@ def test_product_stays_guarded_while_vision_restarts():
     line.handle(events.ChildExited(events.Role.VISION))
     line.feed(5, frame=False)
     assert [fate[:2] for fate in fates(line)] == [(Outcome.FIRED, "left")]
+
+
+def test_piece_that_a_change_to_a_dry_run_lets_by_has_escaped():
+    line = ejecting_line()
+    line.feed(5, None)
+    line.run(61)
+    line.order(SetMode(Mode.DRY_RUN))
+    line.epoch += 1
+    assert [escaped for *_, escaped in fates(line)] == [True]
+
+
+def test_reject_gate_close_to_the_camera_spares_good_pieces_that_it_has_pictures_of():
+    gates = {"left": LONG_STROKES["left"] | {"distance": "100 mm"}}
+    camera = LINE["camera"] | {"trigger_delay": "10 ms"}
+    line = ScriptedLine(rejects="left", belt=BELT, gates=gates, camera=camera)
+    line.run(300)
+    for number in range(12):
+        line.feed(5 + 33 * number, **GOOD)
+    assert fates(line) == [(Outcome.RODE_ON, None, None, False)] * 12
+
+
+def test_doubt_that_no_stroke_can_cover_is_not_said_to_be_ejected():
+    line = ScriptedLine(rejects="left", belt=BELT)
+    line.run(300)
+    line.feed(5, length_mm=19, frame=False)
+    assert [(outcome, escaped) for outcome, _, _, escaped in fates(line)] == [("unknown", True)]
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_doubt_has_escaped_unless_its_answer_reached_the_plc(arrives):
+    plc_line = Line.model_validate(LINE | {"controller": {"link": "modbus-result"}})
+    tracker = ResultTracker(plc_line, AlarmBoard(), Counter())
+    tracker.set_orders(Orders(LineState.RUNNING, Output.ARMED, reject_gate="right"))
+
+    def exchange(at_s, piece):
+        answer = tracker.block()
+        tracker.on_reply(Question(piece=piece), Window(at_s, at_s + 1e-4), at_s)
+        return answer
+
+    for step in range(60):
+        exchange(step / 500, piece=int(step >= 50))
+    tracker.on_frame(judged_frame(Window(0.099, 0.0991)), 0.12)
+    if arrives:
+        assert exchange(0.122, piece=1).lane == 2
+    else:
+        tracker.on_link_error()
+    assert [record.escaped for record in tracker.records()] == [not arrives]
 
 
 def test_dry_run_ejects_nothing_and_raises_no_alarm():

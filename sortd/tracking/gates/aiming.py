@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from sortd.settings.line import Line
 from sortd.tracking.belt_motion import BeltMotion
+from sortd.tracking.gates.client import wire_time_s
 from sortd.tracking.gates.schedule import GateSchedule
 from sortd.tracking.gates.sweeps import Ballistics, Speeds
 from sortd.tracking.spans import Span
@@ -11,7 +12,7 @@ from sortd.tracking.spans import Span
 # A command that must not be late is on its way this long before its count, beside the link's time.
 SPARE_S = 0.02
 EXCHANGES_TO_COMMAND = 3  # the poll that brings the news, one that is under way, and its own
-SLOWEST_EXCHANGE_S = 0.05  # a longer silence is a fault, and not the link's pace
+SLOWEST_ANSWER_S = 0.05  # beside the wire's time; a longer silence is a fault, not the link's pace
 SMOOTHING = 0.05
 
 
@@ -22,6 +23,7 @@ class Aiming:
         self._round_trip_s = self._between_replies_s = (
             line.controller.poll_s + line.controller.scan_s
         )
+        self._slowest_exchange_s = SLOWEST_ANSWER_S + wire_time_s(line)
         self.schedules = {name: GateSchedule(name, gate) for name, gate in line.gates.items()}
 
     def set_strokes(self, strokes_s: Mapping[str, float]) -> None:
@@ -34,7 +36,7 @@ class Aiming:
 
     def on_reply(self, was_hurried: bool) -> None:
         """An exchange that did not wait for the poll shows how long the link itself takes."""
-        silence_s = min(self._belt.silence_s, SLOWEST_EXCHANGE_S)
+        silence_s = min(self._belt.silence_s, self._slowest_exchange_s)
         self._between_replies_s += SMOOTHING * (silence_s - self._between_replies_s)
         if was_hurried:
             self._round_trip_s += SMOOTHING * (silence_s - self._round_trip_s)
@@ -55,7 +57,7 @@ class Aiming:
         in_flight_mm = self._belt.speed_mm_per_s * self._round_trip_s
         return self._belt.position_mm + in_flight_mm - self.schedules[lane].gate.distance_mm
 
-    def lead_mm(self, lane: str, aim: Span) -> float:
+    def to_firing_mm(self, lane: str, aim: Span) -> float:
         """About how far the belt has to run until a stroke at `aim` begins."""
         schedule = self.schedules[lane]
         early_s = schedule.gate.opening_delay_s + schedule.shortest_s / 2
@@ -67,10 +69,9 @@ class Aiming:
         # No stroke at this aim is still open once the piece is its gate's width past the gate.
         until_mm = aim.end_mm + gate.distance_mm + gate.width_mm + self._line.belt.tolerance_mm
         until_mm += belt.speed_mm_per_s * (self.schedules[lane].shortest_s + gate.closing_delay_s)
-        lead_mm = until_mm - belt.position_mm
         # The belt's slowness matters only until the gate has opened.
         opened_mm = aim.start_mm + gate.distance_mm + gate.width_mm / 2 - belt.position_mm
         lowest = belt.possible_speeds(opened_mm).lowest
-        possible = Speeds(lowest, belt.possible_speeds(lead_mm).highest)
+        possible = Speeds(lowest, belt.possible_speeds(until_mm - belt.position_mm).highest)
         lead_s = opened_mm / belt.speed_mm_per_s
         return Ballistics(self._line, gate, belt.speed_mm_per_s, possible, lead_s)

@@ -10,6 +10,8 @@ from sortd.model.windows import Window
 from sortd.protocol.blocks import (
     COMMAND_SLOTS,
     PULSE_SLOTS,
+    REPLY,
+    REQUEST,
     Command,
     Output,
     Pulse,
@@ -31,6 +33,7 @@ STRETCH_IN_PIECES = 1.3
 # A request of the last client's may still be on its way, with the ids that come next.
 IDS_SKIPPED = 0x1000
 TEST_REPORT_WITHIN_S = 2.0
+MOST_BITS_PER_BYTE = 12
 RESULTS = {result.value: result for result in Result}
 
 
@@ -39,6 +42,13 @@ def stretch_mm(line: Line) -> float:
     scan_mm = line.belt.max_speed_mm_per_s * sweeps.switching_delay_s(line)
     longest_mm = line.belt.longest_piece_mm
     return max(STRETCH_IN_PIECES * longest_mm, longest_mm + scan_mm) + line.fork.debounce_mm
+
+
+def wire_time_s(line: Line) -> float:
+    """The most that one exchange's bytes take on a serial wire; nothing on Ethernet."""
+    controller = line.controller
+    size_bits = 2 * (REQUEST.size + REPLY.size) * MOST_BITS_PER_BYTE
+    return size_bits / controller.baud if controller.device else 0.0
 
 
 class Pulsing(NamedTuple):

@@ -4,7 +4,6 @@ import math
 from bisect import insort
 
 from sortd.model.reasons import Reason
-from sortd.settings.line import BeltSettings
 from sortd.tracking.belt_map import BeltMap
 from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.gates.aiming import Aiming
@@ -12,7 +11,7 @@ from sortd.tracking.gates.firings import Firings
 from sortd.tracking.gates.schedule import ANYWHERE, Stroke
 from sortd.tracking.gates.sweeps import Ballistics
 from sortd.tracking.piece import Piece, Stage
-from sortd.tracking.spans import Span
+from sortd.tracking.spans import Span, clear_around
 
 RUN_BACK_MM = 100.0  # a belt that reverses can bring a piece under the gate again
 
@@ -31,15 +30,15 @@ class Ejector:
         self,
         lane: str,
         decide_within_mm: float,
-        sizes: BeltSettings,
+        longest_piece_mm: float,
         belt: BeltMotion,
         belt_map: BeltMap,
         aiming: Aiming,
         firings: Firings,
     ) -> None:
         self.lane = lane
-        self.decide_within_mm = decide_within_mm  # of the fork
-        self._sizes = sizes
+        self._decide_within_mm = decide_within_mm  # of the fork
+        self._longest_piece_mm = longest_piece_mm
         self._belt = belt
         self._map = belt_map
         self._aiming = aiming
@@ -103,10 +102,10 @@ class Ejector:
             return True
         if not self._firings.has_room(is_urgent=True) or self._is_blowing_before(piece):
             return False
-        decided_to_mm = self._belt.position_mm - self.decide_within_mm
+        decided_to_mm = self._belt.position_mm - self._decide_within_mm
         if piece.aim.start_mm <= decided_to_mm:
             return True
-        ahead = Span(decided_to_mm, piece.extent.end_mm + self._sizes.longest_piece_mm)
+        ahead = Span(decided_to_mm, piece.extent.end_mm + self._longest_piece_mm)
         undecided = (Stage.SEEN, Stage.WAITING)
         return ahead.end_mm < self._belt.reported_to_mm and not any(
             other.stage in undecided for other in self._map.pieces_on(ahead)
@@ -126,7 +125,7 @@ class Ejector:
         after_mm = self._aiming.earliest_place_mm(self.lane)
         stroke = schedule.fit(ballistics, aim, self._spared(piece), after_mm)
         stroke = stroke or schedule.fit(ballistics, aim, ANYWHERE, after_mm)
-        is_one_piece = piece.count == 1 and aim.length_mm < 2 * self._sizes.shortest_piece_mm
+        is_one_piece = piece.count == 1 and piece.aim != piece.extent
         if stroke and (stroke.covers.holds(aim) or is_one_piece):
             self._fire(self._with_followers(stroke, aim, ballistics, after_mm), [piece], now_s)
             return
@@ -158,15 +157,13 @@ class Ejector:
 
     def _spared(self, piece: Piece) -> Span:
         """The belt between the nearest pieces that have earned another lane."""
-        start_mm, end_mm = ANYWHERE
-        for other in self._map.pieces_on(piece.extent.widened(4 * self._schedule.gate.width_mm)):
-            if other is piece or other.lane == self.lane or other in self._unwanted:
-                continue
-            if other.extent.centre_mm < piece.aim.centre_mm:
-                start_mm = max(start_mm, other.extent.end_mm)
-            else:
-                end_mm = min(end_mm, other.extent.start_mm)
-        return Span(start_mm, end_mm)
+        near = self._map.pieces_on(piece.extent.widened(4 * self._schedule.gate.width_mm))
+        kept = [
+            other.extent
+            for other in near
+            if other is not piece and other.lane != self.lane and other not in self._unwanted
+        ]
+        return clear_around(piece.aim, kept, ANYWHERE)
 
     def _blow_out_unwatched_belt(self, now_s: float) -> None:
         """A stroke at a time, each as late as is safe, since the belt may be gathering speed."""

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 from sortd.model.reasons import Reason
-from sortd.protocol.blocks import Input, Reply, Result
+from sortd.protocol.blocks import COMMAND_SLOTS, Input, Reply, Result
 from sortd.settings.line import Line
-from sortd.tracking.gates.client import ControllerClient, News
+from sortd.tracking.gates.client import ControllerClient, News, wire_time_s
 from sortd.tracking.gates.schedule import Stroke
 from sortd.tracking.gates.sweeps import Speeds
 from sortd.tracking.monitors.gate_feedback import GateFeedback
@@ -26,7 +26,7 @@ class PendingFiring:
     pieces: list[Piece]
     if_late: Reason  # why it was left to the last moment
     is_disturbed: bool = False  # it may have been cut short, or have missed
-    ends_s: float = 0.0
+    ends_s: float = 0.0  # by the controller's clock, since the PC may read a reply late
     speeds: Speeds = NO_SPEEDS  # that were measured from its report until it had ended
     was_open: bool = False  # the gate's sensor was on while it could have been for this stroke
     was_open_alone: bool = False  # and for no other
@@ -39,10 +39,11 @@ class Firings:
         self._feedback = feedback
         self._disturbing = Input.EMERGENCY_STOP | Input.STOP_LATCHED
         self._disturbing |= Input.LOW_AIR if line.inputs.air_pressure else 0
+        self._longest_silence_s = LONGEST_SILENCE_S + wire_time_s(line)
         self._queued: dict[int, PendingFiring] = {}  # by the command's id
         self._stroking: list[PendingFiring] = []
         self._last_position_mm = 0.0
-        self._missed_a_reply = False
+        self._missed_a_reply = self._had_backlog = False
 
     def has_room(self, is_urgent: bool) -> bool:
         """Half of the controller's queue is kept for commands that cannot wait."""
@@ -77,19 +78,19 @@ class Firings:
         self._queued.clear()
         self._stroking.clear()
 
-    def on_reply(self, reply: Reply, news: News, now_s: float) -> list[Piece]:
+    def on_reply(self, reply: Reply, news: News) -> list[Piece]:
         """Returns the pieces whose command was refused."""
         refused = []
         for command, result in news.reports:
             if result is Result.FIRED:
                 self._feedback.on_firing(command, reply)
             if firing := self._queued.pop(command.id, None):
-                refused += self._on_result(firing, result, now_s)
+                refused += self._on_result(firing, result)
         belt = self._client.belt
         is_disturbed = (
             self._missed_a_reply
             or news.new_epoch
-            or belt.silence_s > LONGEST_SILENCE_S
+            or belt.silence_s > self._longest_silence_s
             or (reply.inputs | reply.seen_inputs) & self._disturbing
         )
         if is_disturbed:
@@ -101,16 +102,19 @@ class Firings:
         if self._stroking:
             if reply.seen_open:
                 self._note_open_gates(reply, Span(self._last_position_mm, belt.position_mm))
-            self._finish_strokes(now_s)
+            self._finish_strokes(math.inf if news.restarted else belt.clock_s)
         self._last_position_mm, self._missed_a_reply = belt.position_mm, False
+        self._had_backlog = len(reply.firings) == COMMAND_SLOTS
         return refused
 
-    def _on_result(self, firing: PendingFiring, result: Result | None, now_s: float) -> list[Piece]:
+    def _on_result(self, firing: PendingFiring, result: Result | None) -> list[Piece]:
         stroke = firing.stroke
         if result is Result.FIRED:
             gate = self._line.gates[stroke.lane]
             shutting_s = gate.closing_delay_s + gate.jitter_s + 2 * self._line.controller.scan_s
-            firing.ends_s = now_s + stroke.stroke_s + shutting_s + AFTERMATH_S
+            firing.ends_s = self._client.belt.clock_s + stroke.stroke_s + shutting_s + AFTERMATH_S
+            # A report that had to wait comes after the replies that showed its gate open.
+            firing.was_open = self._had_backlog
             self._stroking.append(firing)
             return []
         if result is None:
@@ -139,7 +143,7 @@ class Firings:
                     firing.was_open = True
                     firing.was_open_alone |= len(firings) == 1 and not self._client.has_backlog
 
-    def _finish_strokes(self, now_s: float) -> None:
+    def _finish_strokes(self, clock_s: float) -> None:
         speed_mm_per_s = self._client.belt.speed_mm_per_s
         error = self._client.belt.speed_error_mm_per_s
         for firing in self._stroking:
@@ -148,7 +152,7 @@ class Firings:
                 min(firing.speeds.lowest, speed_mm_per_s + error),
                 max(firing.speeds.highest, speed_mm_per_s - error),
             )
-        for firing in [each for each in self._stroking if each.ends_s <= now_s]:
+        for firing in [each for each in self._stroking if each.ends_s <= clock_s]:
             self._stroking.remove(firing)
             stroke = firing.stroke
             worked = not firing.is_disturbed and self._feedback.judge(stroke.lane, firing.was_open)

@@ -11,7 +11,7 @@ from sortd.tracking.gates.aiming import Aiming
 from sortd.tracking.gates.firings import Firings
 from sortd.tracking.gates.schedule import Stroke
 from sortd.tracking.piece import Piece, Stage
-from sortd.tracking.spans import Span
+from sortd.tracking.spans import Span, clear_around
 
 # Commands go out this early, to ride out a pause of the PC. Earlier ones would only fill the queue.
 EARLIEST_S = 0.3
@@ -66,15 +66,15 @@ class Planner:
         """Commands the piece or puts it off, unless it returns why the piece must be left."""
         lane, belt = piece.earned_lane, self._belt
         assert lane is not None
-        lead_mm = self._aiming.lead_mm(lane, piece.aim)
+        to_firing_mm = self._aiming.to_firing_mm(lane, piece.aim)
         decided_in_mm = piece.aim.start_mm + self.decide_within_mm - belt.position_mm
-        spare_mm = min(lead_mm - self._aiming.last_call_mm, decided_in_mm)
-        if lead_mm <= 0:
+        spare_mm = min(to_firing_mm - self._aiming.last_call_mm, decided_in_mm)
+        if to_firing_mm <= 0:
             return reason
         if not belt.speed_mm_per_s:
             self._put_off(piece, 0.0, reason)
             return None
-        early_mm = lead_mm - EARLIEST_S * belt.speed_mm_per_s
+        early_mm = to_firing_mm - EARLIEST_S * belt.speed_mm_per_s
         if self._aiming.notice_mm < early_mm < decided_in_mm:
             self._put_off(piece, early_mm, reason)
             return None
@@ -95,7 +95,10 @@ class Planner:
         return None
 
     def _search(self, piece: Piece, lane: str) -> tuple[Stroke | None, list[Piece], Reason]:
-        """A stroke for the piece alone, or else for it and its nearest neighbours of that lane."""
+        """A stroke for the piece alone, or else for it and its nearest neighbours of that lane.
+
+        The reason is what stands in the way, or would if the stroke were not sent.
+        """
         schedule = self._aiming.schedules[lane]
         after_mm = self._aiming.earliest_place_mm(lane)
         group, aim = [piece], piece.aim
@@ -107,9 +110,11 @@ class Planner:
                 return None, group, Reason.LATE if is_late else Reason.GATE_BUSY
             if len(group) > 1 and not free.covers.holds(aim):
                 return None, group, Reason.CROWDED
-            near = self._map.pieces_on(free.sweep.widened(free.sweep.length_mm))
+            searched = free.sweep.widened(free.sweep.length_mm)
+            near = self._map.pieces_on(searched)
             others = [each for each in near if each not in group and _is_in_the_way(each, lane)]
-            clear = self._clear_around(aim, others, free.sweep)
+            watched = searched.shared(Span(self._belt.watched_from_mm, math.inf))
+            clear = clear_around(aim, [each.extent for each in others], watched)
             if stroke := schedule.fit(ballistics, aim, clear, after_mm):
                 return stroke, group, Reason.CROWDED
             if free.sweep.start_mm <= self._belt.watched_from_mm:
@@ -120,16 +125,6 @@ class Planner:
                 return None, group, Reason.CROWDED
             group.append(partner)
             aim = aim.joined(partner.aim)
-
-    def _clear_around(self, aim: Span, others: list[Piece], sweep: Span) -> Span:
-        searched = sweep.widened(sweep.length_mm)
-        start_mm, end_mm = max(searched.start_mm, self._belt.watched_from_mm), searched.end_mm
-        for other in others:
-            if other.extent.centre_mm < aim.centre_mm:
-                start_mm = max(start_mm, other.extent.end_mm)
-            else:
-                end_mm = min(end_mm, other.extent.start_mm)
-        return Span(start_mm, end_mm)
 
     def _is_watched(self, sweep: Span) -> bool:
         return sweep.end_mm < self._belt.reported_to_mm and not self._map.is_glimpsed(sweep)

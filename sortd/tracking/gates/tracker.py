@@ -25,7 +25,7 @@ from sortd.tracking.monitors.slip_at_camera import SlipAtCamera
 from sortd.tracking.mounting import Direction
 from sortd.tracking.pairing import Match
 from sortd.tracking.piece import Piece, Shadow, Stage
-from sortd.tracking.strips import AS_THE_BELT, Strips, pulsing_for
+from sortd.tracking.strips import AS_THE_BELT, Strips, bare_belt_mm, pulsing_for
 from sortd.tracking.survey import Survey, central
 from sortd.tracking.tracker import Orders, Tracker, why_no_frame
 
@@ -51,7 +51,7 @@ class GateTracker(Tracker[Request, Reply]):
         self._exit = ExitFork(line, exit_mm, belt, self._map, alarms) if exit_mm else None
         # Only where slip is watched for, since this sign can also stop a line that is sound.
         self._slip = SlipAtCamera(alarms) if exit_mm else None
-        self._untaken: deque[Shadow] = deque()
+        self._before_set_up: deque[Shadow] = deque()
         self._unexplained: deque[Shadow] = deque()
         self._length_mm = line.last_gate_mm
         self._mapped_mm = 1.2 * (exit_mm or self._length_mm) + 2 * line.belt.longest_piece_mm
@@ -63,7 +63,7 @@ class GateTracker(Tracker[Request, Reply]):
 
     @property
     def is_empty(self) -> bool:
-        return super().is_empty and not self._untaken
+        return super().is_empty and not self._before_set_up
 
     @property
     def belt_passes(self) -> float:
@@ -118,13 +118,13 @@ class GateTracker(Tracker[Request, Reply]):
         if news.new_epoch:
             self._counters["epochs"] += not news.restarted
             self._start_epoch(Reason.NEW_EPOCH)
-        self._leave(self._firings.on_reply(reply, news, now_s))
+        self._leave(self._firings.on_reply(reply, news))
         for stretch in news.shadows:
             stretch.state = self.orders.state
-            self._untaken.append(stretch)
+            self._before_set_up.append(stretch)
         # Only the recipe can say what the stretches that passed while sortd was down amount to.
-        while self._untaken and self.orders.is_set_up:
-            self._take_stretch(self._untaken.popleft())
+        while self._before_set_up and self.orders.is_set_up:
+            self._take_stretch(self._before_set_up.popleft())
         if self._strips:
             if self._strips.has_ended(self._belt.reported_to_mm):
                 self._end_growing_shadow()
@@ -144,8 +144,8 @@ class GateTracker(Tracker[Request, Reply]):
             self._advance(now_s)
 
     def write_off_pieces(self) -> None:
-        while self._untaken:
-            self._take_stretch(self._untaken.popleft())
+        while self._before_set_up:
+            self._take_stretch(self._before_set_up.popleft())
         self._end_growing_shadow()
         self._firings.write_off()
         self._start_epoch(Reason.NOT_SORTING)
@@ -179,7 +179,7 @@ class GateTracker(Tracker[Request, Reply]):
             # Vision and the planner have the first half of the way, and the link the second.
             within_mm = (self._line.camera.distance_mm + self._line.gates[lane].distance_mm) / 2
             parts = self._belt, self._map, self._aiming, self._firings
-            self._ejector = Ejector(lane, within_mm, self._line.belt, *parts)
+            self._ejector = Ejector(lane, within_mm, self._line.belt.longest_piece_mm, *parts)
             self._planner.decide_within_mm = within_mm
 
     def _start_epoch(self, reason: Reason) -> None:
@@ -209,7 +209,7 @@ class GateTracker(Tracker[Request, Reply]):
 
     def _take(self, shadow: Shadow) -> None:
         belt = self._belt
-        self._unrecorded.append(shadow)
+        self._add(shadow)
         if (shadow.boot, shadow.epoch) == (belt.boot, belt.epoch) and shadow.pulsed:
             self._map.add_shadow(shadow)
             self._unexplained.append(shadow)
@@ -231,11 +231,12 @@ class GateTracker(Tracker[Request, Reply]):
                 self._watch.on_outline(match.shadows[0], seen.verdict)
                 if self._slip:
                     self._slip.add(match.shadows[0].span.length_mm, seen.verdict)
-        self._route(self._survey.pieces())
+        decided_to_mm = belt.position_mm - self._planner.decide_within_mm
+        self._route(self._survey.pieces(decided_to_mm))
         for shadow in self._map.missed_by_fork(belt.reported_to_mm, belt.watched_from_mm):
             self._unrecorded.append(shadow)
             self._route(shadow.pieces)
-        self._give_up_on_frames(now_s)
+        self._give_up_on_frames(decided_to_mm, now_s)
         self._leave(self._planner.plan(now_s))
         if self._ejector:
             self._ejector.plan(self.is_armed, now_s)
@@ -249,21 +250,25 @@ class GateTracker(Tracker[Request, Reply]):
         self.to_vision += filter(None, map(self._strips.place, self._pairing.matches()))
         yield from self._strips.matches()
 
-    def _give_up_on_frames(self, now_s: float) -> None:
-        decided_to_mm = self._belt.position_mm - self._planner.decide_within_mm
+    def _give_up_on_frames(self, decided_to_mm: float, now_s: float) -> None:
         while self._unexplained:
             shadow = self._unexplained[0]
             if shadow.awaits_frame or any(piece.stage is Stage.SEEN for piece in shadow.pieces):
-                in_time = now_s - shadow.seen_s < FRAME_PATIENCE_S
-                if in_time and self._pictured_mm(shadow) > decided_to_mm:
+                if self._may_yet_be_explained(shadow, decided_to_mm, now_s):
                     return
                 doubt = why_no_frame(shadow) if shadow.awaits_frame else shadow.doubt
                 self._route(self._map.close(shadow, doubt or Reason.CUT_BY_FRAME))
             self._unexplained.popleft()
 
-    def _pictured_mm(self, shadow: Shadow) -> float:
-        """The place that is under the camera when the last of the shadow has been pictured."""
-        return shadow.span.end_mm if self._strips else shadow.span.centre_mm
+    def _may_yet_be_explained(self, shadow: Shadow, decided_to_mm: float, now_s: float) -> bool:
+        if self._strips is None:
+            in_time = now_s - shadow.seen_s < FRAME_PATIENCE_S or self._survey.has_frame_for(shadow)
+            return in_time and shadow.span.centre_mm > decided_to_mm
+        # A strip's last picture is taken only once the shadow's end is past the camera.
+        pictured_mm = shadow.span.end_mm + self._line.camera.distance_mm + bare_belt_mm(self._line)
+        patience_mm = FRAME_PATIENCE_S * self._belt.likely_speeds.highest
+        in_time = self._belt.position_mm < pictured_mm + patience_mm
+        return in_time and shadow.span.end_mm > decided_to_mm
 
     def _route(self, judged: Iterable[Piece]) -> None:
         """Hands each piece to the planner, or leaves it for the reject lane."""

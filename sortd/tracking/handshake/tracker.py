@@ -20,7 +20,7 @@ from sortd.tracking.tracker import Tracker, why_no_frame
 
 IDS = 0xFFFF  # from 1
 # The PLC shows no pulse time, so after a long silence any frame at all would seem to fit.
-LONGEST_SILENCE_S = 0.1
+LONGEST_PAUSE_S = 0.1
 # The PLC takes no other picture while it waits for an answer.
 VISION_PATIENCE_S = 0.06
 OFF_CENTRE_SHARE = 0.05  # of the view: an outline that is further from its centre is a neighbour
@@ -49,6 +49,7 @@ class ResultTracker(Tracker[Answer, Question]):
         self._last_reply = Window(0.0, 0.0)
         self._answer = NO_ANSWER
         self._answer_is_new = False
+        self._answered: Piece | None = None  # its lane has yet to reach the PLC
         self._boot = 1
         self._heartbeat = 0
         camera = line.camera
@@ -85,10 +86,14 @@ class ResultTracker(Tracker[Answer, Question]):
 
     def on_link_error(self) -> None:
         self._answer_is_new = True
+        self._settle_answered(has_arrived=False)
 
     def on_reply(self, reply: Question, made: Window, now_s: float) -> None:
         made = Window(made.earliest_s - self._line.controller.scan_s, made.latest_s)
         self.inputs, self.requested_recipe = reply.inputs, reply.recipe
+        if self._answered and not self._answer_is_new:
+            waited_s = now_s - self._answered.shadow.seen_s
+            self._settle_answered(has_arrived=waited_s < self._patience_s + LONGEST_PAUSE_S)
         if self._last_id is None:
             self._pairing.add_unknown_pulses(made.latest_s)
         elif reply.piece != self._last_id:
@@ -100,11 +105,22 @@ class ResultTracker(Tracker[Answer, Question]):
 
     def write_off_pieces(self) -> None:
         self._asked = None
+        self._settle_answered(has_arrived=False)
         for shadow in self._awaiting_frame:
             if shadow.awaits_frame:
                 self._decide(shadow, Judged(None, Reason.NOT_SORTING), 0.0)
 
+    def _settle_answered(self, has_arrived: bool) -> None:
+        """The PLC gives up on an answer that is late, and does not say so."""
+        piece, self._answered = self._answered, None
+        if piece and has_arrived:
+            piece.hand_over()
+        elif piece:
+            piece.give_reason(Reason.LATE)
+            piece.lose_sight()
+
     def _on_new_id(self, number: int, step: int, pulsed: Window) -> None:
+        self._settle_answered(has_arrived=False)
         self._asked, self._answer = None, NO_ANSWER
         if number == 0 or step > IDS // 2:
             self._boot += 1
@@ -114,11 +130,11 @@ class ResultTracker(Tracker[Answer, Question]):
                 return
         elif step > 1:
             self._add_gap(step - 1, pulsed.latest_s)
-        elif pulsed.width_s > LONGEST_SILENCE_S + self._line.controller.scan_s:
+        elif pulsed.width_s > LONGEST_PAUSE_S + self._line.controller.scan_s:
             self._pairing.add_unknown_pulses(pulsed.latest_s)
         self._asked = Shadow(self._boot, number, pulsed.latest_s, pulsed, state=self.orders.state)
         self._awaiting_frame.append(self._asked)
-        self._unrecorded.append(self._asked)
+        self._add(self._asked)
         self._add_pulse(self._asked)
 
     def _advance(self, now_s: float) -> None:
@@ -162,7 +178,7 @@ class ResultTracker(Tracker[Answer, Question]):
             self._answer, self._answer_is_new = (shadow.sequence, output, why), True
             if lane:
                 piece.command(lane, now_s)
-                piece.hand_over()
+                self._answered = piece
                 return
         if piece.stage is Stage.WAITING:
             piece.leave(Reason.LATE)

@@ -8,7 +8,7 @@ from sortd.model.verdicts import Verdict
 REMEMBERED = 200
 LEARN_EVERY = 20
 IN_A_ROW = 4
-LEAST_STRETCH = 0.1
+LEAST_SLIP = 0.1
 SPREADS = 4
 
 
@@ -22,7 +22,7 @@ class SlipAtCamera:
     def _forget(self, recipe_version: str | None) -> None:
         self._recipe_version = recipe_version
         self._ratios: deque[float] = deque(maxlen=REMEMBERED)
-        self._stretched: deque[float] = deque(maxlen=IN_A_ROW)
+        self._too_long: deque[float] = deque(maxlen=IN_A_ROW)
         self._pieces = 0
         self._usual, self._margin = 0.0, float("inf")
 
@@ -35,14 +35,14 @@ class SlipAtCamera:
         self._ratios.append(ratio)
         self._pieces += 1
         if ratio < self._usual + self._margin:
-            self._stretched.clear()
+            self._too_long.clear()
         else:
-            self._on_stretched(ratio)
+            self._on_too_long(ratio)
         if self._pieces % LEARN_EVERY == 0 and self._ratios:
             self._learn()
 
-    def _on_stretched(self, ratio: float) -> None:
-        run = self._stretched
+    def _on_too_long(self, ratio: float) -> None:
+        run = self._too_long
         run.append(ratio)
         # Pieces that touch are too long as well, but each by a share of its own.
         if len(run) == IN_A_ROW and max(run) - min(run) < self._margin / 2:
@@ -54,4 +54,4 @@ class SlipAtCamera:
         ordered = sorted(self._ratios)
         usual, high = ordered[len(ordered) // 2], ordered[len(ordered) * 4 // 5]
         if usual > 0:
-            self._usual, self._margin = usual, max(LEAST_STRETCH * usual, SPREADS * (high - usual))
+            self._usual, self._margin = usual, max(LEAST_SLIP * usual, SPREADS * (high - usual))
