@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,6 +23,9 @@ DrawInto = Annotated[
     Path | None,
     typer.Option("--draw", metavar="FOLDER", help="Save each photo there, with its outlines."),
 ]
+AsStrip = Annotated[
+    bool, typer.Option("--strip", help="Take the photos, by name, as one belt running down them.")
+]
 
 
 @app.command()
@@ -32,6 +36,7 @@ def find(
         typer.Option("--recipe", metavar="RECIPE", help="Look for its product. Else for nuggets."),
     ] = None,
     line_file: OnLine = None,
+    as_strip: AsStrip = False,
     draw_into: DrawInto = None,
     as_json: AsJson = False,
 ) -> None:
@@ -40,13 +45,16 @@ def find(
     from sortd.settings.files import load_recipe
     from sortd.teaching import classify as looking
     from sortd.teaching.drawings import DrawingFolder
+    from sortd.teaching.strips import find_on_strip
 
-    product = load_recipe(recipe_file).product if recipe_file else "nugget"
-    optics = line_optics(optional_line(line_file))
+    recipe = load_recipe(recipe_file) if recipe_file else None
+    product, optics = recipe.product if recipe else "nugget", line_optics(optional_line(line_file))
+    if recipe and not line_file:
+        optics = replace(optics, mm_per_pixel=recipe.mm_per_pixel)
     photos, notes = looking.photos_in(paths)
     drawings = DrawingFolder(draw_into, paths) if draw_into else None
     print_notes(notes)
-    seen = looking.find(photos, product, optics, drawings)
+    seen = (find_on_strip if as_strip else looking.find)(photos, product, optics, drawings)
     _print_each(seen, _print_found_json if as_json else _print_found)
 
 
@@ -59,6 +67,7 @@ def classify(
     every_piece: Annotated[
         bool, typer.Option("--every-piece", help="Judge all in view, not just the central piece.")
     ] = False,
+    as_strip: AsStrip = False,
     draw_into: DrawInto = None,
     as_json: AsJson = False,
 ) -> None:
@@ -67,13 +76,18 @@ def classify(
     from sortd.teaching import classify as looking
     from sortd.teaching.drawings import DrawingFolder
     from sortd.teaching.mismatches import mismatches
+    from sortd.teaching.strips import classify_on_strip
 
     line = optional_line(line_file)
     sorter = load_sorter(recipe_file, line, pass_name)
     photos, notes = looking.photos_in(paths)
     drawings = DrawingFolder(draw_into, paths) if draw_into else None
     print_notes(notes + mismatches(recipe_file, line))
-    seen = looking.classify(sorter, photos, every_piece, drawings)
+    seen = (
+        classify_on_strip(sorter, photos, drawings)
+        if as_strip
+        else looking.classify(sorter, photos, every_piece, drawings)
+    )
     seen = looking.noting_changes(sorter, seen, print_notes)
     _print_each(seen, _print_judged_json if as_json else _print_judged)
 
@@ -113,12 +127,15 @@ def _print_judged(seen: "SeenPhoto") -> None:
         judged = piece.judgement
         x, y = judged.piece.place.centre
         which = f"{seen.photo} at {x:.0f}, {y:.0f}" if len(seen.pieces) > 1 else seen.photo
+        grade, rule = (judged.slab.grade, judged.slab.rule) if judged.slab else (None, None)
+        why = f"\n  {rule}" if rule else ""
         if judged.reason:
             nearest = f"; nearest {judged.best}, {judged.confidence:.0%}" if judged.best else ""
-            print(f"{which}: rejected ({judged.reason}{nearest})")
+            print(f"{which}: rejected ({judged.reason}{nearest}){why}")
         else:
             lane = judged.lane or "the default lane"
-            print(f"{which}: {judged.class_name} ({judged.confidence:.0%}), to {lane}")
+            name = f"{judged.class_name}, {grade}" if grade else judged.class_name
+            print(f"{which}: {name} ({judged.confidence:.0%}), to {lane}{why}")
     if not seen.pieces:
         print(f"{seen.photo}: no piece")
 
@@ -142,4 +159,14 @@ def _judged_row(seen: "SeenPhoto", piece: "SeenPiece") -> dict[str, Any]:
         "outline": piece.outline.tolist() if is_outlined else None,
         "centre": judged.piece.place.centre if is_outlined else None,
         "lab": piece.lab,
-    }
+    } | _slab_keys(piece)
+
+
+def _slab_keys(piece: "SeenPiece") -> dict[str, Any]:
+    if (slab := piece.judgement.slab) is None:
+        return {}
+    defects = [
+        {"kind": kind, "x": x, "y": y, "width": width, "height": height}
+        for kind, (x, y, width, height) in piece.defects
+    ]
+    return {"defects": defects, "grade": slab.grade, "rule": slab.rule}

@@ -34,6 +34,9 @@ def teach(
     max_error: Annotated[
         str | None, typer.Option(metavar="5%", help="The share of sorted pieces that may be wrong.")
     ] = None,
+    mm_per_pixel: Annotated[
+        str | None, typer.Option(metavar="0.25", help="The photos' scale, if no line gives it.")
+    ] = None,
     add_lanes: Annotated[
         bool, typer.Option("--add-lanes", help="Give new classes free gates, and drop those gone.")
     ] = False,
@@ -49,7 +52,12 @@ def teach(
     from sortd.teaching import teach as teaching
     from sortd.teaching.forecast import forecast_of
 
-    choices = {"product": product, "method": method, "max_error": max_error}
+    choices = {
+        "product": product,
+        "method": method,
+        "max_error": max_error,
+        "mm_per_pixel": mm_per_pixel,
+    }
     taught = teaching.teach(
         recipe_file, photos, choices, optional_line(line_file), pass_name, add_lanes
     )

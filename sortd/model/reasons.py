@@ -45,7 +45,19 @@ class Reason(StrEnum):
         "two-toned",
         Fate.REJECTED,
         "Two tones",
-        "A slab's sides differ in tone. Only `auto` sees this.",
+        "A slab changes tone, along or across.",
+    )
+    DEFECT = (
+        "defect",
+        Fate.REJECTED,
+        "Has a defect",
+        "A slab keeps to no grade, or has a plain defect that the references lack.",
+    )
+    OFF_TONE = (
+        "off-tone",
+        Fate.REJECTED,
+        "Off its tone",
+        "A slab is outside the ΔE of the tone that the recipe states.",
     )
     UNCERTAIN = (
         "uncertain",
@@ -145,5 +157,12 @@ REASONS = {reason.value: reason for reason in Reason}  # by the code that record
 CROWDING = frozenset(reason for reason in Reason if reason.fate is Fate.CROWDED)
 # The other rejections are of pictures with no whole piece in them, which teach nothing.
 TEACHABLE = frozenset(
-    {Reason.UNCERTAIN, Reason.FOREIGN, Reason.TWO_TONED, Reason.TOO_SMALL, Reason.TOO_LARGE}
+    {
+        Reason.UNCERTAIN,
+        Reason.FOREIGN,
+        Reason.TWO_TONED,
+        Reason.DEFECT,
+        Reason.TOO_SMALL,
+        Reason.TOO_LARGE,
+    }
 )

@@ -17,6 +17,7 @@ from sortd.recipes.models import (
     read_model,
     reading,
 )
+from sortd.recipes.slabs import viewer_and_grader
 from sortd.settings.files import load_recipe
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
@@ -25,7 +26,7 @@ from sortd.vision.imaging.optics import Optics, flat_field_of
 from sortd.vision.methods.good_pieces import with_good_class
 from sortd.vision.methods.registry import Method, method_named
 from sortd.vision.segment.cutout import CutOut
-from sortd.vision.sorter import Sorter
+from sortd.vision.sorter import SlabRules, Sorter
 
 _TRIAL_PX = 64
 
@@ -39,10 +40,10 @@ def load_sorter(
     model = load_model(recipe, path)
     with reading(path):
         sorter = make_sorter(recipe, model, line, pass_name)
-    if sorter.plan.needs_size and sorter.optics.mm_per_pixel is None:
+    if (sorter.plan.needs_size or recipe.grades) and sorter.optics.mm_per_pixel is None:
         raise InputError(
             "the recipe sorts by size, and the photos' scale is not known",
-            "give the line file with --line, for its camera.mm_per_pixel",
+            "give the line file with --line, or the photos' mm_per_pixel in the recipe",
             str(recipe_path),
         )
     return sorter
@@ -52,7 +53,11 @@ def load_model(recipe: Recipe, path: Path) -> Model:
     """Raises InputError unless the model still matches the recipe and this release's method."""
     model = read_model(path)
     check_model_on_recipe(model.header, recipe)
-    return usable(model, path)
+    usable(model, path)
+    if recipe.grades:
+        with reading(path):
+            viewer_and_grader(recipe, model)
+    return model
 
 
 def usable(model: Model, path: Path) -> Model:
@@ -88,6 +93,8 @@ def make_sorter(
 ) -> Sorter:
     header, method = model.header, method_as_taught(model.header)
     optics = _optics_for(model, line)
+    if line is None and recipe.mm_per_pixel:
+        optics = replace(optics, mm_per_pixel=recipe.mm_per_pixel)
     plan = make_plan(recipe, model, pass_name, optics.mm_per_pixel)
     sorter = Sorter(method, method.classifier(model.learned), plan, optics)
     sorter.reference_patch = line.camera.reference_patch if line else None
@@ -96,6 +103,16 @@ def make_sorter(
     if header.belt_colour and patch == header.taught_under.get("reference_patch"):
         blue, green, red = header.belt_colour
         sorter.taught_belt_colour = (blue, green, red)
+    if header.product == "slab":
+        belt_colour = None if patch else sorter.taught_belt_colour
+        plans: dict[str | None, LanePlan] = {
+            name: make_plan(
+                recipe.in_grade(name, header.classes, pass_name), model, None, optics.mm_per_pixel
+            )
+            for name, grade in recipe.grades.items()
+            if grade.lanes
+        }
+        sorter.slabs = SlabRules(*viewer_and_grader(recipe, model, belt_colour), plans)
     return sorter
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sortd.settings.line import Line
 from sortd.settings.mistakes import Keys
 from sortd.settings.recipe import Recipe
-from sortd.settings.section import key_of
+from sortd.settings.section import DEFAULT_LANE, key_of
 from sortd.settings.units import GAIN, TIME, Quantity
 
 
@@ -54,6 +54,9 @@ def check_recipe_on_classes(recipe: Recipe, classes: Sequence[str]) -> None:
         recipe.routes(classes, pass_name)
     recipe.favours(classes)
     recipe.shares(classes)
+    recipe.stated_tones(classes)
+    for grade in recipe.grades:
+        recipe.in_grade(grade, classes)
     recipe.good_class(classes)
 
 
@@ -63,6 +66,9 @@ def _named_gates(recipe: Recipe) -> Iterator[tuple[Keys, str]]:
             yield from (((*keys, name), band.gate) for band in route if band.gate)
     if recipe.reject_gate:
         yield ("rejects",), recipe.reject_gate
+    for grade, rules in recipe.grades.items():
+        lanes_taken = ((name, lane) for name, lane in rules.lanes.items() if lane != DEFAULT_LANE)
+        yield from ((("grades", grade, "lanes", name), lane) for name, lane in lanes_taken)
     yield from ((("lane_errors", gate), gate) for gate in recipe.lane_errors)
     yield from ((("strokes", gate), gate) for gate in recipe.strokes_s)
 

@@ -19,7 +19,9 @@ from sortd.settings.section import (
     distinct_names,
     setting,
 )
+from sortd.settings.slabs import Grade, StatedTone
 from sortd.settings.units import (
+    NUMBER,
     SHARE,
     WHOLE_NUMBER,
     Number,
@@ -97,6 +99,9 @@ class Recipe(SettingsFile):
         examples=sorted({*method_names("nugget"), *method_names("slab")}),
     )
     photos: FilePath | None = setting("The folder to teach from: a sub-folder a class.", None)
+    mm_per_pixel: Annotated[float, NUMBER, within(NUMBER, 0.001, 10)] | None = setting(
+        "The photos' scale, where no line file gives it.", None
+    )
     max_error: ErrorLimit = setting("The share of sorted pieces that may be wrong.", 0.05)
     good: Name | None = setting("The class to keep: whatever differs from it is rejected.", None)
     max_loss: ErrorLimit = setting("The share of the good class that this may cost.", 0.05)
@@ -119,6 +124,12 @@ class Recipe(SettingsFile):
         "Named lane maps over the same model, for sorting in several runs.", {}
     )
     size: SizeLimits = setting("Limits on a piece's size.", {})
+    grades: Annotated[dict[Name, Grade], distinct_names(folded)] = setting(
+        "For slabs, from the best: each gets the first whose rules it keeps, or is rejected.", {}
+    )
+    tones: Annotated[dict[Name, StatedTone], distinct_names(folded)] = setting(
+        "For slabs, by class: a colour that takes the place of its photos'.", {}
+    )
     borderline: Literal["reject", "nearest"] = setting(
         "Whether a piece between two classes rides on, or goes to the nearer.", "reject"
     )
@@ -143,6 +154,13 @@ class Recipe(SettingsFile):
     @property
     def reject_gate(self) -> str | None:
         return None if self.rejects == DEFAULT_LANE else self.rejects
+
+    @model_validator(mode="after")
+    def _only_slabs_have_grades_and_tones(self) -> Self:
+        for key in ("grades", "tones"):
+            if getattr(self, key) and self.product != "slab":
+                raise Mistake(f"only slabs have {key}", f'delete "{key}"', (key,))
+        return self
 
     def lane_maps(self) -> dict[Keys, LaneMap]:
         """`lanes` and every pass, each under the keys that lead to it in the file."""
@@ -183,6 +201,19 @@ class Recipe(SettingsFile):
     def favours(self, classes: Sequence[str]) -> dict[str, float]:
         """`favour`, under the model's own spelling of each class."""
         return {self._class(name, classes, ("favour",)): by for name, by in self.favour.items()}
+
+    def stated_tones(self, classes: Sequence[str]) -> dict[str, StatedTone]:
+        """`tones`, under the model's own spelling of each class."""
+        return {self._class(name, classes, ("tones",)): tone for name, tone in self.tones.items()}
+
+    def in_grade(self, grade: str, classes: Sequence[str], pass_name: str | None = None) -> Self:
+        """The recipe as it is for slabs of one grade, in one pass."""
+        own = {
+            self._class(name, classes, ("grades", grade, "lanes")): (Band(lane=lane),)
+            for name, lane in self.grades[grade].lanes.items()
+        }
+        lanes = self.routes(classes, pass_name) | own
+        return self.model_copy(update={"lanes": lanes, "passes": {}})
 
     def good_class(self, classes: Sequence[str]) -> str | None:
         """`good`, in the model's own spelling."""

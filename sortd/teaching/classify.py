@@ -31,8 +31,32 @@ class SeenPiece(NamedTuple):
 
     @property
     def lab(self) -> list[float] | None:
+        if slab := self.judgement.slab:
+            return list(slab.lab)
         piece = self.judgement.piece
         return mean_lab(piece).round(2).tolist() if isinstance(piece, CutOut) else None
+
+    @property
+    def defects(self) -> list[tuple[str, tuple[int, int, int, int]]]:
+        """Each one's kind and box."""
+        slab, placing = self.judgement.slab, self.judgement.placing
+        if not (slab and placing):
+            return []
+        return [(defect.kind, placing.box_of(defect)) for defect in slab.defects]
+
+    def drawn(self, top_px: int = 0) -> list[DrawnOutline]:
+        judged, outlines = self.judgement, []
+        if len(self.outline):
+            grade = judged.slab and judged.slab.grade
+            caption = judged.reason or ", ".join(filter(None, (judged.class_name, grade)))
+            outlines.append(DrawnOutline(self.outline, bool(judged.reason), caption))
+        for kind, (x, y, width, height) in self.defects:
+            corners = np.array([(0, 0), (width, 0), (width, height), (0, height)]) + np.array(
+                [x, y]
+            )
+            outlines.append(DrawnOutline(corners, True, kind, is_defect=True))
+        shift = np.array([0, top_px])
+        return [each._replace(points=(each.points - shift).astype(np.int32)) for each in outlines]
 
 
 class SeenPhoto(NamedTuple):
@@ -123,10 +147,5 @@ def _seen(
     vision_s = time.thread_time() - started_s
     pieces = [SeenPiece(judged, outline_px(judged.piece, frame)) for judged in judgements]
     if drawings:
-        outlines = [
-            DrawnOutline(outline, bool(judged.reason), judged.reason or judged.class_name)
-            for judged, outline in pieces
-            if len(outline)
-        ]
-        drawings.draw(photo, frame, outlines)
+        drawings.draw(photo, frame, [outline for piece in pieces for outline in piece.drawn()])
     return SeenPhoto(photo, pieces, vision_s)

@@ -19,6 +19,7 @@ class DrawnOutline(NamedTuple):
     points: Array
     is_rejected: bool
     caption: str | None
+    is_defect: bool = False  # its caption then stands above it, and hides nothing
 
 
 class DrawingFolder:
@@ -49,12 +50,17 @@ class DrawingFolder:
 
 def _drawn(frame: Frame, outlines: Sequence[DrawnOutline]) -> Array:
     bgr = frame.bgr().copy()
-    weight = 1 + max(frame.width, frame.height) // _THIN_LINES_UP_TO_PX
-    for points, is_rejected, _ in outlines:
+    weight = (
+        1
+        + min(max(frame.width, frame.height), 2 * min(frame.width, frame.height))
+        // _THIN_LINES_UP_TO_PX
+    )
+    for points, is_rejected, *_ in outlines:
         cv2.polylines(bgr, [points], True, _RED if is_rejected else _GREEN, weight, cv2.LINE_AA)
-    for points, _, caption in outlines:
-        if caption:
-            _write(bgr, caption, points.mean(axis=0).tolist(), weight)
+    for points, _, caption, is_defect in outlines:
+        x, y = points.mean(axis=0).tolist()
+        if caption and points[:, 1].max() >= 0 and points[:, 1].min() < len(bgr):
+            _write(bgr, caption, (x, points[:, 1].min() - 10 * weight if is_defect else y), weight)
     return bgr
 
 

@@ -105,7 +105,8 @@ def _on_new_photos(
     labels, notes = _labels_in_model(folder, plan.classes)
     taught_prints, describe = model.teaching["fingerprints"], sorter.method.describe
     alike = partial(fingerprint, format_1=are_format_1(taught_prints))
-    pieces = describe_photos(folder, recipe.product, describe, sorter.optics, fingerprint=alike)
+    viewer, grader = sorter.slabs[:2] if sorter.slabs else (None, None)
+    pieces = describe_photos(folder, recipe.product, describe, sorter.optics, None, alike, viewer)
     taught = copies(pieces.fingerprints, taught_prints)[:, 0]
     new = np.flatnonzero(~np.isin(pieces.groups, pieces.groups[taught]))
     if not len(new) and folder.digest() == model.header.photos_digest:
@@ -122,7 +123,7 @@ def _on_new_photos(
         notes.append(f"{left_out} photos show pieces that were taught, and are left out")
     pieces = replace(pieces, labels=np.array(labels)[pieces.labels])
     every_class = np.arange(len(plan.classes))
-    scored = score_pieces(sorter.classifier, pieces, new, every_class, len(every_class))
+    scored = score_pieces(sorter.classifier, pieces, new, every_class, len(every_class), grader)
     plan.mm_per_pixel = sorter.optics.mm_per_pixel  # these photos' scale, not the taught ones'
     card = Scorecard(mark(plan, scored), len(pieces.unusable))
     known = scored[scored.labels != NEVER_TAUGHT]

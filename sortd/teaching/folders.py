@@ -5,14 +5,16 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
 from sortd.model.errors import InputError
+from sortd.model.slabs import CLEAR_KINDS
 from sortd.photos.files import SUFFIXES
 from sortd.settings.mistakes import folded
 from sortd.teaching.groups import read_groups
+from sortd.teaching.marks import PhotoMark, read_marks
 
 MAX_PHOTOS = 100_000
 MAX_CLASSES = 250
@@ -34,15 +36,18 @@ class PhotoFolder:
     labels: list[int]  # indices into `classes`
     groups: list[str | None]  # from groups.csv
     notes: list[str]  # what was passed over
+    marks: dict[str, list[PhotoMark]] = field(default_factory=dict)  # by photo
 
     @property
     def paths(self) -> list[Path]:
         return [self.root / photo for photo in self.photos]
 
     def digest(self) -> str:
-        """Changes when a photo comes, goes, moves or is regrouped, but not when all are copied."""
+        """Changes when a photo comes, goes, moves, is regrouped or marked, but not by copying."""
         sizes = [path.stat().st_size for path in self.paths]
-        listing = list(zip(self.photos, sizes, self.groups, strict=True))
+        listing: list[object] = list(zip(self.photos, sizes, self.groups, strict=True))
+        marks = ((photo, *mark[:2]) for photo, own in self.marks.items() for mark in own)
+        listing += sorted(mark for mark in marks if mark[1] not in CLEAR_KINDS)
         return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
@@ -71,7 +76,9 @@ def read_folder(root: Path) -> PhotoFolder:
         )
     groups, group_notes = read_groups(root, names)
     labels = [classes.index(name) for name in class_names]
-    return PhotoFolder(root, classes, names, labels, groups, notes + group_notes)
+    return PhotoFolder(
+        root, classes, names, labels, groups, notes + group_notes, read_marks(root, names)
+    )
 
 
 def _check_classes(root: Path, classes: list[str], notes: list[str]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sortd.recipes.conditions import conditions
 from sortd.recipes.models import Header, Model
+from sortd.recipes.slabs import for_model, viewer_and_grader
 from sortd.recipes.sorters import line_optics
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
@@ -17,12 +18,14 @@ from sortd.teaching.folders import PhotoFolder
 from sortd.teaching.groups import groups_file
 from sortd.teaching.pieces import Pieces, describe_photos
 from sortd.teaching.repeats import repeated_pieces
+from sortd.teaching.slabs import learn_slabs_whole, references_among, view_slabs
 from sortd.vision.decide.lanes import ScoredPhotos
 from sortd.vision.imaging.compiled import Array, Arrays
 from sortd.vision.methods.classifier import Classifier
 from sortd.vision.methods.folds import Split, assign_folds, splits
 from sortd.vision.methods.good_pieces import with_good_class
 from sortd.vision.methods.registry import Method, method_named
+from sortd.vision.slabs.grading import Grader
 from sortd.vision.sorter import score
 
 _FEW_DEFECTS = 30  # photos
@@ -33,7 +36,13 @@ def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple
     method, optics = method_named(recipe.method, recipe.product), line_optics(line)
     patch = line.camera.reference_patch if line else None
     digest = folder.digest()
-    pieces = describe_photos(folder, recipe.product, method.study, optics, patch)
+    stated_scale = {"mm_per_pixel": recipe.mm_per_pixel} if recipe.mm_per_pixel else {}
+    optics = replace(optics, mm_per_pixel=recipe.mm_per_pixel or optics.mm_per_pixel)
+    describe = partial(describe_photos, folder, recipe.product, method.study, optics, patch)
+    if recipe.product == "slab":
+        pieces, viewer = view_slabs(lambda viewer: describe(viewer=viewer), optics.mm_per_pixel)
+    else:
+        pieces, viewer = describe(), None
     pieces.check_teachable()
     pieces = pieces.studied(pieces.features)
     repeats = _guessed_repeats(pieces)
@@ -52,14 +61,18 @@ def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple
         unusable_photos=len(pieces.unusable),
         photos_digest=digest,
         belt_colour=pieces.belt_colour,
-        taught_under=conditions(recipe, line),
+        taught_under=conditions(recipe, line) | stated_scale,
         good=good,
         repeats_guessed=bool(len(repeats)),
     )
     teaching = {"fingerprints": pieces.fingerprints, "folds": folds}
     if optics.flat_field is not None:
         teaching["flat_field"] = optics.flat_field
-    return Model(header, learned, held_out, teaching), pieces.notes
+    whole_slabs, notes = learn_slabs_whole(pieces, viewer) if viewer else ({}, [])
+    model = Model(header, learned, held_out, teaching | for_model(whole_slabs))
+    if viewer:
+        viewer_and_grader(recipe, model)  # refuses a grade that names a kind which has no marks
+    return model, pieces.notes + notes
 
 
 def _dominant_class(pieces: Pieces) -> str | None:
@@ -82,7 +95,9 @@ def run_split(method: Method, pieces: Pieces, split: Split) -> tuple[Arrays, Sco
     features, labels = [pieces.features[row] for row in taught], pieces.labels[taught]
     variants = [pieces.variants[row] for row in taught] if pieces.variants else None
     learned = method.learn(features, labels, pieces.groups[taught], variants=variants)
-    return learned, score_pieces(method.classifier(learned), pieces, tested, np.unique(labels))
+    grader = Grader(references_among(pieces, taught)) if pieces.slabs else None
+    classifier = method.classifier(learned)
+    return learned, score_pieces(classifier, pieces, tested, np.unique(labels), grader=grader)
 
 
 def learn_and_test(method: Method, pieces: Pieces) -> tuple[Arrays, Arrays, Array]:
@@ -97,12 +112,27 @@ def learn_and_test(method: Method, pieces: Pieces) -> tuple[Arrays, Arrays, Arra
 
 
 def score_pieces(
-    classifier: Classifier, pieces: Pieces, rows: Array, taught_labels: Array, classes: int = 0
+    classifier: Classifier,
+    pieces: Pieces,
+    rows: Array,
+    taught_labels: Array,
+    classes: int = 0,
+    grader: Grader | None = None,
 ) -> ScoredPhotos:
     """A class that the classifier was not taught scores 0."""
     scored = [score(classifier, pieces.features[row]) for row in rows]
     scores = np.zeros((len(rows), classes or len(pieces.folder.classes)))
     scores[:, taught_labels] = np.reshape([s.scores for s in scored], (-1, len(taught_labels)))
+    if grader:
+        scored = [
+            grader.grade(
+                piece._replace(scores=its_scores),
+                pieces.slabs[row].seen.survey,
+                pieces.slabs[row].is_strip,
+            ).scored
+            for piece, its_scores, row in zip(scored, scores, rows, strict=True)
+        ]
+        scores = np.reshape([piece.scores for piece in scored], scores.shape)
     return ScoredPhotos(
         pieces.photos[rows],
         pieces.labels[rows],
@@ -111,4 +141,5 @@ def score_pieces(
         np.array([piece.strangeness for piece in scored], float),
         np.array([piece.two_toned for piece in scored], bool),
         pieces.size_px[rows],
+        np.array([piece.flaw or "" for piece in scored], str),
     )

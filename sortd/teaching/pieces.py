@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,9 +17,11 @@ from sortd.teaching import duplicates
 from sortd.teaching.cores import on_every_core
 from sortd.teaching.duplicates import copies, merge_groups
 from sortd.teaching.folders import PhotoFolder
+from sortd.teaching.marks import PhotoMark
 from sortd.vision.imaging.compiled import Array, Colour
 from sortd.vision.imaging.optics import Optics
 from sortd.vision.segment.cutout import CutOut, Rejection, cut_out
+from sortd.vision.slabs.viewer import PicturedSlab, SlabViewer
 from sortd.vision.sorter import light_colour
 
 _WORTH_PROCESSES = 3000  # photos
@@ -31,6 +33,7 @@ class _Piece(NamedTuple):
     size_px: float
     fingerprint: Array
     belt_colour: Colour | None
+    slab: PicturedSlab | None
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Pieces:
     unusable: dict[str, str]  # the other photos, each with its reason
     notes: list[str]
     variants: list[list[Array]] | None = None  # the features of altered pictures, to learn from
+    slabs: list[PicturedSlab] = field(default_factory=list)  # if they were viewed whole
 
     @property
     def counts(self) -> list[int]:
@@ -76,6 +80,7 @@ def describe_photos(
     optics: Optics,
     patch: Region | None = None,
     fingerprint: Callable[[CutOut], Array] = duplicates.fingerprint,
+    viewer: SlabViewer | None = None,
 ) -> Pieces:
     look = partial(
         _look,
@@ -84,9 +89,11 @@ def describe_photos(
         optics=optics,
         patch=patch,
         fingerprint=fingerprint,
+        viewer=viewer,
     )
     many = len(folder.photos) > _WORTH_PROCESSES
-    seen = list(on_every_core(look, folder.paths, "Reading photos", processes=many))
+    marked = [(folder.root / photo, folder.marks.get(photo, [])) for photo in folder.photos]
+    seen = list(on_every_core(look, marked, "Reading photos", processes=many))
     unusable = {folder.photos[row]: why for row, why in enumerate(seen) if isinstance(why, str)}
     rows = np.array([row for row, piece in enumerate(seen) if isinstance(piece, _Piece)], int)
     pieces = [piece for piece in seen if isinstance(piece, _Piece)]
@@ -112,24 +119,37 @@ def describe_photos(
         np.median(colours, axis=0).tolist() if colours else None,
         unusable,
         folder.notes + _notes(unusable, photos[pairs], labels[pairs]),
+        slabs=[piece.slab for piece in pieces if piece.slab],
     )
 
 
 def _look(
-    path: Path,
+    photo: tuple[Path, list[PhotoMark]],
     product: str,
     describe: Callable[[CutOut], Any],
     optics: Optics,
     patch: Region | None,
     fingerprint: Callable[[CutOut], Array],
+    viewer: SlabViewer | None,
 ) -> _Piece | str:
+    path, marks = photo
     frame = read_photo(path)
-    piece = cut_out(frame, product, optics)
+    for mark in marks:
+        mark.check_within(frame.width, frame.height)
+    found = viewer.slab_of(frame, describe, optics) if viewer else cut_out(frame, product, optics)
+    slab = found if isinstance(found, PicturedSlab) else None
+    piece = found.seen.piece if isinstance(found, PicturedSlab) else found
     if isinstance(piece, Rejection):
         return piece.reason.value
     outline_px = piece.outline * np.array([frame.width, frame.height], np.float32)
     size_px = max(cv2.minAreaRect(outline_px)[1]) + piece.scale
-    return _Piece(describe(piece), size_px, fingerprint(piece), light_colour(frame, piece, patch))
+    features, light = (
+        slab.seen.features if slab else describe(piece),
+        light_colour(frame, piece, patch),
+    )
+    return _Piece(
+        features, size_px, fingerprint(piece), light, slab and slab.without_pixels(bool(marks))
+    )
 
 
 def _notes(unusable: dict[str, str], copied: Array, copied_labels: Array) -> list[str]:

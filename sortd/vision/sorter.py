@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sortd.model.reasons import Reason
+from sortd.model.slabs import SlabReport
 from sortd.settings.camera import Region
 from sortd.vision.decide.lanes import LanePlan, Scored
 from sortd.vision.imaging.compiled import Array, Colour
@@ -16,6 +17,9 @@ from sortd.vision.methods.classifier import Classifier
 from sortd.vision.methods.registry import Method
 from sortd.vision.segment.cutout import CutOut, Rejection, Scene, cut_out, cut_out_all
 from sortd.vision.segment.watershed import cut_along_valleys
+from sortd.vision.slabs.grading import Grader, report_on
+from sortd.vision.slabs.scanner import SeenSlab
+from sortd.vision.slabs.viewer import PicturedSlab, SlabPlacing, SlabViewer, is_long
 
 
 class Judgement(NamedTuple):
@@ -27,6 +31,9 @@ class Judgement(NamedTuple):
     confidence: float = 0.0
     lane: str | None = None  # None for the default lane
     scored: Scored | None = None  # for deciding again under another `LanePlan`
+    slab: SlabReport | None = None
+    thumbnail: Array | None = None  # of a whole slab, with its leading end on top
+    placing: SlabPlacing | None = None  # of a slab that lies in one picture
 
     @property
     def length_mm(self) -> float | None:
@@ -42,6 +49,12 @@ class JudgedScene(NamedTuple):
     belt_colour: Colour | None  # the reference patch's, if the line has one
 
 
+class SlabRules(NamedTuple):
+    viewer: SlabViewer
+    grader: Grader
+    plans: dict[str | None, LanePlan]  # of the grades that have lanes of their own
+
+
 @dataclass
 class Sorter:
     method: Method
@@ -50,6 +63,7 @@ class Sorter:
     optics: Optics
     taught_belt_colour: Colour | None = None
     reference_patch: Region | None = None
+    slabs: SlabRules | None = None
 
     @property
     def gains(self) -> Colour | None:
@@ -61,34 +75,81 @@ class Sorter:
 
     def judge(self, frame: Frame) -> Judgement:
         """The piece that a photo is of."""
+        if self.slabs and self.slabs.viewer.reads_as_strip(frame):
+            judgements, light = self._along(frame, self.slabs.viewer)
+            nothing = Judgement(Rejection(Reason.NO_PIECE), light, Reason.NO_PIECE)
+            return judgements[0] if judgements else nothing
         piece = cut_out(frame, self.method.product, self.optics)
-        return self._judged(piece, light_colour(frame, piece, self.reference_patch))
+        return self._judged(frame, piece, light_colour(frame, piece, self.reference_patch))
 
     def judge_all(self, frame: Frame) -> JudgedScene:
         """Every outline in the frame. Only whole pieces are described."""
+        if self.slabs and self.slabs.viewer.reads_as_strip(frame):
+            return self._along(frame, self.slabs.viewer)
         scene = cut_out_all(frame, self.method.product, self.optics)
         light = light_colour(frame, scene, self.reference_patch)
-        return JudgedScene([self._judged(piece, light) for piece in scene.pieces], light)
+        return JudgedScene([self._judged(frame, piece, light) for piece in scene.pieces], light)
+
+    def judge_slab(self, seen: SeenSlab, is_strip: bool = True) -> Judgement:
+        piece, features, survey = seen
+        judged = outlined_slab(seen)
+        if isinstance(piece, Rejection) or not self.slabs:
+            return judged
+        scored = score(self.classifier, features, piece.size_mm)
+        scored, report = self.slabs.grader.grade(scored, survey, is_strip)
+        plan = self.slabs.plans.get(report.grade, self.plan)
+        return _decided(judged._replace(slab=report), scored, plan)
+
+    def judge_pictured(self, slab: PicturedSlab) -> Judgement:
+        return self.judge_slab(slab.seen, slab.is_strip)._replace(placing=slab.placing)
 
     def warm(self, like: Frame) -> None:
         """Compiles or loads all that a frame of this kind needs, so that no piece waits for it."""
         self.judge(warming_frame(like))
 
-    def _judged(self, piece: CutOut | Rejection, light: Colour | None) -> Judgement:
+    def _judged(self, frame: Frame, piece: CutOut | Rejection, light: Colour | None) -> Judgement:
+        if isinstance(piece, CutOut) and self.slabs:
+            slab = self.slabs.viewer.in_picture(frame, piece, self.method.describe)
+            if isinstance(slab, PicturedSlab):
+                return self.judge_pictured(slab)._replace(belt_colour=light)
+            piece = slab
         if isinstance(piece, Rejection):
             return Judgement(piece=piece, belt_colour=light, reason=piece.reason)
         scored = score(self.classifier, self.method.describe(piece), piece.size_mm)
-        name, best, _, confidence, doubt = decision = self.plan.decide(scored)
-        return Judgement(
-            piece=piece,
-            belt_colour=light,
-            reason=doubt,
-            class_name=name,
-            best=best,
-            confidence=confidence,
-            lane=decision.lane,
-            scored=scored,
-        )
+        return _decided(Judgement(piece, light, None), scored, self.plan)
+
+    def _along(self, frame: Frame, viewer: SlabViewer) -> JudgedScene:
+        if not viewer.grain_step:
+            # The model does not say how it was taught, and it may have been on such pictures.
+            piece = cut_out(frame, "slab", self.optics)
+            whole = self._judged(frame, piece, light_colour(frame, piece, self.reference_patch))
+            if whole.scored and whole.scored.strangeness <= self.plan.foreign_limit:
+                return JudgedScene([whole], whole.belt_colour)
+        slabs = viewer.along_picture(frame, self.method.describe, self.optics)
+        largest = slabs[0].seen.piece if slabs else Rejection(Reason.NO_PIECE)
+        light = light_colour(frame, largest, self.reference_patch)
+        judgements = [self.judge_pictured(slab)._replace(belt_colour=light) for slab in slabs]
+        return JudgedScene(judgements, light)
+
+
+def _decided(seen: Judgement, scored: Scored, plan: LanePlan) -> Judgement:
+    name, best, _, confidence, doubt = decision = plan.decide(scored)
+    return seen._replace(
+        reason=doubt,
+        class_name=name,
+        best=best,
+        confidence=confidence,
+        lane=decision.lane,
+        scored=scored,
+    )
+
+
+def outlined_slab(seen: SeenSlab, placing: SlabPlacing | None = None) -> Judgement:
+    """What can be said of a slab with no model."""
+    piece, _, survey = seen
+    reason = piece.reason if isinstance(piece, Rejection) else None
+    judged = Judgement(piece, piece.belt_colour, reason)
+    return judged._replace(slab=report_on(survey), thumbnail=survey.thumbnail, placing=placing)
 
 
 def warming_frame(like: Frame) -> Frame:
@@ -105,6 +166,9 @@ def warming_frame(like: Frame) -> Frame:
 
 def outline_all(frame: Frame, product: str, optics: Optics) -> list[Judgement]:
     """What can be said with no model: where each piece is, and whether it is whole and alone."""
+    if product == "slab" and is_long(frame):
+        slabs = SlabViewer().along_picture(frame, None, optics)
+        return [outlined_slab(slab.seen, slab.placing) for slab in slabs]
     scene = cut_out_all(frame, product, optics)
     return [
         Judgement(piece, scene.belt_colour, piece.reason if isinstance(piece, Rejection) else None)

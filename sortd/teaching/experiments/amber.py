@@ -115,7 +115,7 @@ def _run(described: Described, job: tuple[Variant, Split]) -> tuple[Array, list[
         return run_split(method_named(variant.name, "nugget"), pieces, job[1])[1].scores, []
 
     features, owners = _stacked(pieces, taught, variant.columns)
-    rows = voters.Rows(features, pieces.labels[taught][owners], pieces.groups[taught][owners])
+    rows = voters.RingRows(features, pieces.labels[taught][owners], pieces.groups[taught][owners])
     models = variant.voters(rows.at_most(MOST_ROWS))
     features, owners = _stacked(pieces, tested, variant.columns)
     votes = np.zeros((len(tested), len(pieces.folder.classes)))

@@ -17,26 +17,26 @@ from sortd.vision.methods.rings.learner import half_and_half
 _MOST_ROWS_TO_SELECT_ON = 2000  # selection grows hundreds of trees
 
 
-class Rows(NamedTuple):
+class RingRows(NamedTuple):
     """A row for each region of the pieces to learn from."""
 
     features: Array
     labels: Array
     groups: Array
 
-    def at_most(self, count: int) -> "Rows":
+    def at_most(self, count: int) -> "RingRows":
         chosen = np.sort(np.random.default_rng(0).permutation(len(self.labels))[:count])
-        return Rows(*(column[chosen] for column in self))
+        return RingRows(*(column[chosen] for column in self))
 
 
-Voters = Callable[[Rows], list[Any]]
+Voters = Callable[[RingRows], list[Any]]
 
 
-def tree(rows: Rows) -> list[Any]:
+def tree(rows: RingRows) -> list[Any]:
     return [_tree().fit(rows.features, rows.labels)]
 
 
-def pruned_tree(rows: Rows) -> list[Any]:
+def pruned_tree(rows: RingRows) -> list[Any]:
     """Cost-complexity pruning, as far as an inner cross-validation finds best."""
     if not (inner := list(splits(assign_folds(rows.labels, rows.groups)))):
         return tree(rows)
@@ -45,7 +45,7 @@ def pruned_tree(rows: Rows) -> list[Any]:
     return [search.fit(rows.features, rows.labels)]
 
 
-def tree_on_selected_features(rows: Rows) -> list[Any]:
+def tree_on_selected_features(rows: RingRows) -> list[Any]:
     """Features are added one by one while an inner cross-validation improves."""
     some = rows.at_most(_MOST_ROWS_TO_SELECT_ON)
     if not (inner := list(splits(assign_folds(some.labels, some.groups)))):
@@ -56,11 +56,11 @@ def tree_on_selected_features(rows: Rows) -> list[Any]:
     return [make_pipeline(selector, grown)]
 
 
-def half_and_half_trees(rows: Rows) -> list[Any]:
+def half_and_half_trees(rows: RingRows) -> list[Any]:
     return half_and_half(rows.features, rows.labels, seed=0)
 
 
-def random_forest(rows: Rows) -> list[Any]:
+def random_forest(rows: RingRows) -> list[Any]:
     return [RandomForestClassifier(random_state=0).fit(rows.features, rows.labels)]
 
 

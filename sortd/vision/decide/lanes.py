@@ -2,12 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from sortd.model.reasons import Reason
+from sortd.model.reasons import REASONS, Reason
 from sortd.settings.recipe import Recipe, gate_for
 from sortd.vision.decide.changed_pictures import UsualStrangeness
 from sortd.vision.decide.good_limit import GoodLimit
@@ -24,6 +24,7 @@ class Scored(NamedTuple):
     strangeness: float
     two_toned: bool
     size_mm: float | None
+    flaw: Reason | None = None  # of a slab that has been graded
 
 
 @dataclass(frozen=True)
@@ -37,17 +38,26 @@ class ScoredPhotos:
     strangeness: Array
     two_toned: Array
     size_px: Array
+    flaws: Array = field(default_factory=lambda: np.empty(0, str))  # a reason's code, or ""
+
+    def __post_init__(self) -> None:
+        if not len(self.flaws):
+            object.__setattr__(self, "flaws", np.full(len(self), ""))
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, rows: Array) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return type(self)(*(getattr(self, each.name)[rows] for each in fields(self)))
 
     def each(self, mm_per_pixel: float | None) -> Iterator[Scored]:
         columns = self.strangeness.tolist(), self.two_toned.tolist(), self.size_px.tolist()
-        for scores, strangeness, two_toned, size_px in zip(self.scores, *columns, strict=True):
-            yield Scored(scores, strangeness, two_toned, mm_per_pixel and size_px * mm_per_pixel)
+        flaws = map(REASONS.get, self.flaws.tolist())
+        for scores, flaw, strangeness, two_toned, size_px in zip(
+            self.scores, flaws, *columns, strict=True
+        ):
+            size_mm = mm_per_pixel and size_px * mm_per_pixel
+            yield Scored(scores, strangeness, two_toned, size_mm, flaw)
 
 
 class Decision(NamedTuple):
@@ -131,6 +141,8 @@ class LanePlan:
             return Reason.TOO_SMALL if piece.size_mm < self._min_mm else Reason.TOO_LARGE
         if piece.two_toned:
             return Reason.TWO_TONED
+        if piece.flaw:
+            return piece.flaw
         if self._good_limit and piece.scores.argmax() == self._good_limit.label:
             return (
                 None if self._good_limit.admits(piece.scores, piece.strangeness) else Reason.FOREIGN

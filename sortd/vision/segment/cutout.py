@@ -25,6 +25,7 @@ __all__ = [
     "Scene",
     "cut_out",
     "cut_out_all",
+    "outline_in",
     "outline_px",
 ]
 
@@ -113,10 +114,14 @@ def cut_out(frame: Frame, product: str, optics: Optics = _NO_OPTICS) -> CutOut |
 
 
 def outline_px(piece: CutOut | Rejection, frame: Frame) -> Array:
-    """The outline's corners as whole pixels of the frame, n×2. It is empty for `no-piece`."""
+    return outline_in(piece, (frame.width, frame.height))
+
+
+def outline_in(piece: CutOut | Rejection, size_px: tuple[int, int]) -> Array:
+    """The outline's corners as whole pixels of the picture, n×2. It is empty for `no-piece`."""
     if piece.outline is None:
         return np.empty((0, 2), np.int32)
-    points = (piece.outline * (frame.width, frame.height) - 0.5).astype(np.float32)
+    points = (piece.outline * size_px - 0.5).round(1).astype(np.float32)
     corners = cv2.approxPolyDP(points, _OUTLINE_ERROR_PX, closed=True)
     return np.asarray(np.rint(corners[:, 0]), np.int32)
 
