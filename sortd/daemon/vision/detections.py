@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from sortd.devices.camera.shutter import TimedShot
+from sortd.model.reasons import Reason
 from sortd.model.verdicts import Detection, JudgedFrame, Verdict
 from sortd.settings.line import Line
 from sortd.vision.imaging.frame import Frame
@@ -21,7 +23,7 @@ def judged_frame(
     def detection(judged: Judgement) -> Detection:
         place = judged.piece.place
         return Detection(
-            verdict=_verdict(blank, judged),
+            verdict=verdict_on(judged, blank, place.centre),
             start_mm=from_centre_mm(place.start, along),
             end_mm=from_centre_mm(place.end, along),
             centre_mm=from_centre_mm(place.centre, along),
@@ -34,15 +36,39 @@ def judged_frame(
     return JudgedFrame(blank, size_px[along] * mm_per_pixel, tuple(map(detection, judgements)))
 
 
-def _verdict(blank: Verdict, judged: Judgement) -> Verdict:
-    is_judged = judged.reason or judged.class_name
+def blank_verdict(
+    reason: Reason, timed: TimedShot | None = None, recipe_version: str | None = None
+) -> Verdict:
+    return Verdict(
+        frame_id=timed.shot.frame_id if timed else 0,
+        timestamp_ns=(timed.shot.timestamp_ns or 0) if timed else 0,
+        taken=timed.taken if timed else None,
+        arrived_s=timed.shot.arrived_s if timed else 0.0,
+        vision_s=0.0,
+        recipe_version=recipe_version,
+        class_name=None,
+        best=None,
+        confidence=0.0,
+        lane=None,
+        reason=reason,
+        length_mm=None,
+    )
+
+
+def verdict_on(
+    judged: Judgement, blank: Verdict, centre_px: tuple[float, float] | None = None
+) -> Verdict:
+    """A piece that was only outlined keeps the reason of `blank`."""
+    place = judged.piece.place
     return replace(
         blank,
         class_name=judged.class_name,
         best=judged.best,
         confidence=judged.confidence,
         lane=judged.lane,
-        reason=judged.reason if is_judged else blank.reason,
+        reason=judged.reason if judged.reason or judged.class_name else blank.reason,
         length_mm=judged.length_mm,
-        centre_px=judged.piece.place.centre,
+        centre_px=centre_px,
+        slab=judged.slab,
+        in_part=judged.slab is not None and not place.is_clear_of_edges,
     )

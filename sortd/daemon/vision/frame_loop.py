@@ -8,6 +8,7 @@ import structlog
 
 from sortd.daemon.vision.judge import Judge
 from sortd.daemon.vision.picture_sender import PictureSender
+from sortd.daemon.vision.strip_judge import StripAnswer
 from sortd.devices.camera.shutter import Shutter, TimedShot
 from sortd.ipc import messages
 from sortd.ipc.channel import Channel
@@ -16,6 +17,7 @@ from sortd.ipc.set_ups import SetUp
 from sortd.model.alarms import Alarm
 from sortd.model.errors import CameraError
 from sortd.model.reasons import Reason
+from sortd.model.strips import FramePlaced, NewStrip
 
 log = structlog.get_logger()
 
@@ -87,13 +89,15 @@ class FrameLoop:
             self._channel.send(loaded)
         for shot in self._sender.returned():
             self._camera.release(shot)
+        self._end_stray_run()
         if not backlog:
             shutter.poll(time.monotonic())
 
     def _wait_for_frame(self) -> TimedShot | None:
         """Waiting on the camera holds the GIL and hears no message, so it suits quiet times."""
         shutter = self._shutter
-        busy = self._sender.on_loan or self._judge.is_loading or shutter.awaits_frame
+        judge, sender = self._judge, self._sender
+        busy = sender.is_sending or judge.is_loading or judge.awaits_place or shutter.awaits_frame
         if not busy and self._camera.settings.trigger == "hardware":
             return shutter.fetch(IDLE_WAIT_S)
         if (timed := shutter.fetch(0)) is None:
@@ -109,7 +113,7 @@ class FrameLoop:
             taken_s = oldest.taken.latest_s if oldest.taken else oldest.shot.arrived_s
             if taken_s >= too_early_s and stream.free_buffers > stream.buffers // 8:
                 return
-            self._channel.send(self._judge.unjudged(backlog.popleft(), Reason.OVERLOAD))
+            self._send_unjudged(backlog.popleft(), Reason.OVERLOAD)
             self._camera.release(oldest.shot)
             self._shed_frames += 1
             if oldest.is_wanted:
@@ -117,7 +121,12 @@ class FrameLoop:
 
     def _answer(self, timed: TimedShot) -> None:
         answer = None
-        if timed.is_piece:
+        if timed.is_piece and self._judge.joins_pictures:
+            self._send_unjudged(timed, Reason.NO_PIECE)
+            self._pass_on(self._judge.join(timed))
+            if self._judge.light.is_lost:
+                self._judge.look_at_light(timed.shot.frame)
+        elif timed.is_piece:
             answer = self._judge.answer(timed)
             self._channel.send(answer.frame)
             self._judge.correct_light(timed.shot.arrived_s)
@@ -129,6 +138,23 @@ class FrameLoop:
         if not self._sender.offer(timed.shot, answer, is_snapshot, most_on_loan):
             self._camera.release(timed.shot)
 
+    def _send_unjudged(self, timed: TimedShot, reason: Reason) -> None:
+        if not timed.shot.first_line:  # of a line-scan run, only the first block has a pulse
+            self._channel.send(self._judge.unjudged(timed, reason))
+
+    def _pass_on(self, answers: list[StripAnswer]) -> None:
+        for belt, slabs in answers:
+            self._channel.send(belt)
+            self._judge.correct_light(belt.blank.arrived_s)
+            for slab in slabs:
+                self._sender.offer_slab(slab)
+
+    def _end_stray_run(self) -> None:
+        """It revokes every shot, so none may be on loan."""
+        if not self._sender.on_loan and self._judge.take_stray_run(time.monotonic()):
+            self._backlog.clear()
+            self._camera.end_run()
+
     def _obey(self, message: object) -> None:
         match message:
             case messages.TakePicture(snapshot=False):
@@ -138,6 +164,8 @@ class FrameLoop:
                 self._shutter.want_picture()
             case SetUp():
                 self._judge.load(message)
+            case FramePlaced() | NewStrip():
+                self._pass_on(self._judge.place(message))
             case KeepPictures():
                 self._sender.wanted = message
 

@@ -5,17 +5,22 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 import structlog
 
-from sortd.daemon.vision.detections import judged_frame
+from sortd.daemon.vision.detections import blank_verdict, judged_frame
+from sortd.daemon.vision.strip_judge import SlabRecipe, StripAnswer, StripJudge
+from sortd.daemon.vision.strip_places import StripPlaces
+from sortd.daemon.vision.strips import strip_view_mm, warm_strip
 from sortd.devices.camera.camera import Camera
 from sortd.devices.camera.shutter import TimedShot
 from sortd.ipc.messages import SetUpLoaded
 from sortd.ipc.set_ups import SetUp
 from sortd.model.errors import SortdError
 from sortd.model.reasons import Reason
+from sortd.model.strips import FramePlaced, NewStrip, Picturing
 from sortd.model.verdicts import JudgedFrame, Verdict
 from sortd.recipes.sorters import line_optics, load_sorter
 from sortd.settings.line import Line
@@ -30,6 +35,20 @@ CORRECTION_PAUSE_S = 0.05
 LONGEST_NUGGET_MM = 100  # with no recipe to name the product, a line of longer pieces carries slabs
 
 
+_NO_SET_UP = SetUp(0, None)
+
+
+class _Warmed(NamedTuple):
+    sorter: Sorter | None
+    optics: Optics
+    strip_view_mm: float | None
+
+
+class _JoinedPictures(NamedTuple):
+    places: StripPlaces
+    judge: StripJudge
+
+
 class Answer(NamedTuple):
     frame: JudgedFrame
     judgements: list[Judgement]  # one for each detection, with what only pictures need
@@ -41,47 +60,80 @@ class Judge:
         self._next_correction_s = 0.0
         self._line = line
         self._camera = camera
-        self._set_up = SetUp(0, None)
+        self._set_up = _NO_SET_UP
         self._sorter: Sorter | None = None
         self._loader = ThreadPoolExecutor(1, "recipes")
-        self._loading: deque[tuple[SetUp, Future[Sorter | None]]] = deque()
-        self._optics: Optics | None = None  # set once nuggets can be outlined with no recipe
-        self._warming = self._loader.submit(self._warm_outlining, camera.blank_frame({}))
+        self._loading: deque[tuple[SetUp, Future[_Warmed]]] = deque()
+        self._optics: Optics | None = None  # None until the first set-up has been warmed
+        self._carries_slabs = line.belt.longest_piece_mm > LONGEST_NUGGET_MM
+        self._strip: _JoinedPictures | None = None
+        self.load(_NO_SET_UP)
 
     @property
     def is_loading(self) -> bool:
-        return bool(self._loading) or not self._warming.done()
+        return bool(self._loading)
+
+    @property
+    def joins_pictures(self) -> bool:
+        return self._strip is not None
+
+    @property
+    def awaits_place(self) -> bool:
+        return self._strip is not None and self._strip.places.is_waiting
 
     def load(self, set_up: SetUp) -> None:
         """Reads and warms it on another thread, while the present recipe goes on sorting."""
-        self._loading.append((set_up, self._loader.submit(self._warm_sorter, set_up)))
+        self._loading.append((set_up, self._loader.submit(self._warmed, set_up)))
 
-    def take_over(self) -> Iterator[SetUpLoaded]:
+    def take_over(self) -> Iterator[Picturing | SetUpLoaded]:
         """Called between two frames."""
         while self._loading and self._loading[0][1].done():
             set_up, loaded = self._loading.popleft()
+            failure = None
             try:
                 self._change_to(set_up, loaded.result())
             except Exception as error:  # the present recipe must go on, whatever the cause
                 self._camera.read_clock()  # raises if the camera is at fault, and not the recipe
                 if not isinstance(error, SortdError):
                     log.exception("recipe failed to load", recipe=set_up.recipe)
-                yield SetUpLoaded(set_up.id, str(error))
-            else:
-                yield SetUpLoaded(set_up.id)
+                failure = str(error)
+            yield Picturing(self._strip.places.view_mm if self._strip else None)
+            if set_up is not _NO_SET_UP:
+                yield SetUpLoaded(set_up.id, failure)
 
     def answer(self, timed: TimedShot) -> Answer:
+        """For a frame that is not joined to others."""
         started_s, frame = time.monotonic(), timed.shot.frame
         if self._sorter is None:
             # Outlines alone still tell the pieces apart, for pictures to teach from.
-            judgements = outline_all(frame, "nugget", self._optics) if self._optics else []
+            optics = None if self._carries_slabs else self._optics
+            judgements = outline_all(frame, "nugget", optics) if optics else []
             blank = self._blank(timed, Reason.NO_RECIPE)
         else:
             judgements, belt_colour = self._sorter.judge_all(frame)
             if not self.light.observe(frame, belt_colour):
                 return Answer(self.unjudged(timed, Reason.LIGHT_LOST), [])
-            blank = self._blank(timed, Reason.NO_PIECE, time.monotonic() - started_s)
+            vision_s = time.monotonic() - started_s
+            blank = replace(self._blank(timed, Reason.NO_PIECE), vision_s=vision_s)
         return Answer(judged_frame(self._line, frame, blank, judgements), judgements)
+
+    def join(self, timed: TimedShot) -> list[StripAnswer]:
+        """For a picture of a strip, which is read once its place is known."""
+        assert self._strip
+        places, judge = self._strip
+        return [*map(judge.read, places.add(timed.shot, self._blank(timed, Reason.NO_PIECE)))]
+
+    def place(self, message: FramePlaced | NewStrip) -> list[StripAnswer]:
+        if self._strip is None:
+            return []
+        places, judge = self._strip
+        if isinstance(message, NewStrip):
+            places.start_again()
+            return []
+        return [*map(judge.read, places.place(message))]
+
+    def take_stray_run(self, now_s: float) -> bool:
+        return self._strip is not None and self._strip.places.take_stray_run(now_s)
 
     def unjudged(self, timed: TimedShot, reason: Reason) -> JudgedFrame:
         return judged_frame(self._line, timed.shot.frame, self._blank(timed, reason), [])
@@ -102,45 +154,52 @@ class Judge:
     def close(self) -> None:
         self._loader.shutdown(wait=False, cancel_futures=True)
 
-    def _blank(self, timed: TimedShot, reason: Reason, vision_s: float = 0.0) -> Verdict:
-        return Verdict(
-            frame_id=timed.shot.frame_id,
-            timestamp_ns=timed.shot.timestamp_ns or 0,
-            taken=timed.taken,
-            arrived_s=timed.shot.arrived_s,
-            vision_s=vision_s,
-            recipe_version=self._set_up.recipe.version if self._set_up.recipe else None,
-            class_name=None,
-            best=None,
-            confidence=0.0,
-            lane=None,
-            reason=reason,
-            length_mm=None,
-        )
+    def _blank(self, timed: TimedShot, reason: Reason) -> Verdict:
+        recipe = self._set_up.recipe
+        return blank_verdict(reason, timed, recipe.version if recipe else None)
 
-    def _warm_outlining(self, like: Frame) -> None:
-        if self._line.belt.longest_piece_mm <= LONGEST_NUGGET_MM:
-            optics = line_optics(self._line)  # if this fails, so will a recipe, which is reported
+    def _warmed(self, set_up: SetUp) -> _Warmed:
+        line, like = self._line, self._camera.blank_frame(set_up.camera)
+        sorter = None
+        if recipe := set_up.recipe:
+            sorter = load_sorter(recipe.path, line, recipe.pass_name)
+            sorter.warm(like)
+        optics = sorter.optics if sorter else line_optics(line)
+        if sorter.method.product == "slab" if sorter else self._carries_slabs:
+            if view_mm := strip_view_mm(line, like):
+                warm_strip(line, SlabRecipe(optics, sorter), like, view_mm)
+            return _Warmed(sorter, optics, view_mm)
+        if sorter is None:
             outline_all(warming_frame(like), "nugget", optics)
-            self._optics = optics
+        return _Warmed(sorter, optics, None)
 
-    def _warm_sorter(self, set_up: SetUp) -> Sorter | None:
-        if (recipe := set_up.recipe) is None:
-            return None
-        sorter = load_sorter(recipe.path, self._line, recipe.pass_name)
-        sorter.warm(self._camera.blank_frame(set_up.camera))
-        return sorter
+    def _join_pictures(self, warmed: _Warmed) -> None:
+        """A strip that is under way goes on, if its pictures stay the same."""
+        sorter, optics, view_mm = warmed
+        version = self._set_up.recipe.version if self._set_up.recipe else None
+        recipe = SlabRecipe(optics, sorter, version)
+        if view_mm is None:
+            self._strip = None
+        elif self._strip:
+            self._strip.judge.next_recipe = recipe
+        else:
+            places = StripPlaces(view_mm, self._line.camera.mm_per_pixel)
+            judge = StripJudge(self._line, recipe, lambda *seen: self.light.observe(*seen))
+            self._strip = _JoinedPictures(places, judge)
 
-    def _change_to(self, set_up: SetUp, sorter: Sorter | None) -> None:
+    def _change_to(self, set_up: SetUp, warmed: _Warmed) -> None:
+        sorter = warmed.sorter
         if set_up.camera != self._set_up.camera:
             self._camera.apply(set_up.camera)
+            self._strip = None
             self.light = LightWatch(None)
         if sorter is None:
             self.light = LightWatch(None)
         else:
             self.light.compare_with(sorter.taught_belt_colour)
-        if not gc.get_freeze_count():
+        if set_up is not _NO_SET_UP and not gc.get_freeze_count():
             gc.freeze()  # a full collection of all that numba has loaded would cost many frames
-        self._set_up, self._sorter = set_up, sorter
+        self._set_up, self._sorter, self._optics = set_up, sorter, warmed.optics
+        self._join_pictures(warmed)
         self._next_correction_s = 0.0
         self.correct_light(time.monotonic())

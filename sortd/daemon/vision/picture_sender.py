@@ -4,9 +4,9 @@ The camera's own buffer is lent to a thread, so the frame loop copies and waits 
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -14,17 +14,20 @@ from typing import NamedTuple
 import numpy as np
 
 from sortd.daemon.vision.judge import Answer
+from sortd.daemon.vision.strip_judge import PassedSlab
 from sortd.daemon.vision.subjects import Subjects
 from sortd.devices.camera.stream import Shot
 from sortd.ipc.pictures import KeepPictures, Picture, PictureWriter, Purpose
 from sortd.model.verdicts import Verdict
 from sortd.settings.line import Line
+from sortd.vision.imaging.frame import Frame
 from sortd.vision.segment.cutout import outline_px
 from sortd.vision.segment.painting import without_neighbours
 from sortd.vision.sorter import Judgement
 
 PREVIEW_PAUSE_S = 0.2
 PREVIEW_SIDE_PX = 320
+MOST_UNSENT_SLABS = 3
 # These may be taught from, so each must show one piece. The rest show what the camera saw.
 _OF_ONE_PIECE = (Purpose.UNLABELLED, Purpose.SAMPLE, Purpose.REJECTED)
 
@@ -37,36 +40,49 @@ class _Use(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class _Loan:
-    shot: Shot
+class _Parcel:
+    views: list[Frame]  # one frame, or a line-scan camera's blocks
     uses: list[_Use]
-    in_view: list[Judgement]
+    in_view: Sequence[Judgement] = ()
+    shot: Shot | None = None  # if the frame is the camera's buffer
 
     def pictures(self) -> Iterator[Picture]:
-        frame = self.shot.frame
+        frame = self.views[0]
+        if len(self.views) > 1:
+            frame = replace(frame, pixels=np.concatenate([view.pixels for view in self.views]))
         for purpose, verdict, seen, typical in self.uses:
             is_small = purpose is Purpose.PREVIEW
             pixels = frame.sampled(frame.step_for(PREVIEW_SIDE_PX)) if is_small else frame.bgr()
-            points, scored = [], None
-            if seen and seen.outline is not None:
-                points, scored = list(map(tuple, seen.outline.tolist())), seen.scored
             if seen and purpose in _OF_ONE_PIECE:
                 others = [outline_px(o.piece, frame) for o in self.in_view if o is not seen]
                 pixels = without_neighbours(pixels, outline_px(seen.piece, frame), others)
-            yield Picture(verdict, np.ascontiguousarray(pixels), points, purpose, scored, typical)
+            outline = [] if seen is None or seen.outline is None else seen.outline.tolist()
+            yield Picture(
+                verdict=verdict,
+                pixels=np.ascontiguousarray(pixels),
+                outline=list(map(tuple, outline)),
+                purpose=purpose,
+                scored=seen.scored if seen else None,
+                typical=typical,
+                face=seen.thumbnail if seen else None,
+            )
 
 
 class PictureSender:
     def __init__(self, line: Line, address: Path) -> None:
         self.wanted = KeepPictures()
-        self.on_loan = 0
+        self.on_loan = self._unsent = 0
         self._dropped = 0
         self._address = address
         self._subjects = Subjects(line)
         self._next_preview_s = 0.0
-        self._waiting: SimpleQueue[_Loan | None] = SimpleQueue()
-        self._sent: SimpleQueue[Shot] = SimpleQueue()
+        self._waiting: SimpleQueue[_Parcel | None] = SimpleQueue()
+        self._sent: SimpleQueue[Shot | None] = SimpleQueue()
         threading.Thread(target=self._send_all, name="pictures", daemon=True).start()
+
+    @property
+    def is_sending(self) -> bool:
+        return self._unsent > 0
 
     def offer(
         self, shot: Shot, answer: Answer | None, is_snapshot: bool, most_on_loan: int
@@ -82,13 +98,23 @@ class PictureSender:
         if any(use.typical for use in uses):
             self._next_preview_s = shot.arrived_s + PREVIEW_PAUSE_S
         self.on_loan += 1
-        self._waiting.put(_Loan(shot, uses, answer.judgements if answer else []))
+        self._send(_Parcel([shot.frame], uses, answer.judgements if answer else (), shot))
         return True
+
+    def offer_slab(self, slab: PassedSlab) -> None:
+        """Slabs come seldom enough for the page to show every one."""
+        use = _Use(self.wanted.purpose_of(slab.verdict), slab.verdict, slab.judgement, typical=True)
+        if self._unsent < MOST_UNSENT_SLABS:
+            self._send(_Parcel(slab.views, [use]))
+        else:
+            self._dropped += use.purpose is not Purpose.PREVIEW
 
     def returned(self) -> Iterator[Shot]:
         while not self._sent.empty():
-            self.on_loan -= 1
-            yield self._sent.get()
+            self._unsent -= 1
+            if shot := self._sent.get():
+                self.on_loan -= 1
+                yield shot
 
     def take_dropped(self) -> int:
         dropped, self._dropped = self._dropped, 0
@@ -113,9 +139,13 @@ class PictureSender:
                 uses.append(_Use(purpose, verdict, seen, typical))
         return uses
 
+    def _send(self, parcel: _Parcel) -> None:
+        self._unsent += 1
+        self._waiting.put(parcel)
+
     def _send_all(self) -> None:
         with closing(PictureWriter(self._address)) as service:
-            while loan := self._waiting.get():
-                for picture in loan.pictures():
+            while parcel := self._waiting.get():
+                for picture in parcel.pictures():
                     service.write(picture)
-                self._sent.put(loan.shot)
+                self._sent.put(parcel.shot)

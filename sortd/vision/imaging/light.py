@@ -37,6 +37,11 @@ def patch_colour(frame: Frame, region: Region | None) -> Colour | None:
     return float(blue), float(green), float(red)
 
 
+def is_black(frame: Frame) -> bool:
+    step = min(frame.step_for(16), max(1, min(frame.width, frame.height) // 2 * 2))
+    return int(frame.sampled(step).max()) <= BLACK
+
+
 class LightWatch:
     def __init__(self, taught: Colour | None) -> None:
         self.gains: Colour | None = None
@@ -64,7 +69,7 @@ class LightWatch:
             # One burnt-out frame may be a glint. It takes a run of them to condemn the light.
             good = fit and not any(guide[c] >= CLIPPED > taught[c] * 1.1 for c in self._channels)
         else:
-            good = fit = int(frame.sampled(frame.step_for(16)).max()) > BLACK
+            good = fit = not is_black(frame)
 
         self._contrary_frames = self._contrary_frames + 1 if good == self.is_lost else 0
         if self._contrary_frames >= FRAMES_TO_BE_SURE:

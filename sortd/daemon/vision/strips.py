@@ -1,0 +1,36 @@
+"""For slabs that outrun the view: when pictures are joined, and the warming of what joins them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sortd.daemon.vision.detections import blank_verdict
+from sortd.daemon.vision.strip_judge import SlabRecipe, StripJudge
+from sortd.daemon.vision.strip_places import PlacedPicture
+from sortd.model.reasons import Reason
+from sortd.settings.line import Line
+from sortd.tracking.strips import bare_belt_mm
+from sortd.vision.imaging.frame import Frame
+
+_WARMING_MM = 200.0
+
+
+def strip_view_mm(line: Line, like: Frame) -> float | None:
+    """The length of such a frame along the belt, if the line's slabs need several of them."""
+    view_mm = (like.width if line.camera.axis == "x" else like.height) * line.camera.mm_per_pixel
+    fits = line.belt.longest_piece_mm + 2 * bare_belt_mm(line) <= view_mm
+    is_needed = line.camera.sensor == "line" or not fits
+    return view_mm if is_needed and line.can_join_pictures else None
+
+
+def warm_strip(line: Line, recipe: SlabRecipe, like: Frame, view_mm: float) -> None:
+    """Compiles or loads all that a strip needs, by reading a dark slab on a light belt."""
+    white = 2**like.bits - 1
+    belt = np.full_like(like.pixels, white * 4 // 5)
+    slab = belt.copy()
+    across = slab.swapaxes(0, 1) if line.camera.axis == "y" else slab
+    across[len(across) // 4 : -len(across) // 4] = white // 4
+    blank = blank_verdict(Reason.NO_PIECE)
+    judge = StripJudge(line, recipe, lambda _frame, _guide: True)
+    for number, pixels in enumerate([*[slab] * int(1 + _WARMING_MM / view_mm), belt]):
+        judge.read(PlacedPicture(0, replace(like, pixels=pixels), blank, number * view_mm))
