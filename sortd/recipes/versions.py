@@ -70,7 +70,7 @@ class Version:
     def bins(self) -> dict[str, list[str]]:
         """What each lane's bin holds. Oak's `dark` is not ash's, so the recipe is named too."""
         contents: dict[str, list[str]] = {}
-        for name, route in sorted(self.routes.items()):
+        for name, route in sorted(self._kept_apart().items()):
             over = ""
             for band in route:
                 up_to = f" up to {band.up_to_mm:g} mm" if band.up_to_mm else ""
@@ -80,6 +80,19 @@ class Version:
                 over = up_to.replace("up to", "over")
         contents.setdefault(self.recipe.rejects, []).append(REJECTS)
         return contents
+
+    def _kept_apart(self) -> dict[str, Route]:
+        """The classes' routes, or where grades have lanes, each class's in each grade."""
+        recipe, classes = self.recipe, list(self.routes)
+        if not any(grade.lanes for grade in recipe.grades.values()):
+            return self.routes
+        return {
+            f"{name} in {grade}": route
+            for grade in recipe.grades
+            for name, route in recipe.in_grade(grade, classes, self.pass_name)
+            .routes(classes)
+            .items()
+        }
 
 
 class Versions:

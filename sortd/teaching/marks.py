@@ -40,12 +40,12 @@ def read_marks(root: Path, photos: list[str]) -> dict[str, list[PhotoMark]]:
             remedy = "correct the name, or delete the row"
             raise InputError(f'there is no photo "{row["photo"]}"', remedy, where)
         x, y, width, height = (_pixels(column, row[column], where) for column in _BOX)
-        mark = PhotoMark(_kind(row["kind"], where), (x, y, width, height), where)
+        mark = PhotoMark(checked_kind(row["kind"], where), (x, y, width, height), where)
         marks.setdefault(photos[index], {}).setdefault(mark[:2], mark)
     return {photo: list(own.values()) for photo, own in marks.items()}
 
 
-def _kind(typed: str, where: str) -> str:
+def checked_kind(typed: str, where: str) -> str:
     kind = kind_name(typed)
     if not kind.isprintable() or len(kind) > _LONGEST_KIND or kind in (ANY_KIND, "-"):
         cause = f"{typed[:_LONGEST_KIND]!r} cannot be a kind"

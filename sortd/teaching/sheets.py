@@ -47,6 +47,18 @@ def sheet_rows(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, dict[s
 
     Empty rows, and repeats of the header, are left out.
     """
+    _, header, rows = _parsed(path, columns)
+    return _below_header(path, header, columns, rows)
+
+
+def sheet_layout(path: Path, columns: Sequence[str]) -> tuple[str, list[str]]:
+    """Its separator and its header, for a row that is to be added."""
+    return _parsed(path, columns)[:2]
+
+
+def _parsed(
+    path: Path, columns: Sequence[str]
+) -> tuple[str, list[str], list[tuple[int, list[str]]]]:
     text = _text(path, columns)
     for delimiter in ",;\t":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
@@ -58,8 +70,7 @@ def sheet_rows(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, dict[s
         for start, (_, cells) in enumerate(rows):
             header = [plain(cell) for cell in cells]
             if set(columns) <= set(header):
-                yield from _below_header(path, header, columns, rows[start + 1 :])
-                return
+                return delimiter, header, rows[start + 1 :]
     remedy = f'begin with the row "{",".join(columns)}"'
     raise InputError("no row names the columns", remedy, f"{path}:1")
 

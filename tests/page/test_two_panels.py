@@ -225,3 +225,23 @@ def test_operator_gives_the_rejects_a_gate_and_sees_each_slab_whole(page, open_l
     look(page, "batches-tones")
     page.goto(f"{rig.url}/api/batches/3/report.html")
     list(on_each_screen(page, "report-tones"))
+
+
+def test_operator_marks_a_knot_by_two_taps(page, open_line):
+    rig = open_line()
+    board = np.full((200, 1600, 3), (90, 150, 200), np.uint8)
+    board[80:120, 150:200] = 40
+    rig.http.put("/api/recipes/oak/photos/light/a.png", content=encode_png(board))
+    go_to(page, "Teach")
+    page.locator(".photos button").tap()
+    tap(page, "Mark defects")
+    tap(page, "Dead knot")
+    layer = page.locator(".marking svg")
+    scale = layer.bounding_box()["height"] / 200
+    for x, y in [(300, 20), (330, 60), (310, 40), (200, 120), (150, 80)]:  # the first is taken away
+        layer.tap(position={"x": x * scale, "y": y * scale})
+    look(page, "marks")
+    answer(page, "Save")
+    (mark,) = until(lambda: rig.get("/api/recipes/oak/marks/light/a.png")["marks"])
+    assert mark.pop("kind") == "dead-knot"
+    assert mark == pytest.approx({"x": 150, "y": 80, "width": 50, "height": 40}, abs=2)

@@ -2,11 +2,14 @@ import csv
 import io
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from benchmarks.service_rig import piece, verdict, write_recipe
+from benchmarks.service_rig import OAK, piece, verdict, write_recipe
 from benchmarks.waiting import until
 from sortd.model.slabs import Defect, SlabReport
+from sortd.records.kept_pictures import encode_png
+from sortd.teaching.marks import read_marks
 
 KNOT = Defect("knot", across_mm=20, along_mm=300, width_mm=12, length_mm=14)
 SLAB = SlabReport((60.0, 8.0, 25.0), 900.0, 90.0, (KNOT,), "rustic", "a knot of 14 mm")
@@ -58,3 +61,44 @@ def test_a_crash_is_not_counted_in_pulses_where_a_slab_takes_many(rig):
     rig.send(piece(30, verdict()))
     until(lambda: len(rig.get("/api/pieces")) == 2)
     assert rig.get("/api/gaps")[0]["pieces"] is None
+
+
+def test_marks_join_a_spreadsheets_own_rows_and_follow_their_photo(rig):
+    oak, root = "/api/recipes/oak", rig.line.recipes / "photos" / "oak"
+    for name in ("=light/a.png", "dark/b.png"):
+        rig.http.put(f"{oak}/photos/{name}", content=encode_png(np.zeros((60, 300, 3), np.uint8)))
+    typed = "Kind;Photo;note;x;y;width;height\r\nCrack;B.png;by Ona;5;5;90;4"
+    (root / "marks.csv").write_bytes(typed.encode())
+    box = {"x": 200, "y": 20, "width": 12, "height": 14}
+
+    def mark(**changes):
+        marks = [{"kind": "Dead knot", **box, **changes}]
+        return rig.http.put(f"{oak}/marks/=light/a.png", json={"marks": marks}).status_code
+
+    def taught_from():
+        photos = [str(path.relative_to(root)) for path in root.glob("[!.]*/*.png")]
+        return {name: [mark.kind for mark in own] for name, own in read_marks(root, photos).items()}
+
+    assert [mark(x=900), mark(kind="any"), mark(kind="=1"), mark(x=1), mark()] == [400] * 3 + [
+        204
+    ] * 2
+    added = "dead-knot;./=light/a.png;;200;20;12;14"
+    assert (root / "marks.csv").read_bytes().decode("utf-8-sig") == f"{typed}\r\n{added}\r\n"
+    saved = rig.get(f"{oak}/marks/=light/a.png")
+    assert saved == {"marks": [{"kind": "dead-knot", **box}], "kinds": ["crack", "dead-knot"]}
+    rig.http.patch(f"{oak}/classes/=light", json={"name": "pale"}).raise_for_status()
+    rig.http.delete(f"{oak}/photos/dark/b.png").raise_for_status()
+    assert taught_from() == {"pale/a.png": ["dead-knot"]}
+    rig.http.post(f"{oak}/classes/dark/undrop").raise_for_status()
+    assert taught_from() == {"pale/a.png": ["dead-knot"], "dark/b.png": ["crack"]}
+
+
+def test_a_grade_that_moves_to_another_lane_needs_that_bin_emptied(rig):
+    def graded(lane):
+        grades = f"grades:\n  select: {{}}\n  rustic: {{lanes: {{light: {lane}}}}}\n"
+        return rig.http.put("/api/recipes/oak/file", content=OAK + grades).json()["pending"]
+
+    assert graded("lane_3") is None
+    rig.post("/api/start")
+    rig.post("/api/stop")
+    assert graded("lane_2")["bins"] == {"lane_2": ["oak: dark in rustic", "oak: dark in select"]}

@@ -12,7 +12,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from sortd.daemon.service.recipes.folder import RecipeFolder, make_folder
+from sortd.daemon.service.recipes.photo_sheet import PhotoSheet
 from sortd.model.errors import InputError
+from sortd.model.slabs import CLEAR_KINDS
 from sortd.photos.files import SUFFIXES
 from sortd.photos.names import checked_name, is_visible_entry
 from sortd.photos.reading import read_photo
@@ -21,8 +23,12 @@ from sortd.records.kept_pictures import KeptPictures
 from sortd.settings.mistakes import folded
 from sortd.settings.saving import write_atomically
 from sortd.teaching.folders import find_photos
+from sortd.teaching.marks import PhotoMark, checked_kind, read_marks
 
 DROPPED_FOLDER = ".dropped"  # beside the classes; teaching passes over a hidden folder
+MARKS = "marks.csv"
+# The sheets whose rows follow their photo, and their columns.
+SHEETS = {MARKS: ("photo", "kind", "x", "y", "width", "height"), "groups.csv": ("photo", "group")}
 
 
 class RecipePhotos:
@@ -52,7 +58,9 @@ class RecipePhotos:
 
     def zipped(self, recipe: str) -> Iterator[bytes]:
         root = self._folder.photos(recipe)
-        return _zipped(root, [*_photos(root), *root.glob("groups.csv")])
+        return _zipped(
+            root, [*_photos(root), *(file for name in SHEETS for file in root.glob(name))]
+        )
 
     async def upload(self, recipe: str, class_name: str, file_name: str, content: bytes) -> Path:
         # Decoding can be slow, and must not be taken for a folder that hangs.
@@ -74,28 +82,55 @@ class RecipePhotos:
     def drop(self, recipe: str, class_name: str, file_name: str) -> None:
         with self._changing(recipe) as root:
             photo = self.existing(recipe, class_name, file_name)
-            _move(photo, root / DROPPED_FOLDER / photo.relative_to(root))
+            _move(root, root / DROPPED_FOLDER, {photo: photo.relative_to(root)})
 
     def drop_class(self, recipe: str, class_name: str) -> None:
         with self._changing(recipe) as root:
             folder = self._existing_class(root, class_name)
-            _move_all(folder, root / DROPPED_FOLDER / folder.name)
+            _move_class(folder, root / DROPPED_FOLDER / folder.name)
 
     def bring_back(self, recipe: str, class_name: str) -> None:
         """Every photo that was dropped from the class."""
         with self._changing(recipe) as root:
             dropped = self._existing_class(root / DROPPED_FOLDER, class_name)
-            _move_all(dropped, _class_folder(root, class_name))
+            _move_class(dropped, _class_folder(root, class_name))
 
     def rename_class(self, recipe: str, class_name: str, new_name: str) -> None:
         """To the name of another class, it merges the two."""
         with self._changing(recipe) as root:
             old = self._existing_class(root, class_name)
             new = _class_folder(root, checked_name(new_name, "class"))
-            if new == old:  # only its letter case changes
+            if new == old:  # only its letter case changes, which the sheets do not mind
                 old.rename(root / new_name)
             else:
-                _move_all(old, new)
+                _move_class(old, new)
+
+    def marks(
+        self, recipe: str, class_name: str, file_name: str
+    ) -> tuple[list[PhotoMark], list[str]]:
+        """The photo's own, and every kind that the recipe's photos are marked with."""
+        root, photo = self._folder.photos(recipe), self.existing(recipe, class_name, file_name)
+        marks = read_marks(root, _names(root))
+        kinds = {mark.kind for own in marks.values() for mark in own} - set(CLEAR_KINDS)
+        return marks.get(photo.relative_to(root).as_posix(), []), sorted(kinds)
+
+    async def mark(
+        self, recipe: str, class_name: str, file_name: str, marks: list[PhotoMark]
+    ) -> None:
+        """In place of those that the photo had."""
+        photo = await self.run(self.existing, recipe, class_name, file_name)
+        frame = await asyncio.to_thread(read_photo, photo)
+        for mark in marks:
+            mark.check_within(frame.width, frame.height)
+        cells = [(checked_kind(m.kind, file_name), *(f"{px:g}" for px in m.box)) for m in marks]
+
+        def write() -> None:
+            with self._changing(recipe) as root:
+                name = photo.relative_to(root).as_posix()
+                rows = [dict(zip(SHEETS[MARKS], (name, *own), strict=True)) for own in cells]
+                _sheet(root, MARKS).rewrite({name}, rows)
+
+        await self.run(write)
 
     def _add(self, recipe: str, class_name: str, file_name: str, content: bytes) -> Path:
         """A different photo of the same name is kept, and the new one is named apart."""
@@ -159,18 +194,37 @@ def _free_place(path: Path, content: bytes) -> Path:
     return path
 
 
-def _move(photo: Path, to: Path) -> None:
-    photo.replace(_free_place(to, photo.read_bytes() if to.exists() else b""))
-    with contextlib.suppress(OSError):
-        photo.parent.rmdir()
+def _names(root: Path) -> list[str]:
+    return [photo.relative_to(root).as_posix() for photo in _photos(root)]
 
 
-def _move_all(folder: Path, to: Path) -> None:
-    for inside, _, names in os.walk(folder, topdown=False):
-        for file in (Path(inside, name) for name in names):
-            _move(file, to / file.relative_to(folder))
-        with contextlib.suppress(OSError):
-            Path(inside).rmdir()
+def _sheet(root: Path, name: str) -> PhotoSheet:
+    return PhotoSheet(root, name, SHEETS[name], _names(root))
+
+
+def _move_class(folder: Path, to: Path) -> None:
+    files = [Path(inside, name) for inside, _, names in os.walk(folder) for name in names]
+    _move(folder.parent, to.parent, {file: to.name / file.relative_to(folder) for file in files})
+
+
+def _move(root: Path, new_root: Path, places: dict[Path, Path]) -> None:
+    """Each file goes to its place under the new root, and its rows of the sheets go with it."""
+    sheets = [(_sheet(root, name), _sheet(new_root, name)) for name in SHEETS]
+    moved = {}
+    for file, place in places.items():
+        to = new_root / place
+        to = file.replace(_free_place(to, file.read_bytes() if to.exists() else b""))
+        moved[file.relative_to(root).as_posix()] = to.relative_to(new_root).as_posix()
+        for folder in file.relative_to(root).parents[:-1]:
+            with contextlib.suppress(OSError):
+                (root / folder).rmdir()
+    for old, new in sheets:
+        rows = [row | {"photo": moved[row["photo"]]} for row in old.rows_of(moved)]
+        if new_root == root:
+            old.rewrite(moved, rows)
+        else:
+            new.rewrite((), rows)
+            old.rewrite(moved, [])
 
 
 class _Pipe(io.RawIOBase):

@@ -10,6 +10,7 @@ from pydantic import Field
 from sortd.daemon.service.http.routes.pictures import picture_file
 from sortd.daemon.service.http.routes.requests import Api, Body, Upload, answers_with, download
 from sortd.records.answers import Described
+from sortd.teaching.marks import PhotoMark
 
 router = APIRouter(prefix="/api/recipes/{name}")
 
@@ -20,6 +21,33 @@ class Label(Body):
 
 class ClassName(Body):
     name: str
+
+
+class MarkedBox(Body):
+    """In the photo's own pixels, from its top left corner."""
+
+    kind: str = Field(pattern=r"^\w")  # so that no spreadsheet takes it for a formula
+    x: float
+    y: float
+    width: float = Field(gt=0)
+    height: float = Field(gt=0)
+
+
+class NewMarks(Body):
+    marks: list[MarkedBox] = Field(max_length=1000)
+
+
+class SavedMark(Described):
+    kind: str
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class SavedMarks(Described):
+    marks: list[SavedMark]
+    kinds: list[str] = Field(description="Of all the marks on the recipe's photos.")
 
 
 class AddedPhoto(Described):
@@ -65,6 +93,19 @@ async def drop(api: Api, name: str, class_name: str, file_name: str) -> None:
 async def label_kept_picture(api: Api, name: str, class_name: str, label: Label) -> AddedPhoto:
     (path,) = await api.photos.run(api.photos.label, name, [(class_name, label.kept)])
     return AddedPhoto.at(path)
+
+
+@router.get("/marks/{class_name}/{file_name:path}")
+async def marks(api: Api, name: str, class_name: str, file_name: str) -> SavedMarks:
+    own, kinds = await api.photos.run(api.photos.marks, name, class_name, file_name)
+    boxes = [SavedMark(kind=kind, x=x, y=y, width=w, height=h) for kind, (x, y, w, h), _ in own]
+    return SavedMarks(marks=boxes, kinds=kinds)
+
+
+@router.put("/marks/{class_name}/{file_name:path}", status_code=204, summary="Mark a photo")
+async def mark(api: Api, name: str, class_name: str, file_name: str, new: NewMarks) -> None:
+    boxes = [PhotoMark(m.kind, (m.x, m.y, m.width, m.height), file_name) for m in new.marks]
+    await api.photos.mark(name, class_name, file_name, boxes)
 
 
 @router.patch("/classes/{class_name}", status_code=204, summary="Rename a class")

@@ -7,6 +7,7 @@ import { ask, askName, nameField, notify } from "../dialogs.js";
 import { el, fill, redraw, redrawList } from "../dom.js";
 import { feedingControls } from "../feeding.js";
 import { lessonPanel } from "../lesson.js";
+import { markPhoto } from "../marks.js";
 import { sameName, several } from "../words.js";
 
 const PHOTOS_A_PAGE = 48;
@@ -87,6 +88,7 @@ export function teachView(signal) {
 
   function enlarge() {
     const [file] = picked;
+    if (recipe.product === "slab") return markPhoto(file, address(file), at`recipes/${recipe.name}/marks/${className}/${file}`);
     return ask(file, el("img.enlarged", { src: address(file), alt: file }), "Close", null);
   }
 
@@ -125,7 +127,7 @@ export function teachView(signal) {
     addButton.disabled = !recipe;
     heading.textContent = className ?? "Photos";
     redraw(tools, [recipe?.name, className, picked.size], () => className && (picked.size
-      ? [button(`Drop ${picked.size}`, drop), button("Enlarge", enlarge, { disabled: picked.size > 1 })]
+      ? [button(`Drop ${picked.size}`, drop), button(recipe.product === "slab" ? "Mark defects" : "Enlarge", enlarge, { disabled: picked.size > 1 })]
       : [upload("Upload", ".jpg,.jpeg,.png,.bmp,.tif,.tiff", addFiles, true), button("Rename", rename), button("Remove", removeClass)]));
     // Pictures from the belt are named by their time, so this puts the newest first.
     const files = counts.get(className) ? photos[className].toReversed() : [];
