@@ -1,10 +1,9 @@
 """Finding damage in the records' file, and making a sound one of what can still be read."""
 
-import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from sortd.records.database import DATABASE_NAME, open_file, schema_version
@@ -65,13 +64,14 @@ def find_damage(state: Path) -> str | None:
 def copy_what_is_readable(state: Path) -> Path:
     """Into a new file, which it returns."""
     damaged = state / DATABASE_NAME
-    # SQLite would fill a page that is cut short with zeros, and read false rows from it.
-    if torn_bytes := damaged.stat().st_size % PAGE_BYTES:
-        os.truncate(damaged, damaged.stat().st_size - torn_bytes)
     copy = state / "salvaged.sqlite"
     for part in state.glob(f"{copy.name}*"):
         part.unlink()
-    with closing(sqlite3.connect(damaged)) as old, closing(open_file(copy)) as new:
+    with (
+        _without_torn_page(damaged),
+        closing(sqlite3.connect(damaged)) as old,
+        closing(open_file(copy)) as new,
+    ):
         old.execute("PRAGMA writable_schema = ON")  # else a file that is cut short is refused whole
         for table in _TABLES:
             _insert(new, table, _readable_rows(old, table))
@@ -95,6 +95,23 @@ def replace_with(copy: Path, state: Path) -> Path:
         part.rename(folder / part.name)
     copy.rename(state / DATABASE_NAME)
     return folder
+
+
+@contextmanager
+def _without_torn_page(path: Path) -> Iterator[None]:
+    """SQLite would fill a page that is cut short with zeros, and read false rows from it."""
+    whole_bytes, torn_bytes = path.stat().st_size // PAGE_BYTES * PAGE_BYTES, b""
+    if path.stat().st_size > whole_bytes:
+        with path.open("r+b") as file:
+            file.seek(whole_bytes)
+            torn_bytes = file.read()
+            file.truncate(whole_bytes)
+    try:
+        yield
+    finally:
+        if torn_bytes and path.stat().st_size == whole_bytes:
+            with path.open("ab") as file:
+                file.write(torn_bytes)
 
 
 def _readable_rows(

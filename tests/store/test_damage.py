@@ -43,8 +43,7 @@ def after_damage(whole, content):
         records.add_piece(0, Measurements(2, 1), OTHER)
         records.commit()
         batch = records.batch
-    whole_pages = content[: len(content) // PAGE * PAGE]
-    assert next(state.glob("damaged-*/records.sqlite")).read_bytes() == whole_pages
+    assert next(state.glob("damaged-*/records.sqlite")).read_bytes() == content
     with History(state) as history:
         assert history.rows("PRAGMA integrity_check") == [{"integrity_check": "ok"}]
         assert history.gaps()[-1]["cause"] == "damaged-records"
