@@ -23,7 +23,7 @@ from hw_sim.supply.album import Album
 from hw_sim.supply.supply import save_photo
 from hw_sim.world.pieces import Exposure
 
-BATCH_BYTES = 500e6
+BATCH_BYTES = 1e9  # of files at a time: each batch costs a start of sortd
 # The line corrects a changing light from its last few frames, and so lags it by a few percent.
 # `classify` corrects nothing. It is shown such a frame at these shares of the full light.
 CORRECTED_LIGHTS = (0.95, 1.0, 1.05)
