@@ -19,6 +19,8 @@ def check_recipe_on_line(recipe: Recipe, line: Line) -> None:
                 f"its gates are {', '.join(line.gates)}{_see(line, 'gates')}",
             )
 
+    _check_grades_are_seen(recipe, line)
+
     def limit(
         keys: Keys, kind: Quantity, asked: float | None, most: float | None, *at: str
     ) -> None:
@@ -58,6 +60,17 @@ def check_recipe_on_classes(recipe: Recipe, classes: Sequence[str]) -> None:
     for grade in recipe.grades:
         recipe.in_grade(grade, classes)
     recipe.good_class(classes)
+
+
+def _check_grades_are_seen(recipe: Recipe, line: Line) -> None:
+    view_mm = line.view_mm(recipe.camera) or 0.0
+    if recipe.grades and not line.can_join_pictures and line.belt.longest_piece_mm > view_mm:
+        raise recipe.source.error(
+            ("grades",),
+            "this line sees only a part of a slab, so it cannot grade one",
+            "use a hardware trigger and a link on which sortd tracks the pieces; or if one "
+            f"picture holds a whole slab, give camera.region{_see(line, 'camera')}",
+        )
 
 
 def _named_gates(recipe: Recipe) -> Iterator[tuple[Keys, str]]:

@@ -20,6 +20,7 @@ from sortd.devices.links.opening import open_link
 from sortd.model.errors import InputError
 from sortd.model.states import Mode
 from sortd.settings.files import load_line, load_recipe, parse_recipe
+from sortd.settings.fit import check_recipe_on_line
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe, gate_for
 from sortd.settings.templates import new_recipe_text
@@ -68,8 +69,9 @@ def test_figures_are_those_worked_out_by_hand(line_path):
     assert figures["needed_s"] == pytest.approx(0.00005 + 0.0001 + 0.003 + 0.005 + 0.0012)
     assert figures["blur_mm"] == pytest.approx(0.065)
     # The valve is energised about 4.9 mm ahead of the piece's centre. The jet may blow for 17 ms
-    # at nearly top speed, and reaches 3.55 mm further. Then comes half of the next piece.
-    assert figures["pitch_mm"] == pytest.approx(17 * 0.65 + 3.55 - 4.9 + 7.5, abs=0.3)
+    # at the 626 mm/s that the drive can reach by then, and touches 3.55 mm more. Then comes half
+    # of the next piece.
+    assert figures["pitch_mm"] == pytest.approx(17 * 0.626 + 3.55 - 4.9 + 7.5, abs=0.3)
     assert figures["rate_per_s"] == pytest.approx(500 / figures["pitch_mm"])
 
 
@@ -218,6 +220,22 @@ def test_how_much_of_a_slab_is_seen_is_said(changes, level, expected, tmp_path):
     line = load_line(tmp_path / "line.yaml")
     (finding,) = (each for each in check_line(line, budget_of(line)) if each.topic == "sight")
     assert finding.level == level and expected in finding.text
+
+
+@pytest.mark.parametrize("changes", [{}, REGION])
+def test_grades_are_refused_where_only_a_part_of_a_slab_is_seen(changes, tmp_path):
+    sortd("init", tmp_path, "--product", "slab", "--link", "modbus-result")
+    path = tmp_path / "line.yaml"
+    update_yaml(path, changes | {("name",): "planks"})
+    recipe = Recipe.model_validate({"product": "slab", "grades": {"rustic": {}}})
+    with pytest.raises(InputError, match="only a part"):
+        check_recipe_on_line(recipe, load_line(path))
+    for cure in (
+        {("controller", "link"): "modbus-tcp"},
+        REGION | {("controller", "link"): "modbus-result", ("camera", "mm_per_pixel"): 1},
+    ):
+        update_yaml(path, cure)
+        check_recipe_on_line(recipe, load_line(path))
 
 
 def test_gate_that_a_slabs_centre_passes_before_its_end_is_seen_is_too_near(tmp_path):
