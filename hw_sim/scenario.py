@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from hw_sim.camera.features import Quirks
 from hw_sim.faults import FAULTS
-from hw_sim.world.geometry import MAX_GATES
+from hw_sim.world.geometry import MAX_GATES, LinkName
 
 MAX_RATE_PER_S = 2000
 MAX_FRAME_PX = 8192
@@ -110,7 +110,7 @@ class Scenario(ScenarioSection):
     pieces: Annotated[int, Field(ge=0)] | None = None
     regular: bool = False
     speed_variation: Annotated[float, Field(ge=0, le=0.5)] = 0.2
-    link: Literal["modbus-tcp", "modbus-rtu", "serial", "modbus-result"] = "modbus-tcp"
+    link: LinkName = "modbus-tcp"
     scan_ms: Annotated[float, Field(ge=0, le=100)] = 0.0
     stamps: Literal["latched", "scan"] = "latched"
     encoder: bool = True

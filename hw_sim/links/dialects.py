@@ -18,7 +18,7 @@ from sortd.protocol.layout import BlockError
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
 
 
-class Dialect(Protocol):
+class Framing(Protocol):
     async def hear(self, data: bytes) -> list[bytes]:
         """Answers each request that `data` completes."""
 

@@ -7,14 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from hw_sim.links.dialects import Dialect, ModbusDialect, SerialDialect
+from hw_sim.links.dialects import Framing, ModbusDialect, SerialDialect
 from hw_sim.links.options import Exchanging, LinkOptions
 from hw_sim.links.pty import open_pty
 from hw_sim.links.registers import Registers
 from sortd.protocol.blocks import REPLY, REQUEST
 from sortd.protocol.handshake import ANSWER, QUESTION
 
-LINKS = ("modbus-tcp", "modbus-rtu", "serial", "modbus-result")
 BITS_IN_A_BYTE = 10
 
 
@@ -92,7 +91,7 @@ class LinkServer:
         return task
 
     async def _converse(self, reader: asyncio.StreamReader, write: Callable[[bytes], None]) -> None:
-        dialect: Dialect = (
+        dialect: Framing = (
             SerialDialect(self._controller, self._options.scan_s)
             if self._kind == "serial"
             else ModbusDialect(self._registers, self._options.unit, rtu=self._on_pty)

@@ -2,7 +2,7 @@
 
 from hw_sim.referee.earning import Earning
 from hw_sim.referee.ledger import Entry
-from hw_sim.world.pieces import Stroke, TruePiece
+from hw_sim.world.pieces import TruePiece, TrueStroke
 from hw_sim.world.world import World
 
 
@@ -104,6 +104,6 @@ class Audit:
         return any(stroke.dead for stroke in strokes) and not could_know
 
 
-def _strokes_at(piece: TruePiece, earning: Earning, lane: str | None) -> list[Stroke]:
+def _strokes_at(piece: TruePiece, earning: Earning, lane: str | None) -> list[TrueStroke]:
     together = earning.merged.pieces if earning.merged else (piece,)
     return [stroke for each in together for stroke in each.strokes if stroke.lane == lane]

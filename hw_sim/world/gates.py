@@ -6,7 +6,7 @@ from random import Random
 
 from hw_sim.world.belt import Belt
 from hw_sim.world.geometry import GateGeometry, Geometry
-from hw_sim.world.pieces import Stroke, TruePiece
+from hw_sim.world.pieces import TruePiece, TrueStroke
 from hw_sim.world.timeline import Timeline
 
 # Strokes cross the link in whole microseconds.
@@ -26,7 +26,7 @@ class Valve:
         self.firings = 0
         self.dead = False  # it opens no more, but finishes a stroke that it has begun
         self.seen_open, self.seen_closed = False, True
-        self.stroke = Stroke(geometry.name)  # the newest
+        self.stroke = TrueStroke(geometry.name)  # the newest
         self._driven_open = self._jammed_open = self._had_rested = False
         self._energised_s = self._until_s = self._released_s = self._obeyed_s = -inf
 
@@ -37,7 +37,7 @@ class Valve:
         if not self.energised:
             self.energised, self._energised_s, self._until_s = True, now_s, now_s
             self._had_rested = now_s + ROUNDING_S >= self._released_s + geometry.recovery_s
-            self.stroke = Stroke(geometry.name)
+            self.stroke = TrueStroke(geometry.name)
             opening_s = self._jittered(geometry.opening_delay_s)
             self._timeline.after(opening_s, self._move, self.stroke, now_s)
         self._until_s = min(max(self._until_s, now_s + stroke_s), self._energised_s + max_on_s)
@@ -74,7 +74,7 @@ class Valve:
         if firing == self.firings:
             self.release()
 
-    def _move(self, opening: Stroke | None, asked_s: float) -> None:
+    def _move(self, opening: TrueStroke | None, asked_s: float) -> None:
         # With unequal delays, a later change of the coil can overtake an earlier one.
         if asked_s >= self._obeyed_s:
             if opening:

@@ -1,9 +1,10 @@
 """The line as it truly is, which a line file may get wrong. Distances are from the fork."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self, get_args
 
-LINKS = ("modbus-tcp", "modbus-rtu", "serial", "modbus-result")
+LinkName = Literal["modbus-tcp", "modbus-rtu", "serial", "modbus-result"]
+LINKS: tuple[LinkName, ...] = get_args(LinkName)
 MAX_GATES = 16
 
 

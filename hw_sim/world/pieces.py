@@ -54,7 +54,7 @@ def catalogue_without_pixels(
 
 
 @dataclass(slots=True, eq=False)
-class Stroke:
+class TrueStroke:
     """One spell for which a valve is energised, however many commands were joined in it."""
 
     lane: str
@@ -77,7 +77,7 @@ class TruePiece:
     landed_s: float | None = None
     lane: str | None = None
     frames: list["Exposure"] = field(default_factory=list)
-    strokes: list[Stroke] = field(default_factory=list)  # that came near it
+    strokes: list[TrueStroke] = field(default_factory=list)  # that came near it
     grazed_by: str | None = None  # its own gate, which did not cover its centre
 
     @property

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from hw_sim.links.options import LinkOptions
-from hw_sim.links.serving import LINKS, serve
+from hw_sim.links.serving import serve
+from hw_sim.world.geometry import LINKS
 from sortd.devices.links import serial_link
 from sortd.model.errors import LinkError
 from sortd.protocol.blocks import REPLY, REQUEST, Command, Firing, Pulse, Request

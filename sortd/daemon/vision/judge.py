@@ -49,7 +49,7 @@ class _JoinedPictures(NamedTuple):
     judge: StripJudge
 
 
-class Answer(NamedTuple):
+class FrameAnswer(NamedTuple):
     frame: JudgedFrame
     judgements: list[Judgement]  # one for each detection, with what only pictures need
 
@@ -101,7 +101,7 @@ class Judge:
             if set_up is not _NO_SET_UP:
                 yield SetUpLoaded(set_up.id, failure)
 
-    def answer(self, timed: TimedShot) -> Answer:
+    def answer(self, timed: TimedShot) -> FrameAnswer:
         """For a frame that is not joined to others."""
         started_s, frame = time.monotonic(), timed.shot.frame
         if self._sorter is None:
@@ -112,10 +112,10 @@ class Judge:
         else:
             judgements, belt_colour = self._sorter.judge_all(frame)
             if not self.light.observe(frame, belt_colour):
-                return Answer(self.unjudged(timed, Reason.LIGHT_LOST), [])
+                return FrameAnswer(self.unjudged(timed, Reason.LIGHT_LOST), [])
             vision_s = time.monotonic() - started_s
             blank = replace(self._blank(timed, Reason.NO_PIECE), vision_s=vision_s)
-        return Answer(judged_frame(self._line, frame, blank, judgements), judgements)
+        return FrameAnswer(judged_frame(self._line, frame, blank, judgements), judgements)
 
     def join(self, timed: TimedShot) -> list[StripAnswer]:
         """For a picture of a strip, which is read once its place is known."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortd.daemon.vision.judge import Answer
+from sortd.daemon.vision.judge import FrameAnswer
 from sortd.daemon.vision.strip_judge import PassedSlab
 from sortd.daemon.vision.subjects import Subjects
 from sortd.devices.camera.stream import Shot
@@ -85,7 +85,7 @@ class PictureSender:
         return self._unsent > 0
 
     def offer(
-        self, shot: Shot, answer: Answer | None, is_snapshot: bool, most_on_loan: int
+        self, shot: Shot, answer: FrameAnswer | None, is_snapshot: bool, most_on_loan: int
     ) -> bool:
         """Says whether it took the shot, which then comes back through `returned`."""
         uses = self._uses(answer, shot.arrived_s >= self._next_preview_s) if answer else []
@@ -123,7 +123,7 @@ class PictureSender:
     def close(self) -> None:
         self._waiting.put(None)
 
-    def _uses(self, answer: Answer, is_preview_due: bool) -> list[_Use]:
+    def _uses(self, answer: FrameAnswer, is_preview_due: bool) -> list[_Use]:
         frame, judgements = answer
         subjects: list[tuple[Verdict, Judgement | None]] = [
             (frame.detections[number].verdict, judgements[number])

@@ -21,7 +21,7 @@ class PlacedPicture(NamedTuple):
     shows_front: bool = False
 
 
-class _Waiting(NamedTuple):
+class _UnplacedShot(NamedTuple):
     frame: Frame
     blank: Verdict
     first_line: int | None
@@ -33,7 +33,7 @@ class StripPlaces:
     def __init__(self, view_mm: float, mm_per_pixel: float) -> None:
         self.view_mm = view_mm
         self._mm_per_pixel = mm_per_pixel
-        self._waiting: deque[_Waiting] = deque()
+        self._waiting: deque[_UnplacedShot] = deque()
         self._run: FramePlaced | None = None
         self._last_line = 0
         self._has_stray_run = False
@@ -44,7 +44,7 @@ class StripPlaces:
 
     def add(self, shot: Shot, blank: Verdict) -> list[PlacedPicture]:
         frame = replace(shot.frame, pixels=shot.frame.pixels.copy())
-        picture = _Waiting(frame, blank, shot.first_line)
+        picture = _UnplacedShot(frame, blank, shot.first_line)
         if shot.first_line is not None:
             if shot.first_line <= self._last_line:  # a new run, whose first block may be lost
                 self._run = None
@@ -84,6 +84,6 @@ class StripPlaces:
         is_stray, self._has_stray_run = self._has_stray_run, False
         return is_stray
 
-    def _in_run(self, run: FramePlaced, block: _Waiting) -> PlacedPicture:
+    def _in_run(self, run: FramePlaced, block: _UnplacedShot) -> PlacedPicture:
         start_mm = run.centre_mm + (block.first_line or 0) * self._mm_per_pixel
         return PlacedPicture(run.strip, block.frame, block.blank, start_mm)

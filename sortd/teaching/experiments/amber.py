@@ -11,7 +11,7 @@ from sortd.model.errors import InputError
 from sortd.teaching.cores import on_every_core
 from sortd.teaching.experiments import voters
 from sortd.teaching.experiments.regions import SCHEMES, study_regions
-from sortd.teaching.experiments.results import Described, Measurement, bootstrap, describe_all
+from sortd.teaching.experiments.results import Measurement, TimedFeatures, bootstrap, describe_all
 from sortd.teaching.folders import PhotoFolder
 from sortd.teaching.lesson import run_split
 from sortd.teaching.pieces import Pieces
@@ -107,7 +107,7 @@ def _with_rejection(
     return Measurement(_METHODS, "rings-with-rejection", *figures, ms, note)
 
 
-def _run(described: Described, job: tuple[Variant, Split]) -> tuple[Array, list[str]]:
+def _run(described: TimedFeatures, job: tuple[Variant, Split]) -> tuple[Array, list[str]]:
     """The tested pieces' shares of the vote, and the features that were selected, if any."""
     variant, (taught, tested) = job
     pieces = described.pieces[variant.described_by]

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from sortd.model.errors import InputError
 from sortd.teaching.cores import on_every_core
-from sortd.teaching.experiments.results import Described, Measurement, bootstrap, describe_all
+from sortd.teaching.experiments.results import Measurement, TimedFeatures, bootstrap, describe_all
 from sortd.teaching.folders import PhotoFolder
 from sortd.teaching.lesson import run_split
 from sortd.teaching.pieces import Pieces
@@ -69,7 +69,7 @@ def reference_choices(labels: Array) -> tuple[Array, int]:
     return np.column_stack([rng.choice(slabs, affordable) for slabs in tones]), possible
 
 
-def _verdicts(described: Described, job: tuple[str, Array]) -> Array:
+def _verdicts(described: TimedFeatures, job: tuple[str, Array]) -> Array:
     """Every slab's tone, under each choice of references."""
     name, choices = job
     pieces = described.pieces[name]

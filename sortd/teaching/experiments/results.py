@@ -30,17 +30,19 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Described:
+class TimedFeatures:
     """The same pieces, by the name of what described them."""
 
     pieces: dict[str, Pieces]
     ms: dict[str, float]
 
 
-def describe_all(folder: PhotoFolder, product: str, methods: Studies, optics: Optics) -> Described:
+def describe_all(
+    folder: PhotoFolder, product: str, methods: Studies, optics: Optics
+) -> TimedFeatures:
     pieces = describe_photos(folder, product, partial(_timed, methods), optics)
     pieces.check_teachable()
-    described = Described({}, {})
+    described = TimedFeatures({}, {})
     for name in methods:
         studies, times_s = zip(*(piece[name] for piece in pieces.features), strict=True)
         described.pieces[name] = pieces.studied(list(studies))

@@ -81,10 +81,14 @@ class Firings:
     def on_reply(self, reply: Reply, news: News) -> list[Piece]:
         """Returns the pieces whose command was refused."""
         refused = []
-        for command, result in news.reports:
+        reported = [(self._queued.pop(each.command.id, None), each) for each in news.reports]
+        # Strokes that were fired come first, since they may have taken a refused one's piece.
+        for firing, (command, result) in sorted(
+            reported, key=lambda each: each[1].result is not Result.FIRED
+        ):
             if result is Result.FIRED:
                 self._feedback.on_firing(command, reply)
-            if firing := self._queued.pop(command.id, None):
+            if firing:
                 refused += self._on_result(firing, result)
         belt = self._client.belt
         is_disturbed = (

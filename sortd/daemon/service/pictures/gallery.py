@@ -53,7 +53,7 @@ class LivePicture(ShownPicture):
 
 
 @dataclass
-class Shown:
+class GalleryEntry:
     """Nothing is encoded or measured until a browser asks, and then only once."""
 
     id: int
@@ -89,9 +89,9 @@ class Gallery:
     def __init__(self) -> None:
         # Browsers cache by id, so a restarted service must not use the old ones again.
         self._ids = itertools.count(int(time.time() * 1000))
-        self._pieces: deque[Shown] = deque(maxlen=PIECES_SHOWN)
-        self._snapshots: deque[Shown] = deque(maxlen=SNAPSHOTS_SHOWN)
-        self._newest: tuple[Shown, Any] | None = None
+        self._pieces: deque[GalleryEntry] = deque(maxlen=PIECES_SHOWN)
+        self._snapshots: deque[GalleryEntry] = deque(maxlen=SNAPSHOTS_SHOWN)
+        self._newest: tuple[GalleryEntry, Any] | None = None
 
     def add(self, picture: Picture) -> None:
         if picture.verdict and not picture.typical:
@@ -101,7 +101,7 @@ class Gallery:
         outline = outline if face is None else [(0, 0), (1, 0), (1, 1), (0, 1)]
         pixels = reduced(picture.pixels)
         small = Picture(picture.verdict, pixels, outline, Purpose.PREVIEW, face=face)
-        shown = Shown(next(self._ids), time.time(), small)
+        shown = GalleryEntry(next(self._ids), time.time(), small)
         (self._pieces if picture.verdict else self._snapshots).append(shown)
         # Focus is judged at one size throughout: a snapshot's own, or that of the pieces shown.
         self._newest = shown, (small if picture.verdict else picture).pixels
