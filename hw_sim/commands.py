@@ -39,7 +39,8 @@ async def classify(
     """As `find`, with a verdict on each outline."""
     options = ["--line", str(line_file), "--every-piece", "--json"]
     options += ["--pass", pass_name] if pass_name else []
-    return _by_photo(await _sortd("classify", recipe, folder, *options, niceness=niceness))
+    output = await _sortd("classify", recipe, folder, *options, niceness=niceness)
+    return await asyncio.to_thread(_by_photo, output)
 
 
 def _by_photo(output: str) -> dict[int, list[Row]]:

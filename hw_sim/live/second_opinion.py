@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import cv2
@@ -17,6 +16,7 @@ import numpy as np
 from hw_sim import commands
 from hw_sim.camera.sensor import Readout
 from hw_sim.live.recipes import SeenRecipe
+from hw_sim.live.scratch import scratch_folder
 from hw_sim.pictures.decals import Layout
 from hw_sim.referee.claims import Outline
 from hw_sim.supply.album import Album
@@ -116,11 +116,11 @@ class SecondOpinion:
     async def _classify(
         self, recipe: SeenRecipe, views: list[View], niceness: int
     ) -> dict[View, list[Finding]]:
-        with TemporaryDirectory(prefix="hw-sim-") as scratch:
+        async with scratch_folder() as scratch:
             for number, view in enumerate(views):
-                await asyncio.to_thread(self._save, view, Path(scratch, f"{number}.bmp"))
+                await asyncio.to_thread(self._save, view, scratch / f"{number}.bmp")
             rows = await commands.classify(
-                recipe.path, recipe.pass_name, self._line_file, Path(scratch), niceness
+                recipe.path, recipe.pass_name, self._line_file, scratch, niceness
             )
         return await asyncio.to_thread(
             lambda: {

@@ -8,11 +8,11 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from hw_sim import commands
 from hw_sim.camera.sensor import Readout
 from hw_sim.live.recipes import SeenRecipe
+from hw_sim.live.scratch import scratch_folder
 from hw_sim.plant import Plant
 from hw_sim.referee.claims import Outline
 from hw_sim.supply.stack import Stack
@@ -57,12 +57,12 @@ class StripOpinion:
                 await self._classify(recipe, pieces[first : first + STRIPS_PER_BATCH], niceness)
 
     async def _classify(self, recipe: SeenRecipe, pieces: list[TruePiece], niceness: int) -> None:
-        with TemporaryDirectory(prefix="hw-sim-") as scratch:
+        async with scratch_folder() as scratch:
             for number, piece in enumerate(pieces):
                 bgr = await asyncio.to_thread(self._stack.whole, piece)
-                await asyncio.to_thread(save_photo, Path(scratch, f"{number}.bmp"), bgr)
+                await asyncio.to_thread(save_photo, scratch / f"{number}.bmp", bgr)
             rows = await commands.classify(
-                recipe.path, recipe.pass_name, self._line_file, Path(scratch), niceness
+                recipe.path, recipe.pass_name, self._line_file, scratch, niceness
             )
         for number, piece in enumerate(pieces):
             unseen = {"lane": None, "reason": "no-piece", "best": None}
