@@ -47,7 +47,7 @@ class SeenPiece(NamedTuple):
     def drawn(self, top_px: int = 0) -> list[DrawnOutline]:
         judged, outlines = self.judgement, []
         if len(self.outline):
-            grade = judged.slab and judged.slab.grade
+            grade = judged.slab.grade if judged.slab else None
             caption = judged.reason or ", ".join(filter(None, (judged.class_name, grade)))
             outlines.append(DrawnOutline(self.outline, bool(judged.reason), caption))
         for kind, (x, y, width, height) in self.defects:

@@ -78,6 +78,15 @@ def test_chains_of_any_classes_are_parted_at_any_angle(rng):
     assert fates["whole"] > 0.9 * fates.total()
 
 
+def test_black_veins_are_seldom_taken_for_gaps_beside_a_vivid_piece(rng):
+    found = []
+    for _ in range(12):
+        sprites = [nugget(name, rng, 170) for name in ("whitish-black-veined", "opaque-yolk")]
+        bgr, _ = draw_chain(rng, sprites)
+        found.append(reasons(Frame(bgr)))
+    assert found.count({None: 2}) >= 11  # a vein on the rim can still come away
+
+
 def test_three_pieces_around_a_gap_are_parted(rng):
     frame, masks = discs(rng, *((x, y, 70, AMBER) for x, y in [(250, 180), (390, 180), (320, 301)]))
     assert list(fates_of(frame, masks)) == ["whole"] * 3

@@ -35,6 +35,12 @@ def faint_mask(belt: Background, overall: Array, colour: Array) -> Array:
     return cv2.bitwise_or(unlike, tinted)
 
 
+def dark_mask(belt: Background, overall: Array) -> Array:
+    """What no soft shadow could be. Beside a vivid piece, `piece_mask` misses black veins."""
+    least = 2 * (_light(belt) * _SOFT_SHADOW + belt.noise)
+    return cv2.threshold(overall, least, 255, cv2.THRESH_BINARY)[1]
+
+
 def without_specks(mask: Array) -> Array:
     return cv2.morphologyEx(mask, cv2.MORPH_OPEN, _CROSS)
 

@@ -13,7 +13,13 @@ from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import Optics
 from sortd.vision.segment.background import belt_around
 from sortd.vision.segment.edges import has_edge
-from sortd.vision.segment.masks import faint_mask, piece_mask, without_cracks, without_specks
+from sortd.vision.segment.masks import (
+    dark_mask,
+    faint_mask,
+    piece_mask,
+    without_cracks,
+    without_specks,
+)
 from sortd.vision.segment.necks import looks_joined, necks_of
 from sortd.vision.segment.outlines import (
     CRUMB_SHARE,
@@ -221,16 +227,30 @@ def _parted(
     inside: Array = gapped & filled([outline], gapped.shape)
     radius_px = 3 * cv2.mean(cv2.distanceTransform(inside, cv2.DIST_L2, 3), inside)[0]  # of discs
     scale = max(1.0, patch.scale * radius_px / _PARTING_RADIUS_PX)
-    clumps = [outline]
     if scale < 0.7 * patch.scale:
         parent, patch = patch, patch.closer(outline, others, _ROUGH_MARGIN, scale)
         gapped, others = without_specks(_mask_of(patch)), None
         clumps = _blobs_within(patch, gapped, parent, outline)
+    else:
+        clumps, gapped = _with_dark_marks(patch, outline, inside, others)
     parts = [part for clump in clumps for part in parts_of(clump, gapped)]
     if len(parts) < 2:
         return []
     pieces = _pieces_among(list(chain(*_each_traced(patch, parts, partings, others))))
     return pieces if len(pieces) > 1 else []
+
+
+def _with_dark_marks(
+    patch: Patch, outline: Array, inside: Array, others: Array | None
+) -> tuple[list[Array], Array]:
+    """A clump's outlines and its mask, with the marks that would pass for gaps and notches."""
+    marks: Array = dark_mask(patch.belt, patch.overall) & filled(
+        [cv2.convexHull(outline)], patch.shape
+    )
+    if others is not None:
+        marks &= ~others | filled([outline], patch.shape)
+    mask = inside | without_specks(marks | inside)
+    return _blobs_within(patch, without_cracks(mask), patch, outline), mask
 
 
 def _each_traced(

@@ -103,7 +103,7 @@ def notches_in(outline: Array, least_depth: float) -> list[Notch]:
     if bays is None:
         return []
     notches = []
-    for start, end, deepest, depth in bays.reshape(-1, 4).tolist():
+    for start, end, deepest, depth in np.asarray(bays, int).reshape(-1, 4).tolist():
         if depth > 256 * least_depth:  # OpenCV gives it in 256ths of a pixel
             mouth = point_of(outline, end) - point_of(outline, start)
             notches.append(Notch(deepest, depth / 256, -1j * mouth / max(1.0, abs(mouth))))

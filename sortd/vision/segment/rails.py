@@ -1,7 +1,6 @@
 """Guide rails and black bars: plain strips along a picture's sides, which are not the belt."""
 
 import cv2
-import numpy as np
 
 from sortd.vision.imaging.compiled import Array, compiled
 from sortd.vision.imaging.frame import Box, Frame
@@ -63,7 +62,7 @@ def _share_like(row: Array, colour: Array) -> float:
 
 @compiled
 def _is_like(pixel: Array, colour: Array) -> bool:
-    most = 0
+    most = 0.0
     for channel in range(3):
-        most = max(most, abs(np.int64(pixel[channel]) - np.int64(colour[channel])))
+        most = max(most, abs(float(pixel[channel]) - float(colour[channel])))
     return most < _STEP_LEVELS
