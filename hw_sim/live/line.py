@@ -41,6 +41,7 @@ class LiveLine:
         self.lanes = supply.lanes_for_ejecting(gates[0]) if scenario.eject else supply.lanes(gates)
         self.plant = Plant(geometry, scenario.seed, supply.catalogue, self.lanes, self.reject_lane)
         self.world = self.plant.world
+        self._acquisitions_ended = 0
         self._strips_to_paint: asyncio.Queue[Exposure] = asyncio.Queue(MAX_FRAMES_TO_PAINT)
         if isinstance(album := supply.stock, Album):
             paint = album.painter().paint
@@ -58,7 +59,7 @@ class LiveLine:
             self._trigger_by_software,
             replace(machine.quirks, line_scan=geometry.sensor == "line"),
         )
-        self.camera.device.on_stop = self.world.camera.end_run
+        self.camera.device.on_stop = self._acquisition_stopped
         self.link: LinkServer
         self.late_s = 0.0  # the worst so far
         self.on_pc_fault: Callable[[str, bool], None] | None = None  # only a demo has processes
@@ -148,6 +149,13 @@ class LiveLine:
             self.knocked[piece.grazed_by] += 1
         self._tell_the_referee(piece)
 
+    def _acquisition_stopped(self) -> None:
+        """A camera that is stopped loses the frames that it still holds."""
+        self.world.camera.end_run()
+        self._acquisitions_ended += 1
+        while not self._strips_to_paint.empty():
+            self._strips_to_paint.get_nowait()
+
     def _paint_later(self, frame: Exposure) -> None:
         frame.delivered_s = None
         with suppress(asyncio.QueueFull):  # as a camera does when its own memory is full
@@ -157,7 +165,10 @@ class LiveLine:
         """A strip fills its frames, which take too long to paint between two exchanges."""
         while True:
             frame = await self._strips_to_paint.get()
-            self._deliver(frame, await asyncio.to_thread(stack.picture, frame))
+            ended = self._acquisitions_ended
+            bgr = await asyncio.to_thread(stack.picture, frame)
+            if ended == self._acquisitions_ended:
+                self._deliver(frame, bgr)
 
     def _deliver(self, frame: Exposure, bgr: Pixels) -> None:
         sent = self.camera.deliver(bgr, frame.frame_id, frame.timestamp_ns, frame.brightness)
