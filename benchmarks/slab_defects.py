@@ -24,7 +24,10 @@ from sortd.vision.imaging.optics import Optics
 from sortd.vision.methods.registry import method_named
 from sortd.vision.slabs.defects import DefectFinder
 from sortd.vision.slabs.learner import MarkedSlab, learn_defects
+from sortd.vision.slabs.scanner import SlabScanner
 from sortd.vision.slabs.viewer import SlabViewer
+from sortd.vision.strips.joiner import Joiner
+from sortd.vision.strips.reader import Strip
 
 FOLDS = 4
 SMALLEST_MM = 5.0
@@ -107,6 +110,25 @@ def measure(root: Path, mm_per_pixel: float, every: int = 1) -> tuple[DefectTall
     return untaught, taught
 
 
+def survives_cutting(frame: Frame, mm_per_pixel: float, seed: int = 0) -> bool:
+    """Whether a board cut into pictures at random gives just what it gives whole."""
+    describe = method_named("auto", "slab").describe
+    scanning = SlabViewer.for_teaching().scanning(describe, Optics(mm_per_pixel), frame.width)
+    results = []
+    for cuts in ([], np.unique(np.random.default_rng(seed).integers(1, frame.height, 12)).tolist()):
+        strip = Strip(Joiner(mm_per_pixel), SlabScanner(scanning, takes_parts=True))
+        pieces = [
+            piece
+            for top, rows in zip([0, *cuts], np.split(frame.pixels, cuts), strict=True)
+            for piece in strip.add(replace(frame, pixels=rows), top * mm_per_pixel)
+        ]
+        slabs = [piece.judgement for piece in pieces + strip.finish()]
+        results.append(
+            [(s.survey.findings, s.survey.tone_change, s.features.tolist()) for s in slabs]
+        )
+    return results[0] == results[1]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
@@ -114,6 +136,12 @@ def main() -> None:
     options = parser.parse_args()
     untaught, taught = measure(options.folder, options.mm_per_pixel)
     print(f"{untaught.metres:.1f} m of board\nNo marks: {untaught}\nWith marks: {taught}")
+    paths = read_folder(options.folder).paths
+    same = [
+        survives_cutting(read_photo(path), options.mm_per_pixel, seed)
+        for seed, path in enumerate(paths)
+    ]
+    print(f"Cut at other places, {sum(same)} of {len(same)} give the same defects and tone")
 
 
 if __name__ == "__main__":

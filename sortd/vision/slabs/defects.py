@@ -14,6 +14,7 @@ from sortd.vision.slabs.forest import Forest
 
 MOST_DEFECTS = 1000  # on one slab. Past that the smallest are forgotten.
 _SMALLEST_MM = 2.0
+_LEANING = 0.75  # a power under 1 leans towards finding, since real defects are left unmarked too
 
 
 class Shape(NamedTuple):
@@ -71,8 +72,7 @@ class DefectFinder:
         taught = self._taught.get(shape.name)
         belief = candidates.strength**4 / (1 + candidates.strength**4)
         if taught:
-            # The root leans towards finding: many real defects are left unmarked.
-            by_marks = np.sqrt(taught.is_defect.predict(candidates.features)[:, 0])
+            by_marks = taught.is_defect.predict(candidates.features)[:, 0] ** _LEANING
             belief += taught.trust * (by_marks - belief)
         seen_mm = candidates.boxes_mm[:, 2:].max(axis=1)
         rows = np.flatnonzero((belief >= 0.5) & (seen_mm >= _SMALLEST_MM))

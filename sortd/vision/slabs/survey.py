@@ -19,8 +19,8 @@ from sortd.vision.slabs.thumbnail import Thumbnail
 
 _STRETCH_MM = 384.0
 _MARGIN_MM = 48.0  # looked at on either side of a stretch, so that no knot is seen in halves
-_EDGE_MM = 1.5  # of the rim is part belt, or the slab's side
-_DENT_MM = 4.5
+_EDGE_MM = 1.0  # of the rim is part belt, or the slab's side
+_DENT_MM, _NICK_MM = 4.5, 14.0  # a dent that is deeper, or shorter, is a knot
 _STRAIGHT_MM = 28.0  # an edge is straight over this much: a bulge is a crumb on the belt
 _SMALLEST_SIDE = 12  # in samples
 _HALO = 1.4  # grain is disturbed this far around a defect
@@ -182,12 +182,14 @@ def blot_out(
 
 
 def _inside(hull: Array, spans: Array, columns: int, pitch_mm: float) -> Array:
-    """A shallow dent in the slab's edge is belt, and a deep one is a knot as dark as the belt."""
+    """A long, shallow dent in the slab's edge is belt. Any other is a knot as dark as the belt."""
     outlined = np.zeros((len(spans), columns), np.uint8)
     cv2.fillConvexPoly(outlined, hull, (255,))
     lefts, rights = spans[:, :2].astype(np.int16).T[:, :, None]
     across = np.arange(columns, dtype=np.int16)
     seen = outlined * ((lefts <= across) & (across < rights))
+    nick = np.ones((2 * round(_NICK_MM / pitch_mm / 2) + 1, 1), np.uint8)
+    seen = cv2.morphologyEx(seen, cv2.MORPH_CLOSE, nick)
 
     def without_rim(mask: Array, rim_mm: float) -> Array:
         square = np.ones((2 * round(rim_mm / pitch_mm) + 1,) * 2, np.uint8)
