@@ -122,6 +122,9 @@ class Frame:
         """
         left, top, width, height = box or self.whole
         rows, columns = height // step, width // step
+        if step == 2 and not _READINGS[self.layout].mosaic:  # a quarter as much is then converted
+            pixels = self.pixels[top : top + rows * 2, left : left + columns * 2]
+            return Frame(cv2.resize(pixels, (columns, rows)), self.layout, self.bits).bgr()
         if step <= 2:
             return cv2.resize(self.bgr(box)[: rows * step, : columns * step], (columns, rows))
         # One kind of array, so that the loop is not compiled again for read-only buffers.

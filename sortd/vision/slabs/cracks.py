@@ -17,6 +17,7 @@ _FAINTEST, _FAINTEST_OVER_GRAIN = 0.13, 1.5
 _CRACK_DEPTH, _CRACK_OVER_GRAIN = 0.27, 2.4
 _LONG_MM = 40.0
 _WEAKEST = 0.4
+_ABOVE_AND_BELOW = np.array([[1, 1, 1], [0, 0, 0], [1, 1, 1]], np.uint8)
 
 
 def find_cracks(face: Face) -> Candidates:
@@ -41,7 +42,9 @@ def _lines(lightness: Array, bgr: Array, pitch_mm: float, is_turned: bool) -> Ar
     grain = max(1, int(np.searchsorted(below, _GRAIN_SHARE * below[-1]))) / _PER_LOG
     faintest = max(_FAINTEST, _FAINTEST_OVER_GRAIN * grain) * _PER_LOG
     dark = cv2.threshold(depth, faintest, 255, cv2.THRESH_BINARY)[1]
-    dark = cv2.dilate(dark, np.ones((3, 1), np.uint8))  # a hairline is broken here and there
+    # Lone specks go, since tracing them costs more than all the rest. Gaps in a hairline close.
+    dark = cv2.bitwise_and(dark, cv2.dilate(dark, _ABOVE_AND_BELOW))
+    dark = cv2.dilate(dark, np.ones((3, 1), np.uint8))
     contours = cv2.findContours(dark, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     shortest = _SHORTEST_MM / (2 * pitch_mm)
     outlines = [contour[:, 0] for contour in contours if len(contour) >= 2 * shortest]

@@ -127,11 +127,13 @@ def distinct(findings: list[FoundDefect]) -> list[FoundDefect]:
         if each.shape.name != KNOT.name
         and not any(_is_part(each.defect, knot, 2.0) for knot in knots_found)
     ]
-    spots = [
-        each
-        for each in findings
-        if each.shape.name == KNOT.name and not any(_is_spot_on(each, other) for other in others)
-    ]
+    spots: list[FoundDefect] = []
+    for each in sorted(findings, key=lambda each: -each.seen_mm):
+        if each.shape.name == KNOT.name and not (
+            any(_is_spot_on(each, other) for other in others)
+            or any(_is_part(each.defect, spot.defect, 2.0, spare_mm=0.0) for spot in spots)
+        ):
+            spots.append(each)
     return sorted(spots + others, key=lambda each: (each.defect.along_mm, each.defect.across_mm))
 
 

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.compiled import Array, compiled
 from sortd.vision.slabs.defects import SHAPES, DefectFinder, FoundDefect, distinct, merged, moved
 from sortd.vision.slabs.face import Candidates, Face
 from sortd.vision.slabs.shades import ShadeMap, ToneChange
@@ -21,6 +21,7 @@ _STRETCH_MM = 384.0
 _MARGIN_MM = 48.0  # looked at on either side of a stretch, so that no knot is seen in halves
 _EDGE_MM = 1.0  # of the rim is part belt, or the slab's side
 _DENT_MM, _NICK_MM = 4.5, 14.0  # a dent that is deeper, or shorter, is a knot
+_END_MM = 3.5
 _STRAIGHT_MM = 28.0  # an edge is straight over this much: a bulge is a crumb on the belt
 _SMALLEST_SIDE = 12  # in samples
 _HALO = 1.4  # grain is disturbed this far around a defect
@@ -185,17 +186,24 @@ def _inside(hull: Array, spans: Array, columns: int, pitch_mm: float) -> Array:
     """A long, shallow dent in the slab's edge is belt. Any other is a knot as dark as the belt."""
     outlined = np.zeros((len(spans), columns), np.uint8)
     cv2.fillConvexPoly(outlined, hull, (255,))
-    lefts, rights = spans[:, :2].astype(np.int16).T[:, :, None]
-    across = np.arange(columns, dtype=np.int16)
-    seen = outlined * ((lefts <= across) & (across < rights))
+    seen: Array = outlined.copy()
+    _keep_spans(seen, spans)
     nick = np.ones((2 * round(_NICK_MM / pitch_mm / 2) + 1, 1), np.uint8)
     seen = cv2.morphologyEx(seen, cv2.MORPH_CLOSE, nick)
+    # A sawn end is ragged, and a row across it has belt between its splinters.
+    seen = seen & cv2.erode(outlined, np.ones((2 * round(_END_MM / pitch_mm) + 1, 1), np.uint8))
 
     def without_rim(mask: Array, rim_mm: float) -> Array:
         square = np.ones((2 * round(rim_mm / pitch_mm) + 1,) * 2, np.uint8)
         return cv2.erode(mask, square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
 
     return np.asarray(without_rim(seen, _EDGE_MM) | without_rim(outlined, _DENT_MM))
+
+
+@compiled
+def _keep_spans(mask: Array, spans: Array) -> None:
+    for y in range(len(mask)):
+        mask[y, : spans[y, 0]] = mask[y, spans[y, 1] :] = 0
 
 
 def _hull_of(spans: Array, straight_rows: int) -> Array | None:

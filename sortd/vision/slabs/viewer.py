@@ -159,7 +159,7 @@ class SlabViewer:
             bgr, mask, origin = cv2.transpose(bgr), cv2.transpose(mask), origin[::-1]
         counts, lefts = np.count_nonzero(mask, axis=1), mask.argmax(axis=1)
         survey = SlabSurvey(step * scale, bgr.shape[1], self.finder, None, self.keeps_candidates)
-        survey.add(bgr, np.column_stack([lefts, lefts + counts, counts]))
+        survey.add(bgr, np.column_stack([lefts, lefts + counts, counts]).astype(np.int32))
         if (slab := survey.finish(optics.colour_matrix)) is None:
             return Rejection(
                 Reason.TOO_SMALL, piece.belt_colour, piece.outline, piece.length_mm, piece.place
