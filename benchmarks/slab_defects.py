@@ -115,7 +115,10 @@ def survives_cutting(frame: Frame, mm_per_pixel: float, seed: int = 0) -> bool:
     describe = method_named("auto", "slab").describe
     scanning = SlabViewer.for_teaching().scanning(describe, Optics(mm_per_pixel), frame.width)
     results = []
-    for cuts in ([], np.unique(np.random.default_rng(seed).integers(1, frame.height, 12)).tolist()):
+    places: list[int] = np.unique(
+        np.random.default_rng(seed).integers(1, frame.height, 12)
+    ).tolist()
+    for cuts in (places[:0], places):
         strip = Strip(Joiner(mm_per_pixel), SlabScanner(scanning, takes_parts=True))
         pieces = [
             piece

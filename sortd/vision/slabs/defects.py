@@ -144,9 +144,9 @@ def _is_spot_on(knot: FoundDefect, other: FoundDefect) -> bool:
 
 def _is_part(part: Defect, whole: Defect, most_size: float, spare_mm: float = 3.0) -> bool:
     return (
-        part.size_mm <= most_size * whole.size_mm
+        abs(part.along_mm - whole.along_mm) <= whole.length_mm / 2 + spare_mm
         and abs(part.across_mm - whole.across_mm) <= whole.width_mm / 2 + spare_mm
-        and abs(part.along_mm - whole.along_mm) <= whole.length_mm / 2 + spare_mm
+        and part.size_mm <= most_size * whole.size_mm
     )
 
 

@@ -187,9 +187,9 @@ def _inside(hull: Array, spans: Array, columns: int, pitch_mm: float) -> Array:
     outlined = np.zeros((len(spans), columns), np.uint8)
     cv2.fillConvexPoly(outlined, hull, (255,))
     seen: Array = outlined.copy()
-    _keep_spans(seen, spans)
     nick = np.ones((2 * round(_NICK_MM / pitch_mm / 2) + 1, 1), np.uint8)
-    seen = cv2.morphologyEx(seen, cv2.MORPH_CLOSE, nick)
+    outwards = (spans[:, :2] * (-1, 1)).astype(np.float32)
+    _keep_spans(seen, abs(cv2.morphologyEx(outwards, cv2.MORPH_CLOSE, nick)).astype(np.int32))
     # A sawn end is ragged, and a row across it has belt between its splinters.
     seen = seen & cv2.erode(outlined, np.ones((2 * round(_END_MM / pitch_mm) + 1, 1), np.uint8))
 
