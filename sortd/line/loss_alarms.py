@@ -12,7 +12,7 @@ RECENT_PIECES = 50
 # Alarm, the reasons that it stands for, and how many recent pieces it takes.
 PATTERNS: tuple[tuple[Alarm, frozenset[Reason], int], ...] = (
     (Alarm.CROWDING, CROWDING, 18),  # a well fed line loses a tenth, and often two together
-    (Alarm.LATE_VERDICTS, frozenset({Reason.LATE}), 3),
+    (Alarm.LATE_VERDICTS, frozenset({Reason.LATE, Reason.OVERLOAD}), 3),
     (Alarm.QUEUE_FULL, frozenset({Reason.QUEUE_FULL}), 3),
     (Alarm.FRAMES_MISSING, frozenset({Reason.NO_FRAME}), 3),
 )
@@ -36,12 +36,13 @@ class LossAlarms:
 
     def on_record(self, record: PieceRecord) -> None:
         self._counters["pieces"] += 1
-        self._recent.append(record.reason)
         if record.reason:
             self._counters[record.reason] += 1
-            for alarm, reasons, enough in PATTERNS:
-                if record.reason in reasons and sum(r in reasons for r in self._recent) >= enough:
-                    self._alarms.flash(alarm)
+        reason = record.reason or (record.verdict.reason if record.verdict else None)
+        self._recent.append(reason)
+        for alarm, reasons, enough in PATTERNS if reason else ():
+            if reason in reasons and sum(each in reasons for each in self._recent) >= enough:
+                self._alarms.flash(alarm)
         if record.verdict and record.verdict.reason:
             self._counters[f"rejected-{record.verdict.reason}"] += 1
         if record.state is LineState.RUNNING and record.seen_s > self._count_from_s:

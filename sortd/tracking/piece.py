@@ -92,7 +92,7 @@ class Piece:
     def judge(self, verdict: Verdict | None, doubt: Reason | None = None, count: int = 1) -> None:
         """`doubt` is why the verdict, if there is one, does not speak for all that lies here."""
         self.verdict, self.reason, self.count = verdict, doubt, count
-        if count > 1 or (verdict and verdict.reason in (Reason.CUT_BY_FRAME, Reason.NO_FRAME)):
+        if count > 1 or (verdict and verdict.reason is Reason.CUT_BY_FRAME):
             self.aim = self.extent  # a centre could be anywhere in it
         self._enter(Stage.WAITING if self.earned_lane and not doubt else Stage.RIDING)
 

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sortd.model.reasons import Reason
 from sortd.model.strips import FramePlaced, JudgedBelt
 from sortd.model.verdicts import Detection, JudgedFrame
 from sortd.protocol.blocks import PulseMode
@@ -131,4 +132,7 @@ class Strips:
             for each in self._outlines
             if view.meets(Span(each.start_mm, each.end_mm))
         )
+        # Vision cuts a piece wherever a picture is missing, and the parts are not pieces.
+        if broken := [each.verdict for each in shown if each.verdict.reason is Reason.NO_FRAME]:
+            return JudgedFrame(broken[0], view.length_mm)
         return JudgedFrame(judged.blank, view.length_mm, shown)

@@ -70,6 +70,8 @@ class Survey:
             self._matches.popleft()
             if shadow:
                 yield from self._explain(shadow, match, readings)
+            else:
+                self._counters["frames-extra"] += 1
 
     def _by_count_mm(self, shadow: Shadow) -> float:
         return shadow.pulse_mm - self._line.camera.distance_mm

@@ -180,7 +180,7 @@ def test_recipe_whose_exposure_smears_the_piece_is_refused(line_path):
     ("link", "rate_per_s", "options"),
     [
         *(("modbus-tcp", rate, {}) for rate in (5, 100, 600)),
-        ("modbus-tcp", 5, {"product": "slab"}),
+        ("modbus-tcp", 5, {"product": "slab", "mm_per_pixel": 0.12, "frame_width_px": 2448}),
         ("modbus-tcp", 15, {"scan_s": 0.01}),
         ("modbus-rtu", 15, {}),
         ("serial", 20, {}),

@@ -3,6 +3,7 @@
 import pytest
 
 from sortd.line import events
+from sortd.model.reasons import Reason
 from sortd.model.records import Outcome
 from sortd.model.strips import FramePlaced, JudgedBelt, NewStrip, Picturing
 from sortd.model.verdicts import Detection
@@ -57,6 +58,16 @@ def test_slab_that_vision_saw_only_part_of_rides_on():
     lead_mm = feed_slab(line)
     judge(line, lead_mm, lead_mm + 66)
     assert fates(line) == [(Outcome.RODE_ON, "too-long")]
+
+
+def test_slab_with_a_picture_missing_has_one_record_however_many_parts_vision_saw():
+    line = slab_line()
+    lead_mm = feed_slab(line)
+    broken = verdict(None, None, reason=Reason.NO_FRAME, length_mm=None)
+    parts = [Detection(broken, lead_mm + at, lead_mm + at + 30, 0, -20, 20) for at in (0, 35, 70)]
+    line.handle(events.FromVision(JudgedBelt(1, line.now_ms, broken, tuple(parts))))
+    assert fates(line) == [(Outcome.RODE_ON, None)]
+    assert line.records[0].verdict.reason == "no-frame"
 
 
 def test_verdict_from_before_a_stop_of_the_belt_is_not_used():
