@@ -21,6 +21,10 @@ def fewest_pieces(length_mm: float, belt: BeltSettings) -> int:
     return max(1, math.ceil(length_mm / (OVERLENGTH * belt.longest_piece_mm + RIM_MM)))
 
 
+def could_be_two(length_mm: float, belt: BeltSettings) -> bool:
+    return length_mm + RIM_MM / 2 >= 2 * belt.shortest_piece_mm
+
+
 def _start_mm(piece: Piece) -> float:
     return piece.place.start_mm
 
@@ -85,6 +89,7 @@ class BeltMap:
         pieces = []
         for detection, span in own:
             piece = _outlined(shadow, detection, span, at, is_alone=len(own) == 1)
+            piece.could_be_two = could_be_two(piece.place.length_mm, self._belt)
             if not self._is_known(piece):
                 self._judge(piece, detection.verdict)
                 pieces.append(piece)

@@ -67,6 +67,7 @@ class Piece:
     aim: Span  # what a stroke must cover to be sure of it
     across: Span | None = None  # None until a picture has shown it
     count: int = 1  # more if it is several pieces that could not be parted
+    could_be_two: bool = True  # it is long enough to be two that vision took for one
 
     stage: Stage = Stage.SEEN
     verdict: Verdict | None = None
@@ -81,6 +82,11 @@ class Piece:
     @property
     def earned_lane(self) -> str | None:
         return self.verdict.lane if self.verdict else None
+
+    @property
+    def is_gone(self) -> bool:
+        """A stroke at the middle of two pieces can leave one of them, whatever the sensor saw."""
+        return self.is_confirmed and not self.could_be_two
 
     @property
     def belongs_at_the_end(self) -> bool:

@@ -73,11 +73,15 @@ def test_stroke_moves_off_centre_to_clear_a_neighbour():
     assert 0 < alone.commands[0].position - crowded.commands[0].position < 20
 
 
-@pytest.mark.parametrize(("sensed", "second"), [((), None), ((1,), "right")])
-def test_neighbour_is_out_of_the_way_only_once_a_sensor_saw_it_taken(sensed, second):
+@pytest.mark.parametrize(
+    ("sensed", "length_mm", "second"), [((), 18, None), ((1,), 18, "right"), ((1,), 22, None)]
+)
+def test_neighbour_is_gone_only_if_a_sensor_saw_it_taken_and_it_cannot_be_two(
+    sensed, length_mm, second
+):
     left = LINE["gates"]["left"] | {"feedback": bool(sensed)}
     line = ScriptedLine(belt=BELT, gates=LINE["gates"] | {"left": left}, sensed=sensed)
-    line.feed(25, "left", 20), line.feed(46, "right", 3)
+    line.feed(45 - length_mm, "left", length_mm), line.feed(46, "right", 3)
     assert lanes(line) == ["left", second]
     assert [each.confirmed for each in line.records] == [bool(sensed), False]
 

@@ -5,6 +5,7 @@ import math
 from sortd.commissioning.budget import Budget, ballistics_at_last_call, exchange_s, last_call_s
 from sortd.commissioning.forecast.sample import Limit, Routing, SampledPiece
 from sortd.settings.line import Gate, Line
+from sortd.tracking.belt_map import could_be_two
 from sortd.tracking.dialects import dialect_of
 from sortd.tracking.gates.firings import AFTERMATH_S
 from sortd.tracking.gates.planner import LARGEST_GROUP
@@ -157,12 +158,14 @@ class _SampleGate:
 
     def _in_the_way(self, index: int, group: list[SampledPiece]) -> list[SampledPiece]:
         start_mm, within_mm = group[0].place.start_mm, self._gone_within_mm
-        return [
-            each
-            for each in self._near(index)
-            if each.place.start_mm - start_mm > within_mm.get(each.taken_by, -math.inf)
-            and each not in group
-        ]
+
+        def is_gone(piece: SampledPiece) -> bool:
+            may_leave_half = could_be_two(piece.place.length_mm, self._line.belt)
+            if may_leave_half and piece.taken_by != self._schedule.lane:
+                return False
+            return piece.place.start_mm - start_mm <= within_mm.get(piece.taken_by, -math.inf)
+
+        return [each for each in self._near(index) if each not in group and not is_gone(each)]
 
     def _clear(self, aim: Span, others: list[SampledPiece]) -> Span:
         start_mm, end_mm, centre_mm = -math.inf, math.inf, aim.centre_mm

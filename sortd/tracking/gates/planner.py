@@ -134,7 +134,7 @@ def _is_in_the_way(piece: Piece, lane: str) -> bool:
     """A piece that this gate is to take anyway is not, nor one that a sensor saw taken."""
     if piece.stage is Stage.COMMANDED:
         return piece.lane != lane
-    return not (piece.is_confirmed or (piece.is_taken and piece.lane == lane))
+    return not (piece.is_gone or (piece.is_taken and piece.lane == lane))
 
 
 def _waits_for(piece: Piece, lane: str) -> bool:
