@@ -1,6 +1,7 @@
 """Frames that hold several pieces, as the line's do."""
 
 from collections import Counter
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -16,11 +17,15 @@ from benchmarks.outlines import (
     seeds_outlined,
 )
 from hw_sim.pictures.amber import AMBER_CLASSES, nugget
+from hw_sim.pictures.oddities import draw_empty_belt
 from hw_sim.pictures.parquet import draw_slab
 from hw_sim.pictures.scene import BELT_WHITE, VGA, dusty_belt, expose, lay
 from sortd.photos.cropped import with_belt_if_cropped
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.segment.cutout import CutOut, Optics, cut_out, cut_out_all
+from sortd.vision.segment.necks import necks_of
+from sortd.vision.segment.outlines import blobs_in
+from sortd.vision.segment.parting import parts_of
 from sortd.vision.segment.patch import Patch
 
 BLACK, AMBER, GREEN, GREY = (25, 25, 25), (40, 140, 200), (60, 150, 70), (150, 150, 150)
@@ -87,6 +92,28 @@ def test_black_veins_are_seldom_taken_for_gaps_beside_a_vivid_piece(rng):
     assert found.count({None: 2}) >= 11  # a vein on the rim can still come away
 
 
+def test_glints_as_pale_as_the_belt_do_not_split_a_piece_that_touches_another(rng):
+    glints = [(x, y, 12, BELT_WHITE) for x, y in [(200, 200), (240, 270), (180, 280)]]
+    frame, masks = discs(rng, (210, 240, 100, AMBER), (390, 240, 80, AMBER), *glints)
+    assert reasons(frame) == {None: 2}
+    assert list(fates_of(frame, masks[:2])) == ["whole", "whole"]
+
+
+def test_a_stained_dark_piece_stays_whole_beside_a_vivid_one():
+    """In this synthetic frame the dark piece lies right on the threshold that the other sets."""
+    frame = Frame(cv2.imread(str(Path(__file__).with_name("stained_beside_vivid.png"))))
+    assert reasons(frame) == {None: 2}
+
+
+def test_pieces_that_meet_in_one_pixel_have_a_neck():
+    mask = np.zeros((200, 300), np.uint8)
+    for x in (90, 190):
+        cv2.circle(mask, (x, 100), 50, 255, -1)
+    [outline] = blobs_in(mask)
+    assert len(parts_of(outline, mask)) == 2
+    assert necks_of(outline)[0].is_pinched
+
+
 def test_three_pieces_around_a_gap_are_parted(rng):
     frame, masks = discs(rng, *((x, y, 70, AMBER) for x, y in [(250, 180), (390, 180), (320, 301)]))
     assert list(fates_of(frame, masks)) == ["whole"] * 3
@@ -131,6 +158,11 @@ def test_what_cannot_be_parted_is_touching(rng):
         cv2.rectangle(bgr, (x - 80, 220), (x + 80, 260), AMBER, -1)
         cv2.rectangle(bgr, (x - 20, 160), (x + 20, 320), AMBER, -1)
     assert reasons(Frame(expose(bgr, rng))) == {"touching": 1}
+
+
+@pytest.mark.parametrize("size", [(320, 240), VGA])
+def test_many_specks_of_dust_are_not_small_pieces(rng, size):
+    assert not any(reasons(Frame(draw_empty_belt(rng, size).bgr)) for _ in range(40))
 
 
 def test_crumbs_are_not_pieces(rng):

@@ -17,6 +17,7 @@ SHALLOWEST_NOTCH = 0.05
 _DEEP_NOTCH = 0.09
 _WIDEST_NECK = 0.75
 _NARROW_NECK = 0.55
+_POINT_CONTACT = 0.1  # the line across so narrow a neck may run any way, or have no length
 
 _SWELLING = 0.3  # the least area beyond a neck, in squares of its width. A half disc has 0.39.
 _LEAST_BREADTH = 1.1  # of the smaller side, in widths of the neck
@@ -32,6 +33,7 @@ class Neck(NamedTuple):
     width: float
     is_sharp: bool  # two pieces meet in corners, while one piece's waist is a smooth curve
     is_deep: bool
+    is_pinched: bool  # sharp, and too narrow to pass a gap between three pieces
 
 
 def necks_of(outline: Array) -> list[Neck]:
@@ -53,7 +55,9 @@ def _necks(outline: Array) -> Iterator[Neck]:
     for one, other in combinations(notches_in(outline, SHALLOWEST_NOTCH * diameter), 2):
         across = point_of(outline, other.place) - point_of(outline, one.place)
         width = abs(across)
-        facing = (across / one.inward).real > 0 > (across / other.inward).real
+        are_opposite = (one.inward / other.inward).real < 0
+        is_point = are_opposite and width < _POINT_CONTACT * diameter
+        facing = is_point or (across / one.inward).real > 0 > (across / other.inward).real
         if not facing or width > _WIDEST_NECK * diameter:
             continue
         between = outline[one.place : other.place + 1]
@@ -63,7 +67,8 @@ def _necks(outline: Array) -> Iterator[Neck]:
         if lobe_area < max(_SWELLING * width**2, CRUMB_SHARE * area):
             continue
         reach = max(3, round(_CORNER_REACH * diameter_of(lobe_area)))
-        is_sharp = width < _TIP_TO_TIP * diameter_of(lobe_area) or all(
+        is_pinched = width < _TIP_TO_TIP * diameter_of(lobe_area)
+        is_sharp = is_pinched or all(
             _corner(outline, each, reach) < _BLUNTEST_CORNER for each in (one, other)
         )
         # An arm of a cross or a screw's shank has corners too, but is no wider than its root.
@@ -72,9 +77,9 @@ def _necks(outline: Array) -> Iterator[Neck]:
         is_deep = (
             min(one.depth, other.depth) > _DEEP_NOTCH * diameter
             and width < _NARROW_NECK * diameter
-            and (one.inward / other.inward).real < 0
+            and are_opposite
         )
-        yield Neck(larger, smaller, width, is_sharp, is_deep)
+        yield Neck(larger, smaller, width, is_sharp, is_deep, is_sharp and is_pinched)
 
 
 def _corner(outline: Array, notch: Notch, reach: int) -> float:

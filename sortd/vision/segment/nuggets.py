@@ -47,11 +47,13 @@ _ROUGH_MARGIN = 2  # samples around a blob, for what the rough copy missed
 _MARGIN_SHARE = 0.1  # of a part's diameter
 _MANY_BLOBS = 8
 _SMALL_BLOB = 16  # samples
+_DUSTY_SHARE = 0.01  # of the picture: small blobs that cover less are dust, however many
 _PARTING_RADIUS_PX = 28  # what a clump's pieces are scaled to, if they would be much smaller
 _SPECK_AREA = 30  # pixels at working size, where a crumb has hundreds
 _MOST_PARTINGS = 4  # a part's own threshold may show a neck that its clump's hid
 _FEWEST_PIXELS = 100  # of the frame's own, for a blob to be worth a closer look
 _MOST_GROWTH = 1.5  # a blob that grows more on a closer look has spilt into its ground
+_KEPT_SHARE = 0.9  # of a blob, on a closer look
 _MAIN_SHARE = 0.85  # of a patch's blobs: so large a one is already at working size
 _MISSED_SHARE = 0.2  # of a part: if a threshold misses more, it does not suit that part
 _SOLID_SHARE = 0.7  # of a faint part, which must prove to be piece and not shadow
@@ -110,7 +112,8 @@ def _has_many_small_blobs(mask: Array) -> bool:
     if len(blobs) < _MANY_BLOBS:
         return False
     areas = np.array([area_of(blob) for blob in blobs])
-    return bool(areas[areas < _SMALL_BLOB].sum() > areas.sum() / 3)
+    is_dust = cv2.countNonZero(mask) < _DUSTY_SHARE * mask.size
+    return not is_dust and bool(areas[areas < _SMALL_BLOB].sum() > areas.sum() / 3)
 
 
 def _search(overview: Patch, mask: Array, dust_share: float) -> Iterator[Segment]:
@@ -126,9 +129,11 @@ def _search(overview: Patch, mask: Array, dust_share: float) -> Iterator[Segment
         own = mask & inside
         if _leaves_out(own, faint & inside):
             own = _own_mask(overview, faint, inside)
-            if parted := _faint_parts(overview, area, own, faint):
-                yield from parted
-                continue
+            if necks_of(area):
+                patch = overview.closer(area, faint, _ROUGH_MARGIN)
+                if parted := _faint_parts(patch, overview, area, _MOST_PARTINGS):
+                    yield from parted
+                    continue
         blobs = blobs_in(own, dust_share)
         for blob in blobs:
             others = mask & ~inside | filled([b for b in blobs if b is not blob], mask.shape)
@@ -146,13 +151,10 @@ def _own_mask(overview: Patch, faint: Array, inside: Array) -> Array:
     return inside & piece_mask(overview.belt, overview.overall & kept, overview.colour & kept)
 
 
-def _faint_parts(overview: Patch, area: Array, own: Array, faint: Array) -> list[Segment]:
+def _faint_parts(patch: Patch, parent: Patch, area: Array, partings: int) -> list[Segment]:
     """The pieces in an area, if a faint one touches a strong one. A shadow makes no neck."""
-    if not necks_of(area):
-        return []
-    patch = overview.closer(area, faint, _ROUGH_MARGIN)
     mask = without_specks(faint_mask(patch.belt, patch.overall, patch.colour))
-    blobs = _blobs_within(patch, without_cracks(mask), overview, area)
+    blobs = _blobs_within(patch, without_cracks(mask), parent, area)
     parts = [part for blob in blobs for part in parts_of(blob, mask)]
     if len(parts) < 2:
         return []
@@ -162,7 +164,7 @@ def _faint_parts(overview: Patch, area: Array, own: Array, faint: Array) -> list
     ]
     if not any(missed):
         return []
-    traced = _each_traced(patch, parts, _MOST_PARTINGS)
+    traced = _each_traced(patch, parts, partings)
     for part, segments in compress(zip(parts, traced, strict=True), missed):
         piece_px = sum(each.area_px for each in segments if each.has_edge())
         if piece_px > _SOLID_SHARE * area_of(part) * patch.scale**2:
@@ -183,6 +185,11 @@ def _traced(
     gapped = without_specks(_mask_of(patch))
     mask = without_cracks(gapped)
     outlines = _blobs_within(patch, mask, parent, blob)
+    # A piece that only just passed the parent's threshold may fail this one, but for its stains.
+    has_shrunk = cv2.countNonZero(mask) < _KEPT_SHARE * WORKING_AREA_PX
+    if has_shrunk and partings and (parted := _faint_parts(patch, parent, blob, partings - 1)):
+        yield from parted
+        return
     others = mask if len(outlines) > 1 else None
     least_main = _MAIN_SHARE * sum(map(area_of, outlines)) if len(outlines) > 1 else 0
     for outline in outlines:

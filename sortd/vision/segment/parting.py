@@ -43,8 +43,10 @@ def parts_of(outline: Array, mask: Array) -> list[Array]:
     by_necks = _cut_at_necks(outline)
     whole = filled([outline], mask.shape)
     may_ring_a_gap = cv2.countNonZero(cv2.subtract(whole, mask)) > _GLINT_SHARE * area_of(outline)
-    if len(by_necks) > 1 and not may_ring_a_gap and all(map(_is_one_piece, by_necks)):
-        return by_necks
+    # A hole in a convex part that only a pinch joined to the rest is a vein or a glint.
+    plain = _cut_at_necks(outline, only_pinched=True) if may_ring_a_gap else by_necks
+    if len(plain) > 1 and all(map(_is_one_piece, plain)):
+        return plain
     basins = blobs_in(cut_along_valleys(mask & whole if may_ring_a_gap else whole), dust_share=0)
     crumb = CRUMB_SHARE * max(map(area_of, basins), default=0)
     by_valleys = [part for each in basins if area_of(each) > crumb for part in _cut_at_necks(each)]
@@ -54,10 +56,11 @@ def parts_of(outline: Array, mask: Array) -> list[Array]:
     return best if _share_in_pieces(best) >= _CONVINCING_SHARE else [outline]
 
 
-def _cut_at_necks(outline: Array) -> list[Array]:
+def _cut_at_necks(outline: Array, only_pinched: bool = False) -> list[Array]:
     for neck in necks_of(outline):
-        if neck.is_sharp:
-            return _cut_at_necks(neck.larger) + _cut_at_necks(neck.smaller)
+        if neck.is_pinched if only_pinched else neck.is_sharp:
+            sides = neck.larger, neck.smaller
+            return [part for side in sides for part in _cut_at_necks(side, only_pinched)]
     return [outline]
 
 
