@@ -25,7 +25,7 @@ bench: setup
 setup: .venv/.synced
 
 .venv/.synced: .uv/bin/uv pyproject.toml uv.lock $(wildcard hw_sim/camera/*.[ch])
-	.uv/bin/uv sync --locked --python $(PYTHON) --reinstall-package sortd
+	.uv/bin/uv sync --locked --compile-bytecode --python $(PYTHON) --reinstall-package sortd
 	@touch $@
 
 .uv/bin/uv:
