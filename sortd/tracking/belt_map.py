@@ -9,6 +9,7 @@ from dataclasses import replace
 from sortd.model.reasons import Reason
 from sortd.model.verdicts import Detection, JudgedFrame, Verdict
 from sortd.settings.line import BeltSettings
+from sortd.tracking.doubtful_cuts import without_doubtful_cuts
 from sortd.tracking.piece import Piece, Shadow, Stage
 from sortd.tracking.placing import RIM_MM, Placement, along_belt, unseen_mm
 from sortd.tracking.spans import Span
@@ -80,7 +81,7 @@ class BeltMap:
         """Returns the pieces that are new, each with its verdict."""
         shadow.awaits_frame = False
         own: list[tuple[Detection, Span]] = []
-        for detection in frame.detections:
+        for detection in without_doubtful_cuts(frame):
             span = along_belt(detection, sign).moved(at.centre_mm)
             if _lies_in(shadow, span):
                 own.append((detection, span))

@@ -59,6 +59,14 @@ def test_pieces_abreast_ride_on_unless_they_share_a_lane():
     assert len(line.commands) == 1
 
 
+@pytest.mark.parametrize(("across_mm", "records"), [(4, 1), (8, 2)])
+def test_foreign_outline_against_anothers_side_may_be_half_of_it(across_mm, records):
+    line = ScriptedLine(belt=BELT)
+    line.feed(5, "left"), line.lay(5, None, across_mm=across_mm, reason=Reason.FOREIGN)
+    assert lanes(line) == [None] * records
+    assert sum(each.pieces for each in line.records) == records
+
+
 def test_piece_that_only_the_camera_saw_is_in_the_way_and_has_a_record():
     line = ScriptedLine()
     line.feed(25, length_mm=4), line.lay(30.5, "right", 5)
