@@ -161,9 +161,12 @@ class ResultTracker(Tracker[Answer, Question]):
         own_span = Span(own.start_mm, own.end_mm)
         shadow = next(run for run in runs(outlines, self._one_shadow_mm) if run.holds(own_span))
         if sum(map(shadow.holds, outlines)) > 1:
-            # The PLC may yet ask about each of those that lie apart.
+            # The PLC asks again about those that lie apart, or beyond a flicker of its beam.
             touching = next(run for run in runs(outlines, APART_MM) if run.holds(own_span))
-            return Judged(None, Reason.TOUCHING, sum(map(touching.holds, outlines)))
+            is_its_shadow = abs(touching.centre_mm) <= RIM_MM + self._late_mm
+            return Judged(
+                None, Reason.TOUCHING, sum(map(touching.holds, outlines)) if is_its_shadow else 1
+            )
         by_length = fewest_pieces(own.verdict.length_mm or 0, self._line.belt)
         pieces = max(by_length, 1 + (own.verdict.reason is Reason.TOUCHING))
         return Judged(own.verdict, Reason.TOO_LONG if by_length > 1 else None, pieces)
