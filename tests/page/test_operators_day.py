@@ -71,7 +71,7 @@ def sort_a_batch(page, rig):
     expect(page.get_by_role("banner")).to_contain_text(OAK)
     rig.wait_until_all_are_in_bins()
     expect(page.locator(".figure b").first).to_have_text("40")
-    expect(page.locator(".pieces .tile")).to_have_count(12)
+    expect(page.locator(".pieces.strips .tile")).to_have_count(4)
     look(page, "line-slabs")
     assert count_in_right_bins(rig) >= 30
     go_to(page, "Batches")
