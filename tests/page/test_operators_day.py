@@ -126,8 +126,8 @@ def change_to_walnut(page, rig):
 def clear_an_alarm(page, rig):
     rig.simulator.post("/api/faults/low-air", json={"duration_s": 600}).raise_for_status()
     expect_state(page, "Faulted")
-    alarm = page.get_by_role("alert").filter(has_text="Check the air supply.")
-    expect(alarm).to_be_visible()
+    alarm = page.get_by_role("alert").filter(has_text="Low air")
+    expect(alarm).to_contain_text("Check the air supply.")
     look(page, "line-faulted")
     go_to(page, "Alarms")
     look(page, "alarms")
