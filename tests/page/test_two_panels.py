@@ -220,6 +220,7 @@ def test_operator_gives_the_rejects_a_gate_and_sees_each_slab_whole(page, open_l
     assert along == pytest.approx(200 / 900, abs=0.01)
     expect(page.locator(".share", has_text="lane_3")).to_contain_text("rejects")
     look(page, "line-strips")
+    expect(page.get_by_role("banner")).to_contain_text("L 64")  # Batches opens on the one shown
     go_to(page, "Batches")
     expect(page.get_by_text("ΔE 4.0 from L 60")).to_be_visible()
     look(page, "batches-tones")
