@@ -139,10 +139,15 @@ class Survey:
             doubt_mm = offset.doubt_mm + self._belt.speed_mm_per_s * self._delay_doubt_s
             doubt_mm += 0.5 / self._line.belt.counts_per_mm
             # The frame may be that of any pulse near it.
-            for each in match.shadows:
-                by_count = Placement(self._by_count_mm(each) + offset.mean_mm, doubt_mm)
-                if by_count.span.meets(by_edges.span) and doubt_mm < by_edges.doubt_mm:
-                    at = by_count
+            places_mm = [self._by_count_mm(each) + offset.mean_mm for each in match.shadows]
+            nearest_mm = min(places_mm, key=lambda place_mm: abs(place_mm - by_edges.centre_mm))
+            by_count = Placement(nearest_mm, doubt_mm)
+            if not by_count.span.meets(by_edges.span):
+                # Noise triggered the camera, or the beam flickered: either could be wrong.
+                both = by_count.span.joined(by_edges.span)
+                at = Placement(both.centre_mm, both.length_mm / 2)
+            elif doubt_mm < by_edges.doubt_mm:
+                at = by_count
         if match.is_sure and shadow.is_whole and by_edges.doubt_mm <= unseen_mm(shadow) / 2:
             offset.add(by_edges.centre_mm - by_count_mm)
         return at
