@@ -1,6 +1,7 @@
 """Valves, and where they put the pieces."""
 
 from collections.abc import Callable
+from itertools import count
 from math import inf
 from random import Random
 
@@ -28,7 +29,9 @@ class Valve:
         self.seen_open, self.seen_closed = False, True
         self.stroke = TrueStroke(geometry.name)  # the newest
         self._driven_open = self._jammed_open = self._had_rested = False
-        self._energised_s = self._until_s = self._released_s = self._obeyed_s = -inf
+        self._energised_s = self._until_s = self._released_s = -inf
+        self._changes = count()  # of the coil; two can fall at the same moment
+        self._obeyed = -1
 
     def energise(self, stroke_s: float, max_on_s: float = inf) -> None:
         """If it is energised already, the two strokes join, and last until the later end."""
@@ -39,7 +42,7 @@ class Valve:
             self._had_rested = now_s + ROUNDING_S >= self._released_s + geometry.recovery_s
             self.stroke = TrueStroke(geometry.name)
             opening_s = self._jittered(geometry.opening_delay_s)
-            self._timeline.after(opening_s, self._move, self.stroke, now_s)
+            self._timeline.after(opening_s, self._move, self.stroke, next(self._changes))
         self._until_s = min(max(self._until_s, now_s + stroke_s), self._energised_s + max_on_s)
         self._timeline.at(self._until_s, self._end_stroke, self.firings)
         is_short = self._until_s - self._energised_s + ROUNDING_S < geometry.stroke_s
@@ -51,7 +54,7 @@ class Valve:
         if self.energised:
             self.energised, self._released_s = False, self._timeline.now_s
             closing_s = self._jittered(self.geometry.closing_delay_s)
-            self._timeline.after(closing_s, self._move, None, self._released_s)
+            self._timeline.after(closing_s, self._move, None, next(self._changes))
 
     def jam_open(self, jammed: bool) -> None:
         self._jammed_open = jammed
@@ -74,12 +77,12 @@ class Valve:
         if firing == self.firings:
             self.release()
 
-    def _move(self, opening: TrueStroke | None, asked_s: float) -> None:
+    def _move(self, opening: TrueStroke | None, change: int) -> None:
         # With unequal delays, a later change of the coil can overtake an earlier one.
-        if asked_s >= self._obeyed_s:
+        if change > self._obeyed:
             if opening:
                 opening.dead = self.dead
-            self._driven_open, self._obeyed_s = bool(opening) and not self.dead, asked_s
+            self._driven_open, self._obeyed = bool(opening) and not self.dead, change
             self.update()
 
 

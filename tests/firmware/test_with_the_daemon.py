@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import suppress
 
 import httpx
@@ -140,7 +141,11 @@ async def test_gates_fire_at_the_counts_that_the_daemon_commands(board, classes,
     commanded = {(each.gate, each.position) for each in line.commands.values()}
     recorded = [each for each in records if each["outcome"] == "fired"]
     assert fired <= commanded
-    assert sorted(each["lane"] for each in recorded) == sorted(f"lane_{gate}" for gate, _ in fired)
+    # After a pause of the PC, sortd rightly says that it does not know what a stroke did.
+    unsure = [each for each in records if each["outcome"] == "unknown"]
+    strokes = Counter(f"lane_{gate}" for gate, _ in fired)
+    claimed = Counter(each["lane"] for each in recorded)
+    assert claimed <= strokes <= claimed + Counter(each["lane"] for each in unsure)
     assert len(records) == PIECES
     assert len(recorded) >= PIECES / 2
     for gate, count in fired:

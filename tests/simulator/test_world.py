@@ -260,3 +260,13 @@ def test_frame_shows_every_piece_that_is_even_partly_in_view_where_it_lies():
     assert [shown.piece for shown in frame.shown] == pieces[1:4]
     assert [shown.along_mm for shown in frame.shown] == pytest.approx([15, 2, -20])
     assert [len(piece.frames) for piece in pieces] == [0, 1, 1, 1, 0]
+
+
+def test_valve_that_is_released_as_it_is_energised_ends_up_shut():
+    world = World(cell())
+    valve = world.gates.each[0]
+    for _ in range(20):
+        valve.energise(0.004)
+        valve.release()
+        world.advance(world.now_s + 0.1)
+        assert not valve.is_open
