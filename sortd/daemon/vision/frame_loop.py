@@ -110,8 +110,9 @@ class FrameLoop:
         too_early_s = time.monotonic() - self._usable_age_s
         while len(backlog) > 1 and backlog[0].is_piece:
             oldest = backlog[0]
-            taken_s = oldest.taken.latest_s if oldest.taken else oldest.shot.arrived_s
-            if taken_s >= too_early_s and stream.free_buffers > stream.buffers // 8:
+            # A frame whose stamp is too old to be believed can be paired with no pulse.
+            is_usable = oldest.taken is not None and oldest.taken.latest_s >= too_early_s
+            if is_usable and stream.free_buffers > stream.buffers // 8:
                 return
             self._send_unjudged(backlog.popleft(), Reason.OVERLOAD)
             self._camera.release(oldest.shot)
