@@ -81,18 +81,22 @@ class BeltMap:
         """Returns the pieces that are new, each with its verdict."""
         shadow.awaits_frame = False
         own: list[tuple[Detection, Span]] = []
+        unowned: list[Span] = []  # run out of view, so only another frame can make them pieces
         for detection in without_doubtful_cuts(frame):
             span = along_belt(detection, sign).moved(at.centre_mm)
             if _lies_in(shadow, span):
                 own.append((detection, span))
             elif math.isfinite(span.length_mm):
                 self._glimpsed.append((_outlined(shadow, detection, span, at), detection.verdict))
+            else:
+                unowned.append(span)
         pieces = []
         for detection, span in own:
             piece = _outlined(shadow, detection, span, at, is_alone=len(own) == 1)
             piece.could_be_two = could_be_two(piece.place.length_mm, self._belt)
             if not self._is_known(piece):
-                self._judge(piece, detection.verdict)
+                is_abreast = any(piece.place.shared(each).length_mm > RIM_MM for each in unowned)
+                self._judge(piece, detection.verdict, Reason.CROWDED if is_abreast else None)
                 pieces.append(piece)
         for piece in pieces:
             self._add(piece)
@@ -170,12 +174,12 @@ class BeltMap:
                 return True
         return False
 
-    def _judge(self, piece: Piece, verdict: Verdict) -> None:
+    def _judge(self, piece: Piece, verdict: Verdict, doubt: Reason | None) -> None:
         touching = verdict.reason is Reason.TOUCHING
         by_fork_mm = piece.place.length_mm - 2 * piece.shadow.edge_doubt_mm
         by_length = fewest_pieces(verdict.length_mm or by_fork_mm, self._belt)
         piece.judge(
-            verdict, Reason.TOO_LONG if by_length > 1 else None, max(1 + touching, by_length)
+            verdict, Reason.TOO_LONG if by_length > 1 else doubt, max(1 + touching, by_length)
         )
 
     def _trim_stand_ins(self, span: Span, explained: Shadow | None = None) -> None:

@@ -101,6 +101,13 @@ def test_chain_that_is_cut_into_two_pictures_gives_each_piece_one_record():
     assert lanes(line) == ["left", "right", "left"]
 
 
+def test_piece_abreast_of_one_that_no_frame_shows_whole_rides_on():
+    line = ScriptedLine(belt=BELT)
+    line.shade(5, 40, flags=PulseFlag.CUT_AT_TRAIL), line.shade(45, 14, flags=PulseFlag.CUT_AT_LEAD)
+    line.lay(5, "left", 53, across_mm=-8), line.lay(45, "right", 14, across_mm=8)
+    assert lanes(line) == [None, None]
+
+
 def test_beam_that_flickers_within_a_piece_still_gives_one_record():
     line = ScriptedLine(belt=BELT, gates=LONG_STROKES)
     line.shade(25, 4), line.shade(31, 10), line.lay(25, length_mm=16)
