@@ -1,4 +1,4 @@
-"""Vision can cut one piece in two along its length. A record must not count it twice."""
+"""Vision can cut one piece in two. A record must not count it twice."""
 
 from dataclasses import replace
 
@@ -6,17 +6,17 @@ from sortd.model.reasons import Reason
 from sortd.model.verdicts import Detection, JudgedFrame
 from sortd.tracking.spans import Span
 
+STUB_SHARE = 0.7  # of the length of the outline beside it
+CUT_MM = 0.3  # the most that a cut leaves between two outlines
+
 
 def without_doubtful_cuts(frame: JudgedFrame) -> list[Detection]:
-    """A foreign outline and one that lies against its side become one foreign outline.
-
-    No gate could take either alone, so this costs no piece.
-    """
+    """A foreign outline and any that it may have been cut from become one foreign outline."""
     kept = [each for each in frame.detections if each.verdict.reason is not Reason.FOREIGN]
     for foreign in frame.detections:
         if foreign.verdict.reason is not Reason.FOREIGN:
             continue
-        for other in [each for each in kept if _lie_side_by_side(each, foreign)]:
+        for other in [each for each in kept if _may_be_cut_from(foreign, each)]:
             kept.remove(other)
             foreign = _as_one(foreign, other, frame)
         kept.append(foreign)
@@ -31,8 +31,11 @@ def _across(outline: Detection) -> Span:
     return Span(outline.left_mm, outline.right_mm)
 
 
-def _lie_side_by_side(one: Detection, other: Detection) -> bool:
-    return _along(one).mostly_meets(_along(other)) and _across(one).meets(_across(other))
+def _may_be_cut_from(foreign: Detection, other: Detection) -> bool:
+    """It lies against the other's side, or is a short stub against its end."""
+    part, rest = _along(foreign), _along(other)
+    is_stub = part.length_mm < STUB_SHARE * rest.length_mm and part.widened(CUT_MM).meets(rest)
+    return (is_stub or part.mostly_meets(rest)) and _across(foreign).meets(_across(other))
 
 
 def _as_one(one: Detection, other: Detection, frame: JudgedFrame) -> Detection:

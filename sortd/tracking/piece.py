@@ -98,7 +98,9 @@ class Piece:
     def judge(self, verdict: Verdict | None, doubt: Reason | None = None, count: int = 1) -> None:
         """`doubt` is why the verdict, if there is one, does not speak for all that lies here."""
         self.verdict, self.reason, self.count = verdict, doubt, count
-        if count > 1 or (verdict and verdict.reason is Reason.CUT_BY_FRAME):
+        reason = verdict.reason if verdict else None
+        is_rejoined = verdict and reason is Reason.FOREIGN and verdict.centre_px is None
+        if count > 1 or is_rejoined or reason is Reason.CUT_BY_FRAME:
             self.aim = self.extent  # a centre could be anywhere in it
         self._enter(Stage.WAITING if self.earned_lane and not doubt else Stage.RIDING)
 

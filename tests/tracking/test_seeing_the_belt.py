@@ -67,6 +67,12 @@ def test_foreign_outline_against_anothers_side_may_be_half_of_it(across_mm, reco
     assert sum(each.pieces for each in line.records) == records
 
 
+def test_foreign_stub_against_anothers_end_may_be_part_of_it():
+    line = ScriptedLine(belt=BELT)
+    line.shade(5, 18), line.lay(5, "left", 14), line.lay(19, None, 4, reason=Reason.FOREIGN)
+    assert lanes(line) == [None]
+
+
 def test_piece_that_only_the_camera_saw_is_in_the_way_and_has_a_record():
     line = ScriptedLine()
     line.feed(25, length_mm=4), line.lay(30.5, "right", 5)
