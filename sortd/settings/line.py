@@ -279,6 +279,15 @@ class Line(SettingsFile):
         return max(gate.distance_mm for gate in self.gates.values())
 
     @property
+    def scan_mm(self) -> float:
+        """The furthest that the belt can run in one of the controller's scans."""
+        return self.belt.max_speed_mm_per_s * self.controller.scan_s
+
+    def shutting_s(self, gate: Gate) -> float:
+        """The longest from the end of a stroke until the controller sees the gate shut."""
+        return gate.closing_delay_s + gate.jitter_s + 2 * self.controller.scan_s
+
+    @property
     def can_join_pictures(self) -> bool:
         """That takes pulses along a piece, each at a known count."""
         return self.controller.kind.dialect == "gates" and self.camera.trigger == "hardware"

@@ -77,10 +77,9 @@ def _pulse_each_stretch(line: Line, budget: Budget, pieces: list[SampledPiece]) 
 
 def _ask_about_each_shadow(line: Line, budget: Budget, pieces: list[SampledPiece]) -> None:
     speed_mm_per_s, free_from_mm = line.belt.speed_mm_per_s, -math.inf
-    scan_mm = line.belt.max_speed_mm_per_s * line.controller.scan_s
     # The budget allows for the worst, and a usual answer has half of its exchanges and of vision.
     asking_s = budget.needed_s - (budget.steps_s["link"] + budget.steps_s["vision"]) / 2
-    for shadow in _shadows(pieces, line.fork.debounce_mm + RIM_MM + scan_mm):
+    for shadow in _shadows(pieces, line.fork.debounce_mm + RIM_MM + line.scan_mm):
         centre_mm = (shadow[0].place.start_mm + shadow[-1].place.end_mm) / 2
         loss: Limit | None = Limit.ONE_AT_A_TIME
         if centre_mm >= free_from_mm:

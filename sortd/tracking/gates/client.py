@@ -108,8 +108,7 @@ class ControllerClient:
         self._frame_delay_s = sum(sweeps.frame_delays_s(line)) / 2
         self._late_s = sweeps.switching_delay_s(line)
         # A PLC may show a count that it acts on only in its next scan.
-        scan_mm = line.belt.max_speed_mm_per_s * line.controller.scan_s
-        self._unfired_counts = 2 * scan_mm * line.belt.counts_per_mm
+        self._unfired_counts = 2 * line.scan_mm * line.belt.counts_per_mm
         self._untaken: deque[Issued] = deque()
         self._unreported: dict[int, Issued] = {}
         self._heartbeat = self._last_id = self._pulse_ack = self._firing_ack = 0

@@ -114,8 +114,7 @@ class Firings:
     def _on_result(self, firing: PendingFiring, result: Result | None) -> list[Piece]:
         stroke = firing.stroke
         if result is Result.FIRED:
-            gate = self._line.gates[stroke.lane]
-            shutting_s = gate.closing_delay_s + gate.jitter_s + 2 * self._line.controller.scan_s
+            shutting_s = self._line.shutting_s(self._line.gates[stroke.lane])
             firing.ends_s = self._client.belt.clock_s + stroke.stroke_s + shutting_s + AFTERMATH_S
             # A report that had to wait comes after the replies that showed its gate open.
             firing.was_open = self._had_backlog

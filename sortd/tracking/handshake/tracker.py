@@ -56,9 +56,9 @@ class ResultTracker(Tracker[Answer, Question]):
         picture_s = camera.trigger_delay_s + (camera.exposure_s or 0) + camera.transfer_time_s
         self._patience_s = picture_s + VISION_PATIENCE_S
         self._pass_s = line.last_gate_mm / line.belt.speed_mm_per_s
-        scan_mm = line.belt.max_speed_mm_per_s * line.controller.scan_s
-        self._late_mm = 2 * scan_mm + line.belt.max_speed_mm_per_s * camera.trigger_delay_s
-        self._one_shadow_mm = line.fork.debounce_mm + RIM_MM + scan_mm  # the PLC sees no less a gap
+        self._late_mm = 2 * line.scan_mm + line.belt.max_speed_mm_per_s * camera.trigger_delay_s
+        # The PLC sees no less a gap.
+        self._one_shadow_mm = line.fork.debounce_mm + RIM_MM + line.scan_mm
 
     @property
     def is_urgent(self) -> bool:

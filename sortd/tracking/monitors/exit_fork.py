@@ -34,8 +34,9 @@ class ExitFork:
         self._belt = belt
         self._map = belt_map
         self._alarms = alarms
-        scan_mm = line.belt.max_speed_mm_per_s * line.controller.scan_s
-        self.slack_mm = max(NUDGE_MM, line.belt.tolerance_mm) + WHEEL_ERROR * distance_mm + scan_mm
+        self.slack_mm = (
+            max(NUDGE_MM, line.belt.tolerance_mm) + WHEEL_ERROR * distance_mm + line.scan_mm
+        )
         self._recent: deque[Surprise | None] = deque(maxlen=MEMORY)
         self._exits: int | None = None
         self._checked_to_mm = self._shaded_to_mm = 0.0

@@ -14,7 +14,7 @@ STUCK_ALLOWANCE_S = 0.02
 class GateFeedback:
     def __init__(self, line: Line, alarms: AlarmSink) -> None:
         self._alarms = alarms
-        self._scan_s = line.controller.scan_s
+        self._line = line
         self._gates = {name: gate for name, gate in line.gates.items() if gate.feedback}
         self._bits = sum(1 << (gate.output - 1) for gate in self._gates.values())
         self._rightly_open_until_us: dict[int, int] = {}  # by output
@@ -35,7 +35,7 @@ class GateFeedback:
                 self._allow_open_until(gate.output, reply.now_us)
                 continue
             until_us = self._rightly_open_until_us.setdefault(gate.output, last_us)
-            shutting_s = gate.closing_delay_s + gate.jitter_s + 2 * self._scan_s
+            shutting_s = self._line.shutting_s(gate)
             if ahead_32(reply.now_us, until_us) / 1e6 > shutting_s + STUCK_ALLOWANCE_S:
                 self._alarms.set(Alarm.GATE_STUCK_OPEN, True, name)
 
