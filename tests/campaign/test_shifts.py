@@ -67,12 +67,22 @@ def test_each_fault_alone_is_survived(fault):
     assert passed(Shift(LINES["cell"], seed=2, pieces=800, faults=(fault,))).faults > 0
 
 
-@pytest.mark.slow
-def test_longer_campaign_is_safe_and_leaves_most_pieces_untouched():
+@pytest.fixture(scope="module")
+def tally():
     tally = Tally()
     for seed in range(1000, 1000 + len(ROTA)):
         tally.add(shift := shift_of(seed, pieces=2000), passed(shift))
-    # The 2 ms scan misses the referee's 80% of sortable: see docs/performance.md.
+    return tally
+
+
+@pytest.mark.slow
+@pytest.mark.xfail(strict=True, reason="the 2 ms scan is under 80%: see docs/performance.md")
+def test_longer_campaign_passes_the_referee(tally):
+    assert not tally.failures()
+
+
+@pytest.mark.slow
+def test_longer_campaign_is_safe_and_leaves_most_pieces_untouched(tally):
     short = f"{SHORT_OF_ITS_YIELD}: of the pieces that no fault touched"
     assert not [each for each in tally.failures() if not each.startswith(short)]
     reached = tally.rows[SHORT_OF_ITS_YIELD, False].usual

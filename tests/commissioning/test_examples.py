@@ -49,5 +49,5 @@ def test_example_line_sorts_on_the_simulator(commands, at_the_line, tmp_path):
         _, report = at.run("doctor", line_file, "--watch", "0.2")
         assert f"{load_line(tmp_path / line_file).recipe} takes" in report
         at.start_daemon(line_file, *options)
-        score = at.sort(20)
-    assert score["misrouted"] == 0 and score["right_bin"] >= 10, score
+        score = at.sort(30)
+    assert score["misrouted"] == 0 and score["right_bin"] >= 15, score

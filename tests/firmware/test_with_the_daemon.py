@@ -148,10 +148,13 @@ async def test_gates_fire_at_the_counts_that_the_daemon_commands(board, classes,
     assert claimed <= strokes <= claimed + Counter(each["lane"] for each in unsure)
     assert len(records) == PIECES
     assert len(recorded) >= PIECES / 2
+    struck = set()
     for gate, count in fired:
         at_fork = count - GATES_MM[gate - 1] * COUNTS_PER_MM
         centre = min(line.pieces, key=lambda centre: abs(centre - at_fork))
         assert abs(centre - at_fork) < 2 * COUNTS_PER_MM
         assert line.pieces[centre][0] == gate
+        struck.add((sorted(line.pieces).index(centre) + 1, f"lane_{gate}"))
+    assert {(each["sequence"], each["lane"]) for each in recorded} <= struck
     assert not any(map(board.is_on, (*uno.GATES, uno.FEEDER)))
     print(f"{len(fired)} of {len(commanded)} commands fired, for {PIECES} pieces")

@@ -145,6 +145,8 @@ def answered_shift(seconds, lanes_out=0, faults=(), geometry=RESULT_LINES[0]):
     for step in range(1, seconds * 200):
         plant.world.advance(step / 200)
         question = plant.controller.exchange(replace(answer, nonce=step, heartbeat=step))
+        if question.piece != answer.piece:  # a PLC that restarts uses its ids again
+            answer = replace(answer, piece=0, lane=0)
         if frames:
             near = [s.piece for s in frames.pop().shown if abs(s.along_mm) < 9]
             lane = near[0].look.class_name if len(near) == 1 else None
@@ -164,7 +166,7 @@ def test_result_plc_fires_the_gate_that_it_is_told():
 @pytest.mark.parametrize("geometry", RESULT_LINES)
 def test_result_plc_guards_its_own_gates(geometry):
     faults = [name for name, fault in FAULTS.items() if fault.group == "belt"]
-    score = answered_shift(60, 0, [name for name in faults if name != "belt-slip"], geometry)
+    score = answered_shift(120, 0, [name for name in faults if name != "belt-slip"], geometry)
     assert score.misrouted == 0
     assert score.right_bin > score.fed / 2
 
@@ -176,14 +178,14 @@ def test_memory_does_not_grow_with_the_shift():
     shift.world.on_stretch = lambda *_: None
     tracemalloc.start()
     try:
-        shift.world.advance(2)
+        shift.world.advance(4)
         referee.settle()
         gc.collect()
         early = tracemalloc.get_traced_memory()[0]
-        shift.world.advance(6)
+        shift.world.advance(12)
         referee.settle()
         gc.collect()
         late = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
-    assert late < 1.2 * early
+    assert late < 1.1 * early

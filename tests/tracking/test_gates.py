@@ -16,7 +16,8 @@ def test_middle_of_the_stroke_meets_the_middle_of_the_piece():
     assert fates(line) == [(Outcome.FIRED, None)]
     [command] = line.commands
     assert (command.gate, command.stroke_us) == (2, 2000)
-    assert command.position == pytest.approx(10 * (centre_mm + 300 - 2), abs=1)
+    # 2 ms early. The belt may be 7% fast as the gate opens or slow as it shuts, which adds a count.
+    assert command.position / 10 == pytest.approx(centre_mm + 300 - 1.9)
 
 
 def test_piece_with_lost_frame_rides_on_and_its_neighbours_keep_their_own_lanes():
