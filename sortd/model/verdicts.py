@@ -39,6 +39,11 @@ class Detection:
     open_start: bool = False  # it runs out of the frame there, so the piece's own end is not seen
     open_end: bool = False
 
+    @property
+    def off_centre_mm(self) -> float:
+        """From the frame's centre to its nearer end. Below zero if it lies over the centre."""
+        return max(self.start_mm, -self.end_mm)
+
 
 @dataclass(frozen=True, slots=True)
 class JudgedFrame:

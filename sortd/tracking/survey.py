@@ -21,7 +21,7 @@ MISSES_TO_DOUBT_OFFSET = 10  # in a row: someone may have knocked the camera
 
 def central(frame: JudgedFrame) -> Detection | None:
     """The outline nearest to the frame's centre, along the belt."""
-    return min(frame.detections, key=lambda each: max(each.start_mm, -each.end_mm), default=None)
+    return min(frame.detections, key=lambda each: each.off_centre_mm, default=None)
 
 
 class Reading(NamedTuple):

@@ -15,11 +15,9 @@ class Subjects:
     def of(self, frame: JudgedFrame) -> list[int]:
         """Places among the frame's detections, the most central first. Call it for every frame."""
         detections = frame.detections
-        by_distance = sorted(range(len(detections)), key=lambda n: _off_centre_mm(detections[n]))
+        by_distance = sorted(range(len(detections)), key=lambda n: detections[n].off_centre_mm)
         shadow = self._one_shadow(detections, by_distance)
-        shown = [
-            n for n in shadow if _off_centre_mm(detections[n]) <= 0 or _is_closed(detections[n])
-        ]
+        shown = [n for n in shadow if detections[n].off_centre_mm <= 0 or _is_closed(detections[n])]
         # A long run of touching pieces is pictured more than once.
         last, self._last = self._last, [detections[n] for n in shown]
         return [n for n in shown if not any(self._is_same(detections[n], old) for old in last)]
@@ -44,10 +42,6 @@ class Subjects:
         )
         has_moved = abs(travel_mm) > self._least_travel_mm
         return has_moved and max(map(abs, errors_mm)) < _SAME_SHARE * (new.end_mm - new.start_mm)
-
-
-def _off_centre_mm(detection: Detection) -> float:
-    return max(detection.start_mm, -detection.end_mm)
 
 
 def _gap_mm(one: Detection, other: Detection) -> float:

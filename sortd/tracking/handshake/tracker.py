@@ -155,7 +155,7 @@ class ResultTracker(Tracker[Answer, Question]):
         """One answer moves all that made the PLC's shadow, so that must be one piece."""
         own = central(frame)
         off_centre_mm = self._late_mm + OFF_CENTRE_SHARE * frame.view_mm
-        if own is None or max(own.start_mm, -own.end_mm) > off_centre_mm:
+        if own is None or own.off_centre_mm > off_centre_mm:
             return Judged(frame.blank)
         outlines = [Span(each.start_mm, each.end_mm) for each in frame.detections]
         own_span = Span(own.start_mm, own.end_mm)
