@@ -1,7 +1,7 @@
 """What the processes send each other. Times named `_s` are on the PC's monotonic clock."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sortd.ipc.set_ups import SetUpReport
 from sortd.model.alarms import Alarm, AlarmStatus
@@ -112,6 +112,7 @@ class TestFire:
     gate: str
     order_id: int = 0
     expires_s: float = math.inf
+    nozzle: int | None = None  # of a bank, from 0. None fires each in turn, along the bank.
 
 
 # Service to vision, by way of control; so are `SetUp` and `KeepPictures`
@@ -147,3 +148,5 @@ class Status:
     camera: CameraReport | None
     joins_pictures: bool = False  # into strips, so that one piece takes many pulses
     last_order_id: int = 0  # of the newest order whose effect this shows
+    # For each bank, how many strokes each of its nozzles has made since sortd started.
+    nozzle_strokes: dict[str, tuple[int, ...]] = field(default_factory=dict)

@@ -30,6 +30,7 @@ class PieceRecord:
     pieces: int = 1  # more if several could not be parted: the fewest that there can have been
     confirmed: bool = False  # the gate's sensor saw it open for this piece
     escaped: bool = False  # it may have reached the product, at the end of the belt, unearned
+    across_mm: float | None = None  # on a wide belt, from the picture's middle to its centre
 
 
 @dataclass(frozen=True, slots=True)

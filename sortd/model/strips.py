@@ -6,6 +6,7 @@ pairs it with its pulse, and says where it lies. Places here are the belt's own.
 
 from dataclasses import dataclass
 
+from sortd.model.reasons import Reason
 from sortd.model.verdicts import Detection, Verdict
 
 
@@ -34,10 +35,22 @@ class FramePlaced:
 
 
 @dataclass(frozen=True, slots=True)
+class UnjudgedBelt:
+    """A length of a wide belt on which anything may lie."""
+
+    start_mm: float
+    end_mm: float
+    reason: Reason
+
+
+@dataclass(frozen=True, slots=True)
 class JudgedBelt:
     """From vision: the pieces that have now been seen whole, and how far it has looked."""
 
     strip: int
-    judged_to_mm: float  # every piece that ends before this place has been reported
+    # Every slab that ends before this place has been reported, and on a wide belt every piece
+    # that begins before it.
+    judged_to_mm: float
     blank: Verdict  # for a shadow that has no outline
     detections: tuple[Detection, ...] = ()
+    unjudged: tuple[UnjudgedBelt, ...] = ()

@@ -38,6 +38,7 @@ class Detection:
     right_mm: float
     open_start: bool = False  # it runs out of the frame there, so the piece's own end is not seen
     open_end: bool = False
+    centre_across_mm: float = 0.0  # of its area, on a wide belt
 
     @property
     def off_centre_mm(self) -> float:

@@ -11,6 +11,7 @@ from sortd.protocol.layout import Layout, slots, u16, u32
 MAP_VERSION = 2
 WORD_ORDER_MARK = 0x1234_5678
 MAX_GATES = 16
+MAX_NOZZLES = 128  # in one gate's bank
 PULSE_SLOTS = 4
 COMMAND_SLOTS = 6  # for commands, and for their reports
 

@@ -83,7 +83,9 @@ class LineCamera(CameraSettings):
         f"For a software trigger the default is {TIME.show(TRIGGER_DELAYS_S['software'])}.",
         TRIGGER_DELAYS_S["hardware"],
     )
-    distance_mm: PositiveLength = setting("From the fork's beam to the centre of the view.")
+    distance_mm: PositiveLength = setting(
+        "From the fork's beam to the centre of the view. On a wide belt, from the feeder."
+    )
     travel: Literal["x", "y", "right", "left", "down", "up"] = setting(
         "Which way pieces move in the picture. Given only x or y, sortd learns which way.", "x"
     )
@@ -110,6 +112,10 @@ class LineCamera(CameraSettings):
     def direction(self) -> int | None:
         """1 if pieces move towards higher pixel numbers, -1 if towards lower; None if not given."""
         return {"right": 1, "down": 1, "left": -1, "up": -1}.get(self.travel)
+
+    def along_mm(self, width_px: int, height_px: int) -> float:
+        """The length of such a picture along the belt."""
+        return (width_px if self.axis == "x" else height_px) * self.mm_per_pixel
 
     @model_validator(mode="after")
     def _allow_for_a_software_trigger(self) -> Self:

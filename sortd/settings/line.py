@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from sortd.protocol.blocks import MAX_GATES
+from sortd.protocol.blocks import MAX_GATES, MAX_NOZZLES
 from sortd.settings.camera import CameraSettings as CameraSettings
 from sortd.settings.camera import LineCamera as LineCamera
 from sortd.settings.camera import Region as Region
@@ -20,6 +20,7 @@ from sortd.settings.section import (
     Section,
     SettingsFile,
     distinct_names,
+    key_of,
     missing,
     setting,
 )
@@ -37,6 +38,7 @@ from sortd.settings.units import (
     PositiveNumber,
     PositiveTime,
     Share,
+    SignedLength,
     Speed,
     Time,
     Word,
@@ -182,10 +184,31 @@ class Gate(Section):
     )
     recovery_s: Time = setting("The rest that it needs between two strokes.", 1e-3)
     feedback: bool = setting("A sensor tells the controller when it is open.", False)
+    nozzles: Annotated[int, WHOLE_NUMBER, within(WHOLE_NUMBER, 1, MAX_NOZZLES)] = setting(
+        "More than one makes it a bank, side by side across a wide belt.", 1
+    )
+    first_nozzle_mm: SignedLength = setting(
+        "Across the belt, from the picture's middle to the centre of a bank's first nozzle. "
+        "It is below zero on the side of pixel 0.",
+        0.0,
+    )
+    last_nozzle_mm: SignedLength = setting("The same for its last nozzle.", 0.0)
+    max_open: PositiveCount = setting(
+        "The most of a bank's valves that the air can feed at once. Else all.", MAX_NOZZLES
+    )
 
     @property
     def longest_stroke_s(self) -> float:
         return self.max_stroke_s or self.stroke_s
+
+    @property
+    def is_bank(self) -> bool:
+        return self.nozzles > 1
+
+    @property
+    def pitch_mm(self) -> float:
+        """From one nozzle to the next: below zero if they are numbered against the pixels."""
+        return (self.last_nozzle_mm - self.first_nozzle_mm) / max(1, self.nozzles - 1)
 
     @model_validator(mode="after")
     def _is_described(self) -> Self:
@@ -196,6 +219,11 @@ class Gate(Section):
             if self.kind != "air-jet" and attribute not in self.model_fields_set:
                 key = str(Gate.model_fields[attribute].alias)
                 raise missing(key, f"The default suits an air jet, not a {self.kind}.")
+        for attribute in ("first_nozzle_mm", "last_nozzle_mm") if self.is_bank else ():
+            if attribute not in self.model_fields_set:
+                raise missing(key_of(attribute), "Give a guess, and `sortd calibrate` measures it.")
+        if self.is_bank and not self.pitch_mm:
+            raise Mistake("is where the first is", "measure both again", ("last_nozzle",))
         return self
 
 
@@ -279,6 +307,11 @@ class Line(SettingsFile):
         return max(gate.distance_mm for gate in self.gates.values())
 
     @property
+    def is_wide(self) -> bool:
+        """Pieces lie all over the belt, with no fork: pictures alone show them."""
+        return any(gate.is_bank for gate in self.gates.values())
+
+    @property
     def scan_mm(self) -> float:
         """The furthest that the belt can run in one of the controller's scans."""
         return self.belt.max_speed_mm_per_s * self.controller.scan_s
@@ -295,10 +328,7 @@ class Line(SettingsFile):
     def view_mm(self, settings: CameraSettings | None = None) -> float | None:
         """A picture's length along the belt, under a recipe's settings. None if no file says."""
         region = (settings and settings.region) or self.camera.region
-        if region is None:
-            return None
-        along_px = region.width if self.camera.axis == "x" else region.height
-        return along_px * self.camera.mm_per_pixel
+        return None if region is None else self.camera.along_mm(region.width, region.height)
 
     @model_validator(mode="after")
     def _gates_are_distinct_and_in_reach(self) -> Self:
@@ -324,4 +354,24 @@ class Line(SettingsFile):
                 raise Mistake(
                     f"is not past {name}", "measure it from the fork", ("inputs", "exit_fork")
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _a_wide_belt_is_all_banks(self) -> Self:
+        if not self.is_wide:
+            return self
+        for name, gate in self.gates.items():
+            if not gate.is_bank:
+                cause = "has one nozzle, but the other gates are banks across a wide belt"
+                raise Mistake(cause, "give its `nozzles`", ("gates", name))
+        if self.controller.kind.dialect != "gates":
+            raise Mistake("cannot drive a bank", "use modbus-tcp or serial", ("controller", "link"))
+        if self.camera.trigger != "hardware":
+            cause = "a wide belt's pictures are placed by the controller's pulses"
+            raise Mistake(cause, "use the hardware trigger", ("camera", "trigger"))
+        if self.camera.sensor == "area" and self.camera.direction is None:
+            cause = "with no fork, sortd cannot learn which way pieces move"
+            raise Mistake(cause, "write right, left, down or up", ("camera", "travel"))
+        if self.inputs.exit_fork_mm:
+            raise Mistake("needs pieces in single file", "delete it", ("inputs", "exit_fork"))
         return self

@@ -133,6 +133,7 @@ def within(
 
 
 Length = Annotated[float, LENGTH, within(LENGTH, 0, 100_000)]
+SignedLength = Annotated[float, LENGTH, within(LENGTH, -100_000, 100_000)]
 PositiveLength = Annotated[float, LENGTH, within(LENGTH, 0, 100_000, above=True)]
 Time = Annotated[float, TIME, within(TIME, 0, 60)]
 PositiveTime = Annotated[float, TIME, within(TIME, 0, 60, above=True)]

@@ -17,7 +17,7 @@ _WARMING_MM = 200.0
 
 def strip_view_mm(line: Line, like: Frame) -> float | None:
     """The length of such a frame along the belt, if the line's slabs need several of them."""
-    view_mm = (like.width if line.camera.axis == "x" else like.height) * line.camera.mm_per_pixel
+    view_mm = line.camera.along_mm(like.width, like.height)
     fits = line.belt.longest_piece_mm + 2 * bare_belt_mm(line) <= view_mm
     is_needed = line.camera.sensor == "line" or not fits
     return view_mm if is_needed and line.can_join_pictures else None
