@@ -4,6 +4,7 @@ Vision answers each frame with a `JudgedFrame` that has no outlines, and keeps t
 pairs it with its pulse, and says where it lies. Places here are the belt's own.
 """
 
+import math
 from dataclasses import dataclass
 
 from sortd.model.reasons import Reason
@@ -54,3 +55,6 @@ class JudgedBelt:
     blank: Verdict  # for a shadow that has no outline
     detections: tuple[Detection, ...] = ()
     unjudged: tuple[UnjudgedBelt, ...] = ()
+    # Where this reading of a wide belt began. It moves on if vision or the camera starts again.
+    judged_from_mm: float = -math.inf
+    first_line_mm: float | None = None  # of the line-scan block that `blank` stands for
