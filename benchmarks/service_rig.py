@@ -37,6 +37,17 @@ recipe: oak
 http:
   port: {port}
 """
+WIDE_LINE = """\
+name: test-line
+belt: {{counts_per_mm: 10, speed: 2 m/s, max_speed: 2.2 m/s, longest_piece: 12 mm}}
+camera: {{distance: 300 mm, mm_per_pixel: 0.2, travel: down}}
+gates:
+  lane_1: {{output: 1, distance: 600 mm, nozzles: 64, first_nozzle: -295 mm, last_nozzle: 295 mm}}
+  lane_2: {{output: 2, distance: 800 mm, nozzles: 64, first_nozzle: 295 mm, last_nozzle: -295 mm}}
+recipe: oak
+http:
+  port: {port}
+"""
 OAK = """\
 # Oak, for the morning shift.
 product: slab
@@ -47,10 +58,10 @@ lanes:
 """
 
 
-def write_line(folder, more=""):
+def write_line(folder, more="", text=LINE):
     port = free_port()
     folder.mkdir(exist_ok=True)
-    (folder / "line.yaml").write_text(LINE.format(port=port) + more)
+    (folder / "line.yaml").write_text(text.format(port=port) + more)
     return folder / "line.yaml"
 
 
@@ -96,6 +107,7 @@ class Rig:
         self.vision_error = self.kills_vision = None
         self._last_order_id = 0
         self.scene = None
+        self.nozzle_strokes = {}
         self.url = f"http://127.0.0.1:{self.line.http.port}"
         self.http = httpx.Client(base_url=self.url, trust_env=False, verify=False, timeout=60)
         self._own_process = own_process
@@ -229,6 +241,7 @@ class Rig:
             camera=None,
             joins_pictures=self.joins_pictures,
             last_order_id=self._last_order_id,
+            nozzle_strokes=self.nozzle_strokes,
         )
 
 

@@ -92,6 +92,17 @@ MIGRATIONS = [
             grade, seen_whole, lab_l, lab_a, lab_b, seen_length_mm, width_mm, defects, rule
         FROM pieces JOIN kinds ON kinds.id = kind;
     """,
+    """
+    ALTER TABLE pieces ADD across_mm REAL;
+    DROP VIEW records;
+    CREATE VIEW records AS
+        SELECT pieces.id, time, batch, boot, sequence, frame_id, timestamp_ns, length_mm,
+            confidence, vision_ms, latency_ms, recipe_version, state, class, best, earned_lane,
+            lane, outcome, reason, confirmed, escaped, pieces, offset_mm, x, y,
+            grade, seen_whole, lab_l, lab_a, lab_b, seen_length_mm, width_mm, defects, rule,
+            across_mm
+        FROM pieces JOIN kinds ON kinds.id = kind;
+    """,
 ]
 
 

@@ -19,6 +19,7 @@ _SHARED = ["recipe", "pass", "recipe_version", "state", "class", "best", "earned
 _SHARED += ["outcome", "reason", "confirmed", "escaped", "grade", "seen_whole"]
 _PLACED = {"pieces": 0, "offset_mm": 2, "x": 1, "y": 1}
 _PLACED |= {"lab_l": 2, "lab_a": 2, "lab_b": 2, "seen_length_mm": 1, "width_mm": 1, "defects": 0}
+_PLACED |= {"across_mm": 2}
 COLUMNS = [*_OWN, *_MEASURED, *_SHARED, *_PLACED]
 
 

@@ -80,9 +80,6 @@ class History:
     def versions(self, limit: int = 100) -> list[Row]:
         return self.rows("SELECT * FROM versions ORDER BY last_used DESC LIMIT ?", limit)[::-1]
 
-    def last_piece_id(self) -> int:
-        return int(self.database.execute("SELECT max(id) FROM pieces").fetchone()[0] or 0)
-
     def batch(self, number: int) -> Row:
         fits = 0 < number < 2**63
         found = self.rows("SELECT * FROM batches WHERE id = ?", number) if fits else []

@@ -36,6 +36,7 @@ class PieceRow(Described):
     offset_mm: float
     x: float | None
     y: float | None
+    across_mm: float | None = Field(description="On a wide belt, from the picture's middle.")
     grade: str | None = Field(description="This and the rest are null unless it is a slab.")
     seen_whole: bool | None
     lab_l: float | None

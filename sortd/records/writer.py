@@ -74,6 +74,7 @@ class Measurements(NamedTuple):
     offset_mm: float = 0.0
     x: float | None = None
     y: float | None = None
+    across_mm: float | None = None
     lab_l: float | None = None  # this and the rest are a slab's
     lab_a: float | None = None
     lab_b: float | None = None

@@ -230,8 +230,9 @@ def test_kills_at_random_moments_leave_whole_records_that_agree_with_their_total
         rig.close(cleanly=False)
         with History(rig.line.state) as history:
             assert history.rows("PRAGMA integrity_check") == [{"integrity_check": "ok"}]
-            assert history.counts(1).total() == history.last_piece_id()
-            assert history.last_piece_id() >= max((record["id"] for record in shown), default=0)
+            last_id = max((record["id"] for record in history.pieces()), default=0)
+            assert history.counts(1).total() == last_id
+            assert last_id >= max((record["id"] for record in shown), default=0)
 
 
 def test_damaged_records_are_set_aside_and_the_line_still_starts(start, line_path):

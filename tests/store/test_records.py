@@ -78,7 +78,7 @@ def test_the_oldest_pieces_make_room_and_their_totals_stay(records, tmp_path):
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 300_000
     with History(tmp_path) as history:
         assert history.pieces(after=0)[0]["id"] > 20_000
-        assert history.last_piece_id() == history.batch_report(1)["totals"]["sorted"] == 30_000
+        assert history.pieces()[-1]["id"] == history.batch_report(1)["totals"]["sorted"] == 30_000
 
 
 def test_lists_and_reports_take_no_more_work_as_pieces_pile_up(records, tmp_path):
@@ -87,7 +87,7 @@ def test_lists_and_reports_take_no_more_work_as_pieces_pile_up(records, tmp_path
         steps = []
         with History(tmp_path) as history:
             history.database.set_progress_handler(lambda: steps.append(1), 10)
-            history.pieces(), history.pieces(after=150), history.last_piece_id()
+            history.pieces(), history.pieces(after=150)
             history.batches(), history.batch_report(1)
         return len(steps)
 

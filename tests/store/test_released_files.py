@@ -33,7 +33,7 @@ def test_its_records_are_read_and_added_to(release, tmp_path):
 def test_its_backup_and_its_packed_recipe_open(release, tmp_path):
     restore(release / "backup.zip", tmp_path / "line.yaml")
     with History(tmp_path / "state") as history:
-        assert history.last_piece_id() == 9
+        assert history.pieces()[-1]["id"] == 9
     packed = Bundle.unpack(release / "oak.recipe.zip", "")
     assert packed == Bundle.read(tmp_path / "recipes" / "oak.yaml")
 

@@ -62,8 +62,8 @@ class ControlChannel:
     async def acknowledge(self, name: Alarm | None) -> None:
         await self._order(Acknowledge(name))
 
-    async def test_fire(self, gate: str) -> None:
-        await self._order(TestFire(gate, expires_s=time.monotonic() + OBEY_WITHIN_S))
+    async def test_fire(self, gate: str, nozzle: int | None) -> None:
+        await self._order(TestFire(gate, expires_s=time.monotonic() + OBEY_WITHIN_S, nozzle=nozzle))
 
     async def _order(
         self, order: SetMode | Acknowledge | TestFire, remedy: str = "Try again in a moment."

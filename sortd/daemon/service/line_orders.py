@@ -30,12 +30,16 @@ class LineOrders:
             raise NotFoundError(f'there is no alarm "{name}"', suggest(name, ALARMS))
         await self._control.acknowledge(None if name is None else ALARMS[name])
 
-    async def test_fire(self, gate: str) -> None:
+    async def test_fire(self, gate: str, nozzle: int | None = None) -> None:
+        """People number a bank's nozzles from 1. With none named, each fires in turn."""
         line, status = self._line, self._control.status
         if folded(gate) not in line.gates:
             raise NotFoundError(f'this line has no gate "{gate}"', suggest(gate, line.gates))
+        nozzles = line.gates[folded(gate)].nozzles
+        if nozzle is not None and not 1 <= nozzle <= nozzles:
+            raise NotFoundError(f"{gate} has no nozzle {nozzle}", f"It has 1 to {nozzles}.")
         if not dialect_of(line.controller).commands_gates:
             raise NotNowError("on this link the PLC owns the gates", "Fire it from the PLC.")
         if status is None or status.state is not LineState.STOPPED:
             raise NotNowError("a gate is tested only while the line is stopped", "Stop the line.")
-        await self._control.test_fire(folded(gate))
+        await self._control.test_fire(folded(gate), None if nozzle is None else nozzle - 1)

@@ -8,6 +8,7 @@ from sortd.daemon.service.recipes.changeover import Changeover
 from sortd.daemon.service.recipes.teaching_job import Teaching
 from sortd.daemon.service.recording.recorder import Recorder
 from sortd.daemon.service.status import (
+    BankUse,
     ControlReport,
     LineStatus,
     ListedAlarm,
@@ -52,6 +53,7 @@ class Reporter:
             silent=is_silent and heard is not None,
             problems=problems,
             gates=list(self.line.gates),
+            banks=self._banks(heard.nozzle_strokes if heard else {}),
             recipes_folder=str(self.line.recipes.absolute()),
             recipe=RecipeSummary.of(current) if current else None,
             loading=RecipeSummary.of(wanted) if wanted and wanted is not current else None,
@@ -65,6 +67,17 @@ class Reporter:
             teaching=self.teaching.job,
             mqtt_protocol=self.mqtt_protocol,
         )
+
+    def _banks(self, strokes: dict[str, tuple[int, ...]]) -> dict[str, BankUse]:
+        return {
+            name: BankUse(
+                first_nozzle_mm=gate.first_nozzle_mm,
+                last_nozzle_mm=gate.last_nozzle_mm,
+                strokes=list(strokes.get(name) or [0] * gate.nozzles),
+            )
+            for name, gate in self.line.gates.items()
+            if gate.is_bank
+        }
 
     def _pending(self) -> PendingRecipe | None:
         if (change := self.changeover.pending) is None:

@@ -80,6 +80,14 @@ class PendingRecipe(RecipeSummary):
     question: str | None = Field(description="To confirm with. Null while the line sorts.")
 
 
+class BankUse(Described):
+    """Places are across the belt, from the picture's middle."""
+
+    first_nozzle_mm: float
+    last_nozzle_mm: float
+    strokes: list[int] = Field(description="Of each nozzle from the first, since sortd started.")
+
+
 class OpenBatch(Described):
     id: int
     name: str | None
@@ -127,6 +135,7 @@ class LineStatus(ControlReport):
     silent: bool = Field(description="Control has stopped reporting, so `state` is old.")
     problems: list[str] = Field(description="Why the line could not sort now.")
     gates: list[str]
+    banks: dict[str, BankUse] = Field(description="The gates of a wide belt.")
     recipes_folder: str
     recipe: RecipeSummary | None
     loading: RecipeSummary | None

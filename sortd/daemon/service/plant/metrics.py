@@ -47,7 +47,7 @@ class Metrics:
     def _pieces(self, totals: Totals) -> Iterator[Metric]:
         yield self._family(
             "pieces_total",
-            "Pieces that passed the fork, by what became of them.",
+            "Every piece, by what became of them.",
             {(fate,): totals.of(fate) for fate in Fate},
             "fate",
         )
@@ -94,6 +94,14 @@ class Metrics:
             "The control process's counters, such as link errors and new epochs.",
             {(name,): count for name, count in ({"link-errors": 0} | status.counters).items()},
             "event",
+        )
+        strokes: Samples = {
+            (name, str(nozzle)): count
+            for name, bank in status.banks.items()
+            for nozzle, count in enumerate(bank.strokes, start=1)
+        }
+        yield self._family(
+            "nozzle_strokes_total", "Strokes of each nozzle of a bank.", strokes, "lane", "nozzle"
         )
         if recipe := status.recipe:
             in_use: Samples = {(recipe.name, recipe.version): 1}

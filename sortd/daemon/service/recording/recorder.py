@@ -217,6 +217,7 @@ def _measurements(record: PieceRecord) -> Measurements:
         length_mm=record.length_mm,
         pieces=record.pieces,
         offset_mm=float(record.offset_mm),
+        across_mm=None if record.across_mm is None else float(record.across_mm),
     )
     if verdict is None:
         return on_belt

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
+from pydantic import Field
 
 from sortd.daemon.service.http.routes.requests import Api, Body, answers_with
 from sortd.daemon.service.plant.metrics import MEDIA_TYPE
@@ -20,6 +21,10 @@ class Start(Body):
 
 class Acknowledgement(Body):
     name: str | None = None
+
+
+class GateTest(Body):
+    nozzle: int | None = Field(None, description="Of a bank, from 1. Else each in turn.")
 
 
 class HealthAnswer(Described):
@@ -73,6 +78,6 @@ async def acknowledge(api: Api, order: Acknowledgement | None = None) -> LineSta
 
 
 @router.post("/api/gates/{name}/fire", summary="Test a gate")
-async def fire(api: Api, name: str) -> LineStatus:
-    await api.line.test_fire(name)
+async def fire(api: Api, name: str, order: GateTest | None = None) -> LineStatus:
+    await api.line.test_fire(name, order.nozzle if order else None)
     return api.status()
