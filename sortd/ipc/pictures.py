@@ -11,6 +11,7 @@ from io import BufferedWriter
 from pathlib import Path
 from typing import Any
 
+from sortd.model.reasons import Reason
 from sortd.model.verdicts import Verdict
 
 SERVICE_PATIENCE_S = 5.0
@@ -25,6 +26,15 @@ class Purpose(Enum):
     UNLABELLED = auto()
     SAMPLE = auto()
     REJECTED = auto()
+    BELT = auto()  # the last stretch of a wide belt, for the page
+
+
+@dataclass(frozen=True, slots=True)
+class ShownPiece:
+    outline: list[tuple[float, float]]  # as shares of the picture's width and height
+    class_name: str | None
+    lane: str | None
+    reason: Reason | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +46,8 @@ class Picture:
     scored: Any = None  # a `vision.decide.lanes.Scored`, to preview another recipe's decision
     typical: bool = True  # chosen by the clock, so that such pictures are a fair sample
     face: Any = None  # the box round a whole slab, small, with its leading end on top
+    pieces: tuple[ShownPiece, ...] = ()  # on a stretch of belt, which runs up the picture
+    across_mm: float | None = None  # that stretch's width
 
 
 @dataclass(frozen=True, slots=True)

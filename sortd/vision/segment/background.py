@@ -120,6 +120,14 @@ def _stand_out(b: int, g: int, r: int, shading: Array, x: float, y: float) -> tu
     belt_b = shading[0, 0] + shading[1, 0] * x + shading[2, 0] * y
     belt_g = shading[0, 1] + shading[1, 1] * x + shading[2, 1] * y
     belt_r = shading[0, 2] + shading[1, 2] * x + shading[2, 2] * y
+    return stand_out(b, g, r, belt_b, belt_g, belt_r)
+
+
+@compiled
+def stand_out(
+    b: float, g: float, r: float, belt_b: float, belt_g: float, belt_r: float
+) -> tuple[int, int]:
+    """A pixel's contrast with the belt: in all, and in colour alone."""
     light, belt_light = f32(b) + f32(g) + f32(r), belt_b + belt_g + belt_r
     # Colour is measured against the belt as it would look in a shadow this deep.
     shade = min(f32(1), (light + f32(1)) / (abs(belt_light) + f32(1)))

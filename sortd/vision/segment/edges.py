@@ -16,10 +16,17 @@ _POINTS = 48
 
 def has_edge(patch: Patch, outline: Array) -> bool:
     """Whether most of an outline is an edge, leaving aside neighbours and the frame's edges."""
-    reach = max(_REACH_PX, _BLUR_PX / patch.scale)
     hidden = np.zeros_like(patch.overall) if patch.neighbours is None else patch.neighbours
     on_frame = patch.frame.edges_of(patch.box)
-    return _edge_share(outline.reshape(-1, 2), patch.overall, hidden, on_frame, reach) >= _MOST
+    return is_edged(outline, patch.overall, hidden, on_frame, patch.scale)
+
+
+def is_edged(
+    outline: Array, contrast: Array, hidden: Array, on_frame: tuple[bool, ...], scale: float
+) -> bool:
+    """The same for planes at working size, with `scale` of the frame's pixels to one of theirs."""
+    reach = max(_REACH_PX, _BLUR_PX / scale)
+    return _edge_share(outline.reshape(-1, 2), contrast, hidden, on_frame, reach) >= _MOST
 
 
 @compiled

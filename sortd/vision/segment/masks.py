@@ -18,18 +18,39 @@ _SQUARE = np.ones((3, 3), np.uint8)
 
 def piece_mask(belt: Background, overall: Array, colour: Array) -> Array:
     """The strongest piece in view, and all that rivals it. Its shadow is left out."""
-    light = _light(belt)
-    faintest = light * _FAINTEST + 2 * belt.noise
     split = cv2.threshold(overall, 0, 255, cv2.THRESH_OTSU)[0]
-    mask = np.empty_like(overall)
-    tints = max(light * _SHADOW_TINT, faintest), max(light * _PLAIN_COLOUR, faintest)
-    _mark(overall.ravel(), colour.ravel(), int(max(split, faintest)), tints, mask.ravel())
+    mask, planes = np.empty_like(overall), (overall.ravel(), colour.ravel())
+    _mark(*planes, *piece_levels(*planes, split, sum(belt.colour) / 3, belt.noise), mask.ravel())
     return mask
+
+
+@compiled
+def piece_levels(
+    overall: Array, colour: Array, split: float, belt_level: float, noise: float
+) -> tuple[int, int]:
+    """The contrasts that a piece exceeds, in all or in colour. `split` is Otsu's for `overall`.
+
+    Otsu alone would part a piece's pale side from its dark.
+    """
+    light, faintest = _light(belt_level), faintest_contrast(belt_level, noise)
+    strong = np.uint8(min(max(split, faintest), 255.0))
+    count = total = 0
+    for i in range(len(overall)):
+        count += overall[i] > strong
+        total += colour[i] * (overall[i] > strong)
+    tint = min(max(0.5 * total / max(1, count), light * _SHADOW_TINT), light * _PLAIN_COLOUR)
+    return int(strong), int(min(max(tint, faintest), 255.0))
+
+
+@compiled
+def faintest_contrast(belt_level: float, noise: float) -> float:
+    """Nothing that stands out less is taken for a piece."""
+    return _light(belt_level) * _FAINTEST + 2 * noise
 
 
 def faint_mask(belt: Background, overall: Array, colour: Array) -> Array:
     """All that is plainly not belt, whatever else is in view. Hard shadows are part of it."""
-    light, noise = _light(belt), 2 * belt.noise
+    light, noise = _light(sum(belt.colour) / 3), 2 * belt.noise
     unlike = cv2.threshold(overall, light * _SOFT_SHADOW + noise, 255, cv2.THRESH_BINARY)[1]
     tinted = cv2.threshold(colour, light * _SHADOW_TINT + noise, 255, cv2.THRESH_BINARY)[1]
     return cv2.bitwise_or(unlike, tinted)
@@ -37,7 +58,7 @@ def faint_mask(belt: Background, overall: Array, colour: Array) -> Array:
 
 def dark_mask(belt: Background, overall: Array) -> Array:
     """What no soft shadow could be. Beside a vivid piece, `piece_mask` misses black veins."""
-    least = 2 * (_light(belt) * _SOFT_SHADOW + belt.noise)
+    least = 2 * (_light(sum(belt.colour) / 3) * _SOFT_SHADOW + belt.noise)
     return cv2.threshold(overall, least, 255, cv2.THRESH_BINARY)[1]
 
 
@@ -49,19 +70,13 @@ def without_cracks(mask: Array) -> Array:
     return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _SQUARE)
 
 
-def _light(belt: Background) -> float:
+@compiled
+def _light(belt_level: float) -> float:
     """Thresholds follow the light, so that exposure moves no outline."""
-    return max(0.5, sum(belt.colour) / 3 / _WHITE_BELT)
+    return max(0.5, belt_level / _WHITE_BELT)
 
 
 @compiled
-def _mark(overall: Array, colour: Array, split: int, tints: tuple[float, ...], mask: Array) -> None:
-    """Marks what is strong, or tinted: Otsu alone would part a piece's pale side from its dark."""
-    strong = np.uint8(min(split, 255))
-    count = total = 0
+def _mark(overall: Array, colour: Array, strong: int, tint: int, mask: Array) -> None:
     for i in range(len(mask)):
-        count += overall[i] > strong
-        total += colour[i] * (overall[i] > strong)
-    tint = np.uint8(min(max(0.5 * total / max(1, count), tints[0]), tints[1], 255.0))
-    for i in range(len(mask)):
-        mask[i] = 255 * ((overall[i] > strong) | (colour[i] > tint))
+        mask[i] = 255 * ((overall[i] > np.uint8(strong)) | (colour[i] > np.uint8(tint)))
