@@ -59,8 +59,8 @@ class LineLogic:
         self._last_recipe: RecipeCopy | None = None
         self._outputs: list[LineOutput] = []
         self._first_status_s: float | None = None
-        self._last_pulse_s = self._last_pulse_pass = self._fed_until_pass = NEVER
-        self._last_order_id = 0
+        self._last_piece_s = self._last_piece_pass = self._fed_until_pass = NEVER
+        self._last_order_id = self._sightings = 0
         self._round_trip_s: float | None = None
         self._camera: messages.CameraReport | None = None
         self._keep_pictures: KeepPictures | None = None
@@ -130,6 +130,7 @@ class LineLogic:
             camera=self._camera,
             joins_pictures=self._picturing.strip_view_mm is not None,
             last_order_id=self._last_order_id,
+            nozzle_strokes=tracker.nozzle_strokes,
         )
 
     # The link
@@ -138,10 +139,10 @@ class LineLogic:
         tracker = self._tracker
         self._health.on_reply(now_s)
         self._round_trip_s = reply.round_trip_s
-        pulses = tracker.pulses
         tracker.on_reply(reply.block, reply.made, now_s)
-        if tracker.pulses != pulses:
-            self._last_pulse_s, self._last_pulse_pass = now_s, tracker.belt_passes
+        if tracker.sightings != self._sightings:
+            self._sightings = tracker.sightings
+            self._last_piece_s, self._last_piece_pass = now_s, tracker.belt_passes
             if self._line.camera.trigger == "software" and self._health.are_children_ready:
                 self._outputs.append(ToVision(messages.TakePicture(snapshot=False)))
         self._watch_inputs(now_s)
@@ -176,7 +177,7 @@ class LineLogic:
         if self._tracker.is_urgent:
             return 0.0
         controller = self._line.controller
-        if self._is_feeding or now_s - self._last_pulse_s < IDLE_AFTER_S:
+        if self._is_feeding or now_s - self._last_piece_s < IDLE_AFTER_S:
             return controller.poll_s
         return max(controller.poll_s, min(IDLE_POLL_S, controller.watchdog_s / 4))
 
@@ -231,7 +232,7 @@ class LineLogic:
                 self._alarms.acknowledge(name)
             case messages.TestFire(gate):
                 if self.state is LineState.STOPPED and gate in self._line.gates:
-                    self._tracker.test_fire(gate)
+                    self._tracker.test_fire(gate, order.nozzle)
 
     def _on_child(self, event: events.ChildReady | events.ChildExited, now_s: float) -> None:
         match event:
@@ -328,6 +329,6 @@ class LineLogic:
         if self._alarms.effect is Effect.FAULT or Alarm.BELT_STOPPED in self._alarms.active:
             return True  # whatever is on the belt will ride on
         passes = self._tracker.belt_passes
-        quiet = passes - max(self._fed_until_pass, self._last_pulse_pass) >= 1
+        quiet = passes - max(self._fed_until_pass, self._last_piece_pass) >= 1
         overdue = passes - self._fed_until_pass >= LONGEST_EMPTYING_PASSES
         return (quiet and self._tracker.is_empty) or overdue

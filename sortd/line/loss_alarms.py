@@ -7,6 +7,7 @@ from sortd.model.alarms import Alarm
 from sortd.model.reasons import CROWDING, Reason
 from sortd.model.records import PieceRecord
 from sortd.model.states import LineState
+from sortd.tracking.monitors.blind_belt import BLIND_RUN_S
 
 RECENT_PIECES = 50
 # Alarm, the reasons that it stands for, and how many recent pieces it takes.
@@ -16,8 +17,6 @@ PATTERNS: tuple[tuple[Alarm, frozenset[Reason], int], ...] = (
     (Alarm.QUEUE_FULL, frozenset({Reason.QUEUE_FULL}), 3),
     (Alarm.FRAMES_MISSING, frozenset({Reason.NO_FRAME}), 3),
 )
-# A camera that is recovering by itself loses frames for less long than this.
-BLIND_RUN_S = 3.0
 
 
 class LossAlarms:

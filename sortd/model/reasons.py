@@ -75,7 +75,7 @@ class Reason(StrEnum):
         "gate-busy",
         Fate.CROWDED,
         "Gate still busy",
-        "The gate had not recovered from the piece before.",
+        "The valve had not recovered, or its bank had too many open.",
     )
     TOO_LONG = (
         "too-long",
@@ -94,6 +94,12 @@ class Reason(StrEnum):
         Fate.UNSORTED,
         "Not seen by the fork",
         "A picture shows it, but it broke no beam.",
+    )
+    OUT_OF_REACH = (
+        "out-of-reach",
+        Fate.UNSORTED,
+        "Beside the nozzles",
+        "It lay beyond the last nozzle of its bank.",
     )
     NO_FRAME = ("no-frame", Fate.UNSORTED, "No picture", "No picture was surely this piece's.")
     OVERLOAD = (

@@ -5,6 +5,7 @@ from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 
 from sortd.model.reasons import Reason
 from sortd.model.verdicts import Detection, JudgedFrame, Verdict
@@ -12,7 +13,7 @@ from sortd.settings.line import BeltSettings
 from sortd.tracking.doubtful_cuts import without_doubtful_cuts
 from sortd.tracking.piece import Piece, Shadow, Stage
 from sortd.tracking.placing import RIM_MM, Placement, along_belt, unseen_mm
-from sortd.tracking.spans import Span
+from sortd.tracking.spans import ANYWHERE, Span
 
 OVERLENGTH = 1.05  # a piece at an angle measures a little more than `belt.longest_piece`
 
@@ -26,8 +27,7 @@ def could_be_two(length_mm: float, belt: BeltSettings) -> bool:
     return length_mm + RIM_MM / 2 >= 2 * belt.shortest_piece_mm
 
 
-def _start_mm(piece: Piece) -> float:
-    return piece.place.start_mm
+_start_mm = attrgetter("place.start_mm")
 
 
 class BeltMap:
@@ -52,10 +52,18 @@ class BeltMap:
         while self._pieces and self._pieces[0].extent.end_mm < place_mm:
             del self._pieces[0]
 
-    def pieces_on(self, span: Span) -> list[Piece]:
+    def pieces_on(self, span: Span, across: Span = ANYWHERE) -> list[Piece]:
         first = bisect_left(self._pieces, span.start_mm - self._widest_mm, key=_start_mm)
         last = bisect_left(self._pieces, span.end_mm + self._widest_mm, first, key=_start_mm)
-        return [piece for piece in self._pieces[first:last] if piece.extent.meets(span)]
+        left_mm, right_mm = across
+        return [
+            piece
+            for piece in self._pieces[first:last]
+            # Spelt out, since a wide belt has a hundred pieces here for each that is kept.
+            if piece.across.start_mm <= right_mm
+            and left_mm <= piece.across.end_mm
+            and piece.extent.meets(span)
+        ]
 
     def shadows_on(self, span: Span) -> list[Shadow]:
         found = []
@@ -102,6 +110,28 @@ class BeltMap:
             self._add(piece)
         self._trim_stand_ins(shadow.span.widened(frame.view_mm / 2), explained=shadow)
         return pieces
+
+    def add_outline(
+        self, shadow: Shadow, detection: Detection, at: Placement, doubt: Reason | None
+    ) -> Piece:
+        """A piece on a wide belt, whose detection is in the belt's own places."""
+        piece = _outlined(shadow, detection, Span(detection.start_mm, detection.end_mm), at)
+        self._judge(piece, detection.verdict, doubt)
+        if piece.aim is piece.extent:
+            inset_mm = min(self._belt.shortest_piece_mm / 3, piece.across.length_mm / 2)
+            piece.aim_across = piece.across.widened(-inset_mm)
+        else:
+            piece.aim_across = _middle_of(
+                piece.across, abs(detection.centre_across_mm - piece.across.centre_mm)
+            )
+        self._add(piece)
+        return piece
+
+    def add_unjudged(self, shadow: Shadow, part: Span, reason: Reason) -> None:
+        """Part of a wide belt, on which anything may lie."""
+        piece = stand_in(shadow, part)
+        piece.judge(None, reason)
+        self._add(piece)
 
     def give_up(
         self, shadow: Shadow, doubt: Reason | None, verdict: Verdict | None = None, count: int = 1
@@ -163,14 +193,13 @@ class BeltMap:
 
     def _is_known(self, piece: Piece) -> bool:
         """Whether an earlier frame showed the same piece, or its shadow was given up."""
-        assert piece.across is not None
         for other in self.pieces_on(piece.place):
             if other.stage is Stage.SEEN or not other.place.mostly_meets(piece.place):
                 continue
-            if other.across is None and other.place.start_mm <= piece.place.start_mm:
+            if not other.is_outlined and other.place.start_mm <= piece.place.start_mm:
                 other.absorb(piece)
                 self._widest_mm = max(self._widest_mm, other.extent.length_mm)
-            if other.across is None or other.across.mostly_meets(piece.across):
+            if not other.is_outlined or other.across.mostly_meets(piece.across):
                 return True
         return False
 
@@ -230,15 +259,20 @@ def _outlined(
     start_mm = span.start_mm if math.isfinite(span.start_mm) else seen.start_mm
     end_mm = span.end_mm if math.isfinite(span.end_mm) else seen.end_mm
     place = Span(start_mm, end_mm)
-    # A jet must meet the centre of mass, which a lopsided outline moves off the middle.
     lopsided_mm = abs(detection.centre_mm - (detection.start_mm + detection.end_mm) / 2)
     if math.isinf(span.length_mm):
         lopsided_mm = 0.0
         if is_alone and shadow.is_whole:
             place, doubt_mm = seen, shadow.edge_doubt_mm
-    aim = Span(place.centre_mm, place.centre_mm).widened(doubt_mm + lopsided_mm / 2)
+    aim = _middle_of(place, lopsided_mm, doubt_mm)
     across = Span(detection.left_mm, detection.right_mm)
     return Piece(shadow, place, place.widened(doubt_mm), aim, across)
+
+
+def _middle_of(outline: Span, lopsided_mm: float, doubt_mm: float = 0.0) -> Span:
+    """A jet must meet the centre of mass, which a lopsided outline moves off the middle."""
+    middle_mm, doubt_mm = outline.centre_mm, doubt_mm + lopsided_mm / 2
+    return Span(middle_mm - doubt_mm, middle_mm + doubt_mm)
 
 
 def _uncovered(piece: Piece, outlined: list[Piece], slack_mm: float) -> Span | None:

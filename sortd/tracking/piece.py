@@ -8,14 +8,17 @@ from sortd.model.records import Outcome, PieceRecord
 from sortd.model.states import LineState
 from sortd.model.verdicts import Verdict
 from sortd.model.windows import Window
-from sortd.tracking.spans import Span
+from sortd.tracking.spans import ANYWHERE, Span
 
 NOWHERE = Span(0.0, 0.0)
 
 
 @dataclass(slots=True, eq=False)
 class Shadow:
-    """A stretch of belt that broke the fork's beam, with its one camera pulse."""
+    """A stretch of belt that broke the fork's beam, with its one camera pulse.
+
+    On a wide belt it holds the pieces that one picture completed, or belt that was not judged.
+    """
 
     boot: int
     sequence: int
@@ -33,6 +36,7 @@ class Shadow:
     is_guarded: bool = False  # a reject gate was to keep it out of the product unless it earns that
     awaits_frame: bool = True
     doubt: Reason | None = None  # why its own frame explained none of it
+    gap_cause: Reason | None = None  # set if nobody counted its pieces, so it is recorded as a gap
     pieces: list["Piece"] = field(default_factory=list)
 
     @property
@@ -65,7 +69,8 @@ class Piece:
     place: Span  # where it most likely lies
     extent: Span  # all the belt that it may lie on
     aim: Span  # what a stroke must cover to be sure of it
-    across: Span | None = None  # None until a picture has shown it
+    across: Span = ANYWHERE  # until a picture has shown it
+    aim_across: Span = ANYWHERE  # only a wide belt needs one
     count: int = 1  # more if it is several pieces that could not be parted
     could_be_two: bool = True  # it is long enough to be two that vision took for one
 
@@ -82,6 +87,10 @@ class Piece:
     @property
     def earned_lane(self) -> str | None:
         return self.verdict.lane if self.verdict else None
+
+    @property
+    def is_outlined(self) -> bool:
+        return self.across is not ANYWHERE
 
     @property
     def is_gone(self) -> bool:
@@ -164,6 +173,7 @@ class Piece:
             pieces=self.count,
             confirmed=self.is_confirmed,
             escaped=escaped,
+            across_mm=None if self.aim_across is ANYWHERE else self.aim_across.centre_mm,
         )
 
     def _settle(self, outcome: Outcome) -> None:

@@ -3,6 +3,7 @@
 So a piece keeps its place as it travels, and a piece that came later has a greater one.
 """
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -41,6 +42,9 @@ class Span(NamedTuple):
     def mostly_meets(self, other: "Span") -> bool:
         """Whether the two share at least half of the shorter."""
         return 2 * self.shared(other).length_mm >= min(self.length_mm, other.length_mm)
+
+
+ANYWHERE = Span(-math.inf, math.inf)
 
 
 def runs(spans: Iterable[Span], gap_mm: float) -> list[Span]:

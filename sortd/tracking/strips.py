@@ -5,11 +5,11 @@ The result is one frame as long as the piece, which the survey then takes like a
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from sortd.model.reasons import Reason
-from sortd.model.strips import FramePlaced, JudgedBelt
+from sortd.model.strips import FramePlaced, JudgedBelt, NewStrip
 from sortd.model.verdicts import Detection, JudgedFrame
 from sortd.protocol.blocks import PulseMode
 from sortd.settings.line import Line
@@ -41,9 +41,34 @@ def pulsing_for(line: Line, view_mm: float) -> Pulsing:
     return Pulsing(PulseMode.SHADOWS, stretch_mm)
 
 
+class StripPlacer:
+    """Tells vision where each picture lies, and when later ones no longer join the earlier."""
+
+    def __init__(
+        self, line: Line, belt: BeltMotion, to_vision: Callable[[FramePlaced | NewStrip], None]
+    ) -> None:
+        self._line = line
+        self._belt = belt
+        self._to_vision = to_vision
+        self.strip = 0
+
+    def start_strip(self) -> None:
+        self.strip += 1
+        self._to_vision(NewStrip(self.strip))
+
+    def place(self, match: Match) -> None:
+        """By its count alone, so the frame must surely be that pulse's."""
+        stretch = match.shadows[0]
+        if not match.is_sure or stretch.epoch != self._belt.epoch:
+            return
+        stretch.awaits_frame = False
+        shows_front = stretch.cut_at_trail and not stretch.cut_at_lead
+        centre_mm = stretch.pulse_mm - self._line.camera.distance_mm
+        self._to_vision(FramePlaced(self.strip, match.frame.blank.frame_id, centre_mm, shows_front))
+
+
 class Strips:
     def __init__(self, line: Line, belt: BeltMotion) -> None:
-        self._number = 0
         self._line = line
         self._belt = belt
         self._growing: Shadow | None = None
@@ -58,8 +83,8 @@ class Strips:
             self._growing.span.start_mm - self._growing.edge_doubt_mm if self._growing else math.inf
         )
 
-    def start_again(self, number: int) -> None:
-        self._number, self._judged = number, None
+    def start_again(self) -> None:
+        self._judged = None
         self._unjudged.clear()
         self._outlines.clear()
 
@@ -87,20 +112,9 @@ class Strips:
             self._unjudged.append(whole)
             yield whole
 
-    def place(self, match: Match) -> FramePlaced | None:
-        """By its count alone, so the frame must surely be that pulse's."""
-        stretch = match.shadows[0]
-        if not match.is_sure or stretch.epoch != self._belt.epoch:
-            return None
-        stretch.awaits_frame = False
-        shows_front = stretch.cut_at_trail and not stretch.cut_at_lead
-        centre_mm = stretch.pulse_mm - self._line.camera.distance_mm
-        return FramePlaced(self._number, match.frame.blank.frame_id, centre_mm, shows_front)
-
     def on_judged(self, judged: JudgedBelt) -> None:
-        if judged.strip == self._number:
-            self._judged = judged
-            self._outlines += judged.detections
+        self._judged = judged
+        self._outlines += judged.detections
 
     def matches(self) -> Iterator[Match]:
         """A frame for each shadow that vision has looked past."""

@@ -43,10 +43,11 @@ class Tracker(ABC, Generic[Written, Read]):
         self._pairing = Pairing(counters)
         self._escapes = Escapes(alarms, counters)
         self._unrecorded: deque[Shadow | Gap] = deque()
+        self._last_gap_cause: Reason | None = None  # one gap stands for a run of unjudged belt
         self.orders = Orders()
         self.inputs = 0
         self.requested_recipe = 0
-        self.pulses = 0
+        self._pulses = 0
         self.to_vision: list[FramePlaced | NewStrip] = []  # for the caller to send and clear
 
     @abstractmethod
@@ -86,6 +87,15 @@ class Tracker(ABC, Generic[Written, Read]):
         return 0
 
     @property
+    def sightings(self) -> int:
+        """Rises with each sign of a piece."""
+        return self._pulses
+
+    @property
+    def nozzle_strokes(self) -> dict[str, tuple[int, ...]]:
+        return {}
+
+    @property
     def is_armed(self) -> bool:
         return bool(self.orders.outputs & Output.ARMED)
 
@@ -97,7 +107,7 @@ class Tracker(ABC, Generic[Written, Read]):
     def pairing_window_s(self) -> float | None:
         return self._pairing.window_s
 
-    def test_fire(self, lane: str) -> None:
+    def test_fire(self, lane: str, nozzle: int | None) -> None:
         """Does nothing where the PLC owns the gates."""
 
     def set_orders(self, orders: Orders) -> None:
@@ -122,7 +132,13 @@ class Tracker(ABC, Generic[Written, Read]):
                 yield first
             elif first.awaits_frame or any(p.stage is not Stage.SETTLED for p in first.pieces):
                 return
+            elif first.gap_cause:
+                self._escapes.add_unjudged(first)
+                if first.gap_cause is not self._last_gap_cause:
+                    yield Gap(None, first.gap_cause)
+                self._last_gap_cause, first.pieces = first.gap_cause, []
             else:
+                self._last_gap_cause = None
                 for piece in sorted(first.pieces, key=lambda each: each.place):
                     yield piece.record(self._escapes.has_escaped(piece))
                 first.pieces = []  # a cycle would wait for the garbage collector
@@ -137,7 +153,7 @@ class Tracker(ABC, Generic[Written, Read]):
             soonest_s, latest_s = frame_delays_s(self._line)
             window = Window(pulsed.earliest_s + soonest_s, pulsed.latest_s + latest_s)
             self._pairing.add_pulse(window, shadow)
-            self.pulses += 1
+            self._pulses += 1
 
     def _on_controller_restart(self) -> None:
         """Pieces may have passed while it was off, and nothing counted them."""
@@ -147,7 +163,8 @@ class Tracker(ABC, Generic[Written, Read]):
     def _add_gap(self, pulses: int, until_s: float) -> None:
         """Where a piece has many pulses, their number says nothing of how many pieces passed."""
         is_strip = self.orders.picturing.strip_view_mm is not None
-        self._unrecorded.append(Gap(None if is_strip else pulses, "triggers-lost"))
+        if not self._line.is_wide:  # there, only belt that was not judged is a gap
+            self._unrecorded.append(Gap(None if is_strip else pulses, "triggers-lost"))
         self._counters["triggers-lost"] += pulses
         self._pairing.add_unknown_pulses(until_s + self._line.camera.trigger_delay_s)
 

@@ -9,9 +9,9 @@ from sortd.tracking.belt_map import could_be_two
 from sortd.tracking.dialects import dialect_of
 from sortd.tracking.gates.firings import AFTERMATH_S
 from sortd.tracking.gates.planner import LARGEST_GROUP
-from sortd.tracking.gates.schedule import ANYWHERE, GateSchedule, Stroke
+from sortd.tracking.gates.schedule import GateSchedule, Stroke
 from sortd.tracking.gates.sweeps import Ballistics, Speeds, output_delays_s, switching_delay_s
-from sortd.tracking.spans import Span
+from sortd.tracking.spans import ANYWHERE, Span
 
 NEIGHBOURS = 8  # on each side: no stroke is planned past more
 # How far the belt map may misplace a piece. A scan adds to it unless its output delay is known.
@@ -90,7 +90,7 @@ class _SampleGate:
             if piece.taken_by != lane:
                 continue
             aim, others = self._aim(piece), self._in_the_way(index, [piece])
-            self._schedule.strokes.clear()
+            self._schedule.clear()
             stroke = self._fit(index, aim, self._clear(aim, others)) or self._fit(index, aim)
             for other in others:
                 if stroke and self._blown(stroke).meets(other.place):
@@ -126,7 +126,7 @@ class _SampleGate:
         return self._fire(stroke, [piece], self._aim(piece))
 
     def _fire(self, stroke: Stroke, group: list[SampledPiece], aim: Span) -> Limit | None:
-        self._schedule.strokes.append(stroke)
+        self._schedule.add(stroke)
         for piece in group:
             piece.taken_by = stroke.lane
         return Limit.AIM if group[0].luck < self._chance_of_missing(stroke, aim) else None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from sortd.settings.line import Line
 from sortd.tracking.belt_motion import BeltMotion
+from sortd.tracking.gates.banks import Bank
 from sortd.tracking.gates.client import wire_time_s
 from sortd.tracking.gates.schedule import GateSchedule
 from sortd.tracking.gates.sweeps import Ballistics, Speeds
@@ -25,6 +26,7 @@ class Aiming:
         )
         self._slowest_exchange_s = SLOWEST_ANSWER_S + wire_time_s(line)
         self.schedules = {name: GateSchedule(name, gate) for name, gate in line.gates.items()}
+        self.banks = {name: Bank(gate, line.belt.tolerance_mm) for name, gate in line.gates.items()}
 
     def set_strokes(self, strokes_s: Mapping[str, float]) -> None:
         for name, schedule in self.schedules.items():
@@ -32,7 +34,7 @@ class Aiming:
 
     def start_epoch(self) -> None:
         for schedule in self.schedules.values():
-            schedule.strokes.clear()
+            schedule.clear()
 
     def on_reply(self, was_hurried: bool) -> None:
         """An exchange that did not wait for the poll shows how long the link itself takes."""

@@ -127,11 +127,14 @@ class ControllerClient:
     def has_commands(self) -> bool:
         return bool(self._untaken)
 
-    def command(self, output: int, position_mm: float | None, stroke_s: float) -> int:
+    def command(
+        self, output: int, position_mm: float | None, stroke_s: float, nozzles: range = range(1)
+    ) -> int:
         """Orders a stroke where the belt reaches a position, or at once for None. Gives its id."""
         self._last_id = (self._last_id + 1) & MASK_16
         position = self.belt.to_count(position_mm or 0)
-        command = Command(self._last_id, output, position, round(stroke_s * 1e6))
+        stroke_us = round(stroke_s * 1e6)
+        command = Command(self._last_id, output, position, stroke_us, nozzles.start, len(nozzles))
         epoch = None if position_mm is None else self.belt.epoch
         self._untaken.append(Issued(command, epoch, self._now_s))
         return self._last_id

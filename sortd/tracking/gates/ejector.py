@@ -2,22 +2,34 @@
 
 import math
 from bisect import insort
+from operator import attrgetter
 
 from sortd.model.reasons import Reason
+from sortd.settings.line import Line
 from sortd.tracking.belt_map import BeltMap
 from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.gates.aiming import Aiming
+from sortd.tracking.gates.banks import Nozzles
 from sortd.tracking.gates.firings import Firings
-from sortd.tracking.gates.schedule import ANYWHERE, Stroke
+from sortd.tracking.gates.schedule import Stroke
 from sortd.tracking.gates.sweeps import Ballistics
 from sortd.tracking.piece import Piece, Stage
-from sortd.tracking.spans import Span, clear_around
+from sortd.tracking.spans import ANYWHERE, Span, clear_around
 
 RUN_BACK_MM = 100.0  # a belt that reverses can bring a piece under the gate again
+WIDE_SHARE_TO_DECIDE = 0.75
+
+_start_mm = attrgetter("aim.start_mm")
 
 
-def _start_mm(piece: Piece) -> float:
-    return piece.aim.start_mm
+def decide_within_mm(line: Line, lane: str) -> float:
+    """How far from the fork a piece must be decided. The link has the rest of the way.
+
+    That is half of it, but less on a wide belt, whose pieces wait for the pictures after theirs.
+    """
+    share = WIDE_SHARE_TO_DECIDE if line.is_wide else 0.5
+    camera_mm = line.camera.distance_mm
+    return camera_mm + share * (line.gates[lane].distance_mm - camera_mm)
 
 
 class Ejector:
@@ -44,6 +56,8 @@ class Ejector:
         self._aiming = aiming
         self._firings = firings
         self._schedule = aiming.schedules[lane]
+        self._bank = aiming.banks[lane]
+        self._watched: set[Piece] = set()
         self._coming: list[Piece] = []  # by place
         self._unwanted: list[Piece] = []  # by place
         self._blown_to_mm = -math.inf
@@ -51,12 +65,13 @@ class Ejector:
     def watch(self, piece: Piece) -> None:
         """For every judged piece."""
         insort(self._coming, piece, key=_start_mm)
+        self._watched.add(piece)
         if self._is_bound_beyond(piece) and self._is_swept(piece):
             piece.graze()
 
     def take(self, piece: Piece) -> None:
         """For a piece that no other gate will take."""
-        if piece not in self._coming:
+        if piece not in self._watched:
             piece.ride_on()
         elif not piece.belongs_at_the_end and piece.lane != self.lane:
             insort(self._unwanted, piece, key=_start_mm)
@@ -72,6 +87,7 @@ class Ejector:
                 piece.graze()
             self._pass(piece)
         self._coming.clear()
+        self._watched.clear()
         self._unwanted.clear()
 
     def plan(self, is_armed: bool, now_s: float) -> None:
@@ -82,13 +98,15 @@ class Ejector:
         gate = self._schedule.gate
         passed_mm = self._belt.position_mm - gate.distance_mm - gate.width_mm - RUN_BACK_MM
         while self._coming and self._coming[0].extent.end_mm < passed_mm:
-            piece = self._coming.pop(0)
+            self._watched.remove(piece := self._coming.pop(0))
             if piece in self._unwanted:
                 self._unwanted.remove(piece)
             self._pass(piece)
 
     def _is_swept(self, piece: Piece) -> bool:
-        return any(stroke.sweep.meets(piece.extent) for stroke in self._schedule.strokes)
+        nozzles = self._bank.covering(piece.across)
+        near = self._schedule.strokes_past(piece.extent.start_mm, nozzles)
+        return any(stroke.may_touch(piece) for stroke in near)
 
     def _pass(self, piece: Piece) -> None:
         if piece.stage is Stage.RIDING:
@@ -108,7 +126,8 @@ class Ejector:
         ahead = Span(decided_to_mm, piece.extent.end_mm + self._longest_piece_mm)
         undecided = (Stage.SEEN, Stage.WAITING)
         return ahead.end_mm < self._belt.reported_to_mm and not any(
-            other.stage in undecided for other in self._map.pieces_on(ahead)
+            other.stage in undecided
+            for other in self._map.pieces_on(ahead, self._bank.covering(piece.across).sweep)
         )
 
     def _is_blowing_before(self, piece: Piece) -> bool:
@@ -118,49 +137,79 @@ class Ejector:
         if piece.stage is not Stage.RIDING:
             return
         schedule, aim = self._schedule, piece.aim
-        for earlier in reversed(schedule.strokes):
-            if earlier.covers.holds(aim) and self._firings.share(earlier, piece, now_s):
+        nozzles = self._bank.covering(piece.aim_across)
+        for earlier in schedule.strokes_past(aim.end_mm, nozzles):
+            if earlier.is_sure_of(piece) and self._firings.share(earlier, piece, now_s):
                 return
         ballistics = self._aiming.ballistics(self.lane, aim)
+        strokes = self._strokes_for(piece, ballistics, nozzles)
+        if strokes and self._firings.has_room(is_urgent=True, commands=len(strokes)):
+            # The piece goes with the earliest, sent last: if any is too late, that one is.
+            *others, earliest = sorted(strokes, key=lambda each: -each.place_mm)
+            for stroke in others:
+                self._fire(stroke, [], now_s)
+            is_in_reach = nozzles.covers.holds(piece.aim_across)
+            if not is_in_reach:
+                piece.give_reason(Reason.OUT_OF_REACH)
+            self._fire(earliest, [piece] if is_in_reach else [], now_s)
+        else:
+            self._do_what_it_can(piece, ballistics, nozzles, now_s)
+
+    def _strokes_for(self, piece: Piece, ballistics: Ballistics, nozzles: Nozzles) -> list[Stroke]:
+        """One stroke, or several side by side if the nozzles are not ready together, or none."""
+        schedule, aim, numbers = self._schedule, piece.aim, nozzles.numbers
         after_mm = self._aiming.earliest_place_mm(self.lane)
-        stroke = schedule.fit(ballistics, aim, self._spared(piece), after_mm)
-        stroke = stroke or schedule.fit(ballistics, aim, ANYWHERE, after_mm)
+        stroke = schedule.fit(ballistics, aim, self._spared(piece, nozzles), after_mm, nozzles)
+        stroke = stroke or schedule.fit(ballistics, aim, ANYWHERE, after_mm, nozzles)
         is_one_piece = piece.count == 1 and piece.aim != piece.extent
         if stroke and (stroke.covers.holds(aim) or is_one_piece):
-            self._fire(self._with_followers(stroke, aim, ballistics, after_mm), [piece], now_s)
-            return
-        # The valve must rest first, or the piece is longer than a stroke: it does what it can.
+            return [self._with_followers(stroke, aim, after_mm)]
+        if stroke or not 1 < len(numbers) <= schedule.gate.max_open:
+            return []
+        half = len(numbers) // 2
+        one = self._strokes_for(piece, ballistics, self._bank.numbered(numbers[:half]))
+        other = one and self._strokes_for(piece, ballistics, self._bank.numbered(numbers[half:]))
+        return one + other if other and schedule.has_air_for(*one, *other) else []
+
+    def _do_what_it_can(
+        self, piece: Piece, ballistics: Ballistics, nozzles: Nozzles, now_s: float
+    ) -> None:
+        """The valve must rest first, or the piece is longer than a stroke."""
+        schedule, aim = self._schedule, piece.aim
+        after_mm = self._aiming.earliest_place_mm(self.lane)
         place_mm = max(after_mm, aim.start_mm - ballistics.reach(0).covers.start_mm)
-        stroke = schedule.next_from(ballistics, place_mm, aim.end_mm)
-        if stroke.covers.start_mm > piece.extent.end_mm:
+        stroke = schedule.next_from(ballistics, place_mm, aim.end_mm, nozzles)
+        if stroke.covers.start_mm > piece.extent.end_mm or not schedule.has_air_for(stroke):
             piece.give_reason(Reason.LATE if after_mm > aim.start_mm else Reason.GATE_BUSY)
             return
-        while stroke.covers.end_mm < aim.end_mm and self._firings.has_room(is_urgent=True):
+        while self._firings.has_room(is_urgent=True) and schedule.has_air_for(stroke):
             self._fire(stroke, [], now_s)
-            stroke = schedule.next_from(ballistics, place_mm, aim.end_mm)
-        if self._firings.has_room(is_urgent=True):
-            self._fire(stroke, [], now_s)
+            if stroke.covers.end_mm >= aim.end_mm:
+                return
+            stroke = schedule.next_from(ballistics, place_mm, aim.end_mm, nozzles)
 
-    def _with_followers(
-        self, stroke: Stroke, aim: Span, ballistics: Ballistics, after_mm: float
-    ) -> Stroke:
+    def _with_followers(self, stroke: Stroke, aim: Span, after_mm: float) -> Stroke:
         """A longer stroke, if the next unwanted piece would find the valve still resting."""
+        ballistics, nozzles = stroke.ballistics, stroke.nozzles
+        lead_mm = ballistics.reach(0).covers.start_mm
         for following in self._unwanted:
-            if following.aim.start_mm - ballistics.reach(0).covers.start_mm >= stroke.ready_at_mm:
+            if following.aim.start_mm - lead_mm >= stroke.ready_at_mm:
                 break
+            if not nozzles.sweep.meets(following.aim_across):
+                continue
             aim = aim.joined(following.aim)
-            longer = self._schedule.fit(ballistics, aim, ANYWHERE, after_mm)
+            longer = self._schedule.fit(ballistics, aim, ANYWHERE, after_mm, nozzles)
             if longer is None or not longer.covers.holds(aim):
                 break
             stroke = longer
         return stroke
 
-    def _spared(self, piece: Piece) -> Span:
+    def _spared(self, piece: Piece, nozzles: Nozzles) -> Span:
         """The belt between the nearest pieces that have earned another lane."""
-        near = self._map.pieces_on(piece.extent.widened(4 * self._schedule.gate.width_mm))
+        searched = piece.extent.widened(4 * self._schedule.gate.width_mm)
         kept = [
             other.extent
-            for other in near
+            for other in self._map.pieces_on(searched, nozzles.sweep)
             if other is not piece and other.lane != self.lane and other not in self._unwanted
         ]
         return clear_around(piece.aim, kept, ANYWHERE)
@@ -175,20 +224,23 @@ class Ejector:
             self._blown_to_mm = until_mm
         elif self._blown_to_mm < place_mm + self._aiming.notice_mm:
             ballistics = self._aiming.ballistics(self.lane, Span(place_mm, until_mm))
-            stroke = self._schedule.next_from(ballistics, place_mm, until_mm)
-            self._fire(stroke, [], now_s)
+            stroke = self._schedule.next_from(
+                ballistics, place_mm, until_mm, self._bank.covering(ANYWHERE)
+            )
+            if self._schedule.has_air_for(stroke):
+                self._fire(stroke, [], now_s)
             self._blown_to_mm = stroke.covers.end_mm
 
     def _fire(self, stroke: Stroke, pieces: list[Piece], now_s: float) -> None:
         """Neighbours that it surely takes are recorded with it, and any others as unknown."""
-        for other in self._map.pieces_on(stroke.sweep):
+        for other in self._map.pieces_on(stroke.sweep, stroke.nozzles.sweep):
             if other in pieces or other.lane == self.lane:
                 continue
-            if other.stage is Stage.RIDING and stroke.covers.holds(other.aim):
+            if other.stage is Stage.RIDING and stroke.is_sure_of(other):
                 pieces.append(other)
             elif self._is_bound_beyond(other):
                 other.graze()
-        self._schedule.strokes.append(stroke)
+        self._schedule.add(stroke)
         self._firings.add(stroke, pieces, now_s)
 
     def _is_bound_beyond(self, piece: Piece) -> bool:

@@ -42,18 +42,23 @@ class Firings:
         self._longest_silence_s = LONGEST_SILENCE_S + wire_time_s(line)
         self._queued: dict[int, PendingFiring] = {}  # by the command's id
         self._stroking: list[PendingFiring] = []
-        self._last_position_mm = 0.0
+        self._last_position_mm = self._noted_speed_mm_per_s = 0.0
+        self.nozzle_strokes = {
+            name: [0] * gate.nozzles for name, gate in line.gates.items() if gate.is_bank
+        }
         self._missed_a_reply = self._had_backlog = False
 
-    def has_room(self, is_urgent: bool) -> bool:
+    def has_room(self, is_urgent: bool, commands: int = 1) -> bool:
         """Half of the controller's queue is kept for commands that cannot wait."""
-        return self._client.room > (0 if is_urgent else self._client.queue_size // 2)
+        return self._client.room - commands >= (0 if is_urgent else self._client.queue_size // 2)
 
     def add(
         self, stroke: Stroke, pieces: list[Piece], now_s: float, if_late: Reason = Reason.LATE
     ) -> None:
         output = self._line.gates[stroke.lane].output
-        command_id = self._client.command(output, stroke.position_mm, stroke.order_s)
+        command_id = self._client.command(
+            output, stroke.position_mm, stroke.order_s, stroke.nozzles.numbers
+        )
         self._queued[command_id] = PendingFiring(stroke, pieces, if_late)
         for piece in pieces:
             piece.command(stroke.lane, now_s)
@@ -119,6 +124,10 @@ class Firings:
             # A report that had to wait comes after the replies that showed its gate open.
             firing.was_open = self._had_backlog
             self._stroking.append(firing)
+            self._note_speed([firing])
+            if strokes := self.nozzle_strokes.get(stroke.lane):
+                for number in stroke.nozzles.numbers:
+                    strokes[number] += 1
             return []
         if result is None:
             for piece in firing.pieces:
@@ -129,7 +138,7 @@ class Firings:
         for piece in firing.pieces:
             piece.leave(reasons.get(result, Reason.REFUSED))
             # Other strokes of this gate were planned with no care for it.
-            if any(each.lane == stroke.lane and each.sweep.meets(piece.extent) for each in others):
+            if any(each.lane == stroke.lane and each.may_touch(piece) for each in others):
                 piece.graze()
         return firing.pieces
 
@@ -146,21 +155,26 @@ class Firings:
                     firing.was_open = True
                     firing.was_open_alone |= len(firings) == 1 and not self._client.has_backlog
 
-    def _finish_strokes(self, clock_s: float) -> None:
+    def _note_speed(self, firings: list[PendingFiring]) -> None:
         speed_mm_per_s = self._client.belt.speed_mm_per_s
         error = self._client.belt.speed_error_mm_per_s
-        for firing in self._stroking:
+        for firing in firings:
             # A measurement's own error is no sign that the belt changed its speed.
             firing.speeds = Speeds(
                 min(firing.speeds.lowest, speed_mm_per_s + error),
                 max(firing.speeds.highest, speed_mm_per_s - error),
             )
+
+    def _finish_strokes(self, clock_s: float) -> None:
+        if self._noted_speed_mm_per_s != self._client.belt.speed_mm_per_s:
+            self._noted_speed_mm_per_s = self._client.belt.speed_mm_per_s
+            self._note_speed(self._stroking)
         for firing in [each for each in self._stroking if each.ends_s <= clock_s]:
             self._stroking.remove(firing)
             stroke = firing.stroke
             worked = not firing.is_disturbed and self._feedback.judge(stroke.lane, firing.was_open)
             for piece in firing.pieces:
                 if worked and stroke.suits(piece.aim, firing.speeds):
-                    piece.fire(confirmed=firing.was_open_alone and stroke.covers.holds(piece.aim))
+                    piece.fire(confirmed=firing.was_open_alone and stroke.is_sure_of(piece))
                 else:
                     piece.lose_sight()

@@ -11,7 +11,7 @@ from sortd.tracking.gates.aiming import Aiming
 from sortd.tracking.gates.firings import Firings
 from sortd.tracking.gates.schedule import Stroke
 from sortd.tracking.piece import Piece, Stage
-from sortd.tracking.spans import Span, clear_around
+from sortd.tracking.spans import ANYWHERE, Span, clear_around
 
 # Commands go out this early, to ride out a pause of the PC. Earlier ones would only fill the queue.
 EARLIEST_S = 0.3
@@ -82,8 +82,10 @@ class Planner:
             stroke, group, hindrance = None, [piece], Reason.QUEUE_FULL
         else:
             stroke, group, hindrance = self._search(piece, lane)
+        if hindrance is Reason.OUT_OF_REACH:
+            return hindrance
         if stroke and self._is_watched(stroke.sweep):
-            self._aiming.schedules[lane].strokes.append(stroke)
+            self._aiming.schedules[lane].add(stroke)
             self._firings.add(stroke, group, now_s, if_late=reason)
         elif (decided_in_mm if stroke else spare_mm) <= 0:
             return reason if hindrance is Reason.LATE else hindrance
@@ -99,23 +101,28 @@ class Planner:
 
         The reason is what stands in the way, or would if the stroke were not sent.
         """
-        schedule = self._aiming.schedules[lane]
+        schedule, bank = self._aiming.schedules[lane], self._aiming.banks[lane]
         after_mm = self._aiming.earliest_place_mm(lane)
-        group, aim = [piece], piece.aim
+        group, aim, aim_across = [piece], piece.aim, piece.aim_across
         while True:
+            nozzles = bank.covering(aim_across)
+            if not nozzles.covers.holds(aim_across):
+                return None, group, Reason.OUT_OF_REACH if len(group) == 1 else Reason.CROWDED
             ballistics = self._aiming.ballistics(lane, aim)
-            free = schedule.fit(ballistics, aim, after_mm=after_mm)
+            free = schedule.fit(ballistics, aim, ANYWHERE, after_mm, nozzles)
             if free is None:
-                is_late = schedule.fit(ballistics, aim) is not None
+                is_late = schedule.fit(ballistics, aim, nozzles=nozzles) is not None
                 return None, group, Reason.LATE if is_late else Reason.GATE_BUSY
             if len(group) > 1 and not free.covers.holds(aim):
                 return None, group, Reason.CROWDED
             searched = free.sweep.widened(free.sweep.length_mm)
-            near = self._map.pieces_on(searched)
+            near = self._map.pieces_on(searched, nozzles.sweep)
             others = [each for each in near if each not in group and _is_in_the_way(each, lane)]
             watched = searched.shared(Span(self._belt.watched_from_mm, math.inf))
             clear = clear_around(aim, [each.extent for each in others], watched)
-            if stroke := schedule.fit(ballistics, aim, clear, after_mm):
+            if clear.holds(free.sweep):
+                return free, group, Reason.CROWDED
+            if stroke := schedule.fit(ballistics, aim, clear, after_mm, nozzles):
                 return stroke, group, Reason.CROWDED
             if free.sweep.start_mm <= self._belt.watched_from_mm:
                 return None, group, Reason.UNWATCHED
@@ -124,7 +131,7 @@ class Planner:
             if partner is None or len(group) == LARGEST_GROUP:
                 return None, group, Reason.CROWDED
             group.append(partner)
-            aim = aim.joined(partner.aim)
+            aim, aim_across = aim.joined(partner.aim), aim_across.joined(partner.aim_across)
 
     def _is_watched(self, sweep: Span) -> bool:
         return sweep.end_mm < self._belt.reported_to_mm and not self._map.is_glimpsed(sweep)

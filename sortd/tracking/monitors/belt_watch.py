@@ -3,7 +3,6 @@
 from collections import Counter
 
 from sortd.model.alarms import Alarm, AlarmSink
-from sortd.model.verdicts import Verdict
 from sortd.protocol.blocks import Input, Reply
 from sortd.settings.line import Line
 from sortd.tracking.belt_motion import BeltMotion
@@ -42,11 +41,6 @@ class BeltWatch:
         )
         if moving:
             self._alarms.set(Alarm.ENCODER_DEAD, False)
-
-    def on_outline(self, shadow: Shadow, verdict: Verdict) -> None:
-        # A beam that flickers makes two shadows of one piece, and the shorter is under half of it.
-        if shadow.span.length_mm < (verdict.length_mm or 0) / 2:
-            self._counters["fork-bounces"] += 1
 
     def _on_shadow(self, shadow: Shadow, is_standing: bool) -> None:
         span, before = shadow.span, self._last

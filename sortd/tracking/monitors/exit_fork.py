@@ -105,4 +105,4 @@ class ExitFork:
 
 def _must_arrive(piece: Piece) -> bool:
     """Without an outline, the shadow may have been dirt in the fork."""
-    return piece.outcome is Outcome.RODE_ON and piece.across is not None
+    return piece.outcome is Outcome.RODE_ON and piece.is_outlined

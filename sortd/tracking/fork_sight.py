@@ -1,0 +1,142 @@
+"""Pieces in single file: the fork announces each, and pictures then say what it is."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from sortd.model.reasons import Reason
+from sortd.model.strips import JudgedBelt
+from sortd.tracking.belt_map import stand_in
+from sortd.tracking.clocks import MAX_FRAME_AGE_S
+from sortd.tracking.gates.client import Pulsing
+from sortd.tracking.monitors.slip_at_camera import SlipAtCamera
+from sortd.tracking.mounting import Direction
+from sortd.tracking.pairing import Match
+from sortd.tracking.piece import Piece, Shadow, Stage
+from sortd.tracking.sight import Sight, Surroundings
+from sortd.tracking.strips import AS_THE_BELT, StripPlacer, Strips, bare_belt_mm, pulsing_for
+from sortd.tracking.survey import Survey, central
+from sortd.tracking.tracker import Orders, why_no_frame
+
+FRAME_PATIENCE_S = MAX_FRAME_AGE_S + 0.1
+
+
+class ForkSight(Sight):
+    def __init__(self, around: Surroundings) -> None:
+        self._around = around
+        self._line, self._belt, self._map = around.line, around.belt, around.belt_map
+        self._placer = StripPlacer(around.line, around.belt, around.to_vision)
+        self._strips: Strips | None = None
+        self._survey = self._new_survey(Direction(around.line.camera.direction))
+        # Only where slip is watched for, since this sign can also stop a line that is sound.
+        self._slip = SlipAtCamera(around.alarms) if around.line.inputs.exit_fork_mm else None
+        self._unexplained: deque[Shadow] = deque()
+
+    def change_picturing(self, strip_view_mm: float | None) -> Pulsing | None:
+        self._end_growing_shadow()
+        if strip_view_mm is None:
+            self._strips = None
+            self._survey = self._new_survey(Direction(self._line.camera.direction))
+            return None
+        self._strips = Strips(self._line, self._belt)
+        self._survey = self._new_survey(Direction(AS_THE_BELT, is_proven=True))
+        self._placer.start_strip()
+        return pulsing_for(self._line, strip_view_mm)
+
+    def take(self, stretch: Shadow) -> None:
+        self.sightings += stretch.pulsed is not None
+        for shadow in self._strips.join(stretch) if self._strips else (stretch,):
+            self._take(shadow)
+
+    def lose_stretches(self, following: Shadow | None = None) -> None:
+        self._end_growing_shadow()
+        if following:
+            self._belt.watched_from_mm = max(self._belt.watched_from_mm, following.span.start_mm)
+
+    def on_reply(self, orders: Orders) -> None:
+        if self._strips:
+            if self._strips.has_ended(self._belt.reported_to_mm):
+                self._end_growing_shadow()
+            self._belt.reported_to_mm = min(self._belt.reported_to_mm, self._strips.reported_to_mm)
+
+    def on_judged(self, judged: JudgedBelt) -> None:
+        if self._strips and judged.strip == self._placer.strip:
+            self._strips.on_judged(judged)
+
+    def pieces(self, decided_to_mm: float, now_s: float) -> Iterator[Piece]:
+        for match in self._matches():
+            self._survey.add(match)
+            if match.is_sure and match.shadows[0].is_whole:
+                self._compare_lengths(match)
+        yield from self._survey.pieces(decided_to_mm)
+        belt = self._belt
+        for shadow in self._map.missed_by_fork(belt.reported_to_mm, belt.watched_from_mm):
+            self._around.to_record(shadow)
+            yield from shadow.pieces
+        yield from self._give_up_on_frames(decided_to_mm, now_s)
+
+    def start_epoch(self, reason: Reason) -> Iterator[Piece]:
+        while self._unexplained:
+            yield from self._map.close(self._unexplained.popleft(), reason)
+        if self._strips:
+            self._strips.start_again()
+            self._placer.start_strip()
+
+    def _new_survey(self, direction: Direction) -> Survey:
+        return Survey(self._line, self._belt, self._map, self._around.counters, direction)
+
+    def _end_growing_shadow(self) -> None:
+        for shadow in self._strips.end() if self._strips else ():
+            self._take(shadow)
+
+    def _take(self, shadow: Shadow) -> None:
+        belt = self._belt
+        self._around.to_record(shadow)
+        if (shadow.boot, shadow.epoch) == (belt.boot, belt.epoch) and shadow.pulsed:
+            self._map.add_shadow(shadow)
+            self._unexplained.append(shadow)
+            return
+        # Its counts are of another epoch, or of a standing encoder that any number can pass.
+        reach_mm = shadow.span.end_mm + shadow.edge_doubt_mm
+        belt.watched_from_mm = max(belt.watched_from_mm, min(reach_mm, belt.position_mm))
+        shadow.pieces.append(piece := stand_in(shadow))
+        self._map.close(shadow, Reason.NEW_EPOCH)
+        if shadow.is_guarded:
+            piece.graze()  # it is blown out with the unwatched belt, if the gate can still reach it
+        piece.ride_on()
+
+    def _matches(self) -> Iterator[Match]:
+        """Each frame that is ready to be surveyed. The pictures of a strip go to vision first."""
+        if self._strips is None:
+            return self._around.pairing.matches()
+        for match in self._around.pairing.matches():
+            self._placer.place(match)
+        return self._strips.matches()
+
+    def _compare_lengths(self, match: Match) -> None:
+        if seen := central(match.frame):
+            shadow_mm = match.shadows[0].span.length_mm
+            # A beam that flickers makes two shadows of one piece, the shorter under half of it.
+            if shadow_mm < (seen.verdict.length_mm or 0) / 2:
+                self._around.counters["fork-bounces"] += 1
+            if self._slip:
+                self._slip.add(shadow_mm, seen.verdict)
+
+    def _give_up_on_frames(self, decided_to_mm: float, now_s: float) -> Iterator[Piece]:
+        while self._unexplained:
+            shadow = self._unexplained[0]
+            if shadow.awaits_frame or any(piece.stage is Stage.SEEN for piece in shadow.pieces):
+                if self._may_yet_be_explained(shadow, decided_to_mm, now_s):
+                    return
+                doubt = why_no_frame(shadow) if shadow.awaits_frame else shadow.doubt
+                yield from self._map.close(shadow, doubt or Reason.CUT_BY_FRAME)
+            self._unexplained.popleft()
+
+    def _may_yet_be_explained(self, shadow: Shadow, decided_to_mm: float, now_s: float) -> bool:
+        if self._strips is None:
+            in_time = now_s - shadow.seen_s < FRAME_PATIENCE_S or self._survey.has_frame_for(shadow)
+            return in_time and shadow.span.centre_mm > decided_to_mm
+        # A strip's last picture is taken only once the shadow's end is past the camera.
+        pictured_mm = shadow.span.end_mm + self._line.camera.distance_mm + bare_belt_mm(self._line)
+        patience_mm = FRAME_PATIENCE_S * self._belt.likely_speeds.highest
+        in_time = self._belt.position_mm < pictured_mm + patience_mm
+        return in_time and shadow.span.end_mm > decided_to_mm
