@@ -7,6 +7,7 @@ from typing import Any
 from hw_sim.controller.core import Controller
 from hw_sim.world.camera import Glitch
 from hw_sim.world.feeder import Mishap
+from hw_sim.world.gates import Valve
 from sortd.protocol.blocks import Input
 
 ROLLOVER_AFTER_S = 3.0
@@ -74,10 +75,30 @@ def setting(part: str, name: str, value: object) -> Effect:
 
 @contextmanager
 def kill_gate(controller: Controller, severity: float, duration_s: float) -> Iterator[None]:
-    valve = controller.world.gates.each[0]
-    valve.dead = True
+    with _dead(controller.world.gates.banks[0]):
+        yield
+
+
+@contextmanager
+def kill_nozzle(controller: Controller, severity: float, duration_s: float) -> Iterator[None]:
+    bank = controller.world.gates.banks[0]
+    with _dead([bank[len(bank) // 3]]):
+        yield
+
+
+@contextmanager
+def _dead(valves: list[Valve]) -> Iterator[None]:
+    for valve in valves:
+        valve.dead = True
     yield
-    valve.dead = False
+    for valve in valves:
+        valve.dead = False
+
+
+@contextmanager
+def drop_lines(controller: Controller, severity: float, duration_s: float) -> Iterator[None]:
+    controller.world.camera.blocks_to_drop = 1
+    yield
 
 
 @contextmanager

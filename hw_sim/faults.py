@@ -12,7 +12,14 @@ from hw_sim.controller.core import Controller
 from hw_sim.errors import BadInput
 from hw_sim.world.camera import Glitch
 from hw_sim.world.feeder import Mishap
+from hw_sim.world.geometry import Geometry
 from sortd.protocol.blocks import Input
+
+NEEDS: dict[str, Callable[[Geometry], bool]] = {
+    "a fork": lambda line: not line.is_wide,
+    "a bank of nozzles": lambda line: line.is_wide,
+    "a line-scan camera over a wide belt": lambda line: line.is_wide and line.sensor == "line",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,10 @@ class Fault:
     effect: effects.Effect = effects.nothing  # links and processes are the host's to break
     only_detected: bool = False  # no software can keep it from misrouting
     harmless: bool = False  # it is no excuse for losing a piece, so it touches none
+    needs: str = ""  # a key of `NEEDS`
+
+    def applies_to(self, geometry: Geometry) -> bool:
+        return not self.needs or NEEDS[self.needs](geometry)
 
 
 MOMENT_S = 0.001
@@ -37,6 +48,8 @@ FAULTS = {fault.name: fault for fault in (
           0, effects.on_the_next(Glitch.EXTRA)),
     Fault("late-frame", "camera", "A frame arrives 0.7 s late.",
           0, effects.on_the_next(Glitch.LATE)),
+    Fault("dropped-lines", "camera", "A block of lines is never taken, and no number is skipped.",
+          0.05, effects.drop_lines, needs="a line-scan camera over a wide belt"),
     Fault("camera-unplug", "camera", "The camera loses its power.", 1.5, effects.unplug_camera),
     Fault("camera-clock-reset", "camera", "Its clock returns to zero.",
           MOMENT_S, effects.reset_clock),
@@ -44,13 +57,14 @@ FAULTS = {fault.name: fault for fault in (
           6, effects.fade_light, harmless=True),
     Fault("light-off", "camera", "The lamp goes out.", 1.5, effects.kill_light),
     Fault("fork-bounce", "belt", "The beam flickers within a piece.",
-          0, effects.on_the_next(Mishap.BOUNCE)),
-    Fault("fork-blocked", "belt", "Dirt blocks the fork's beam.", 1, effects.block_fork),
+          0, effects.on_the_next(Mishap.BOUNCE), needs="a fork"),
+    Fault("fork-blocked", "belt", "Dirt blocks the fork's beam.",
+          1, effects.block_fork, needs="a fork"),
     Fault("touching-pieces", "belt", "Two pieces touch.", 0, effects.on_the_next(Mishap.TOUCHING)),
     Fault("close-pieces", "belt", "Two pieces lie too close to part.",
           0, effects.on_the_next(Mishap.CLOSE)),
     Fault("small-pieces", "belt", "A very small piece lies against another.",
-          0, effects.on_the_next(Mishap.SMALL)),
+          0, effects.on_the_next(Mishap.SMALL), needs="a fork"),
     Fault("pieces-abreast", "belt", "Two pieces lie side by side.",
           0, effects.on_the_next(Mishap.ABREAST)),
     Fault("foreign-object", "belt", "Something untaught is fed.",
@@ -79,6 +93,8 @@ FAULTS = {fault.name: fault for fault in (
     Fault("e-stop", "machine", "The emergency stop is pressed.",
           1, effects.switch_on(Input.EMERGENCY_STOP)),
     Fault("gate-dead", "machine", "The first gate does not open.", 2, effects.kill_gate),
+    Fault("dead-nozzle", "machine", "One nozzle of the first bank does not open.",
+          2, effects.kill_nozzle, needs="a bank of nozzles"),
     Fault("daemon-kill", "pc", "sortd is killed with SIGKILL.", MOMENT_S),
     Fault("daemon-freeze", "pc", "sortd's control process is paused.", 1.5),
     Fault("vision-kill", "pc", "The vision process is killed.", MOMENT_S),

@@ -8,10 +8,12 @@ from hw_sim.campaign.jitter import jittered_s
 from hw_sim.campaign.link import VirtualLink
 from hw_sim.campaign.strips import ModelledStripVision
 from hw_sim.campaign.vision import RECIPE_VERSION, ModelledVision
+from hw_sim.campaign.wide import ModelledBeltVision
 from hw_sim.plant import Plant
 from hw_sim.referee.claims import Record
 from hw_sim.world.pieces import Exposure
 from hw_sim.world.timeline import Action
+from hw_sim.world.world import World
 from sortd.ipc.messages import Acknowledge, SetMode, SetUpLoaded
 from sortd.ipc.set_ups import RecipeCopy, SetUp
 from sortd.line import events
@@ -34,6 +36,12 @@ VISION_S = 8e-4  # for each frame
 SHED_AFTER_S = 0.2
 
 
+def _modelled_vision(world: World) -> ModelledVision | ModelledStripVision:
+    if world.geometry.is_wide:
+        return ModelledBeltVision(world)
+    return ModelledStripVision(world) if world.geometry.joins_pictures else ModelledVision(world)
+
+
 class VirtualDaemon:
     """It starts sorting at once, and like systemd starts the logic afresh after each kill."""
 
@@ -41,8 +49,7 @@ class VirtualDaemon:
         self._plant, self._line, self._world = plant, line, plant.world
         self._timeline, self._camera = plant.world.timeline, plant.world.camera
         self._faults, self._random = plant.faults.active, plant.world.random_for("daemon")
-        joins = plant.world.geometry.joins_pictures
-        self._vision = ModelledStripVision(plant.world) if joins else ModelledVision(plant.world)
+        self._vision = _modelled_vision(plant.world)
         self.alarms: Counter[str] = Counter()  # how often each has been raised
         self.reasons: Counter[str] = Counter()  # of the records
         self.exchanges = 0
@@ -127,6 +134,7 @@ class VirtualDaemon:
             record.boot, record.sequence, record.offset_mm, record.length_mm, record.pieces,
             record.outcome, record.lane, record.confirmed, record.escaped, reason,
             *((verdict.timestamp_ns, verdict.centre_px, verdict.lane) if verdict else ()),
+            across_mm=record.across_mm,
         )  # fmt: skip
         self._plant.referee.recorded(said)
 

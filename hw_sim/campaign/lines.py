@@ -5,7 +5,7 @@ from random import Random
 
 from hw_sim.campaign.shift import GOOD, UNWANTED, VIRTUAL_FAULTS, Shift
 from hw_sim.world.geometry import Geometry
-from hw_sim.world.machines import cell, fastest, parquet, workshop
+from hw_sim.world.machines import cell, fastest, parquet, wide_belt, workshop
 
 SHIFT_PIECES = 5000
 NUGGETS_PER_SLAB = 25  # which take as long to simulate
@@ -16,6 +16,10 @@ POLLS_S = (None, 0.005, 0.01, 0.01)
 AT_THE_DEFAULT_POLL = ("cell, 2 ms scan", "fastest", "modbus-result")  # a slower one costs yield
 EJECTING = (UNWANTED, *[GOOD] * 9)
 EJECTING_AND_SORTING = (UNWANTED, *[GOOD] * 4, *(f"lane_{number}" for number in range(2, 7)))
+TWO_BANKS = ("lane_1", "lane_2", GOOD)
+EJECTING_AND_ONE_BANK = (UNWANTED, *[GOOD] * 6, *["lane_2"] * 3)
+WIDE_RATES_PER_S = (200, 200, 1500)
+NUGGETS_PER_WIDE_S = 250  # which take about as long to simulate as a second of the wide belt
 
 
 def scanned_cell(scan_s: float, speed_mm_per_s: float) -> Geometry:
@@ -29,6 +33,15 @@ def scanned_cell(scan_s: float, speed_mm_per_s: float) -> Geometry:
     )
 
 
+def short_of_air(geometry: Geometry, max_open: int) -> Geometry:
+    return replace(geometry, gates=tuple(replace(g, max_open=max_open) for g in geometry.gates))
+
+
+WIDE_LINES = {
+    "wide-belt": wide_belt(),
+    "wide-belt, area camera": wide_belt(sensor="area"),
+    "wide-belt, little air": short_of_air(wide_belt(), max_open=6),
+}
 LINES = {
     "workshop": workshop(),
     "cell": cell(),
@@ -59,6 +72,8 @@ def line_name(seed: int) -> str:
 
 def shift_of(seed: int, pieces: int = SHIFT_PIECES) -> Shift:
     random, name = Random(f"{seed}/shift"), line_name(seed)
+    if LINES[name].is_wide:
+        return _wide_shift(LINES[name], seed, pieces, random)
     if LINES[name].joins_pictures:
         return _parquet_shift(LINES[name], seed, pieces, random)
     geometry = replace(LINES[name], travel=random.choice(("right", "left", "down", "up")))
@@ -77,6 +92,22 @@ def shift_of(seed: int, pieces: int = SHIFT_PIECES) -> Shift:
         stated_travel=stated_travel,
         poll_s=None if name in AT_THE_DEFAULT_POLL else random.choice(POLLS_S),
         may_let_escape=is_widened or name not in MACHINES,
+    )
+
+
+def _wide_shift(geometry: Geometry, seed: int, nuggets: int, random: Random) -> Shift:
+    """Faults come by the second, so a slower feed meets more of them for each piece."""
+    rate_per_s = random.choice(WIDE_RATES_PER_S)
+    if geometry.sensor == "area":
+        geometry = replace(geometry, travel=random.choice(("right", "left", "down", "up")))
+    is_short_of_air = any(gate.max_open < gate.nozzles for gate in geometry.gates)
+    return Shift(
+        geometry.fed_at(rate_per_s),
+        seed,
+        round(rate_per_s * nuggets / NUGGETS_PER_WIDE_S),
+        VIRTUAL_FAULTS,
+        classes=random.choices([TWO_BANKS, EJECTING, EJECTING_AND_ONE_BANK], (2, 1, 1))[0],
+        may_let_escape=is_short_of_air,
     )
 
 

@@ -15,6 +15,7 @@ from sortd.settings.line import Line
 # The other two need a disk and a time of day, and would only excuse pieces here.
 VIRTUAL_FAULTS = tuple(name for name in SURVIVABLE if name not in ("disk-full", "clock-step"))
 SMALL_FAULT_EVERY = 60  # pieces; these faults touch only three each
+SMALL_FAULT_EVERY_MM = 4000.0  # of a wide belt, where they touch a few pictures' worth
 STOP_EVERY_S = 40
 FAULTS_PER_STOP = 8  # at the least
 RECORDS_WITHIN_S = 8.0
@@ -70,10 +71,13 @@ def run_shift(shift: Shift, line: Line | None = None) -> ShiftReport:
     daemon = VirtualDaemon(plant, line or shift.line())
     world, referee = plant.world, plant.referee
     world.feeder.remaining = shift.pieces
-    if shift.faults:
-        plant.faults.schedule(random_faults(shift.seed, shift.fault_every_s, shift.faults))
-    if small := [name for name in shift.faults if not FAULTS[name].duration_s]:
-        every_s = min(SMALL_FAULT_EVERY / rate_per_s, shift.fault_every_s)
+    if faults := [name for name in shift.faults if FAULTS[name].applies_to(world.geometry)]:
+        plant.faults.schedule(random_faults(shift.seed, shift.fault_every_s, faults))
+    if small := [name for name in faults if not FAULTS[name].duration_s]:
+        every_s = SMALL_FAULT_EVERY / rate_per_s
+        if world.geometry.is_wide:
+            every_s = SMALL_FAULT_EVERY_MM / world.geometry.speed_mm_per_s
+        every_s = min(every_s, shift.fault_every_s)
         plant.faults.schedule(random_faults(~shift.seed, every_s, small))
     # Records come in order, so one can wait for a piece that rides the whole belt.
     within_s = RECORDS_WITHIN_S + shift.geometry.end_mm / shift.geometry.speed_mm_per_s

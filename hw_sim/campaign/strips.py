@@ -14,9 +14,8 @@ from sortd.model.verdicts import Detection, JudgedFrame, Verdict
 from sortd.model.windows import Window
 
 BARE_MM = 5.0  # of belt, to show that a slab has ended
-HOLE_MM = 2.5  # less than this between two pictures is not missed
 FRAMES_HELD = 64  # until control places them
-SLABS_REMEMBERED = 64
+PIECES_REMEMBERED = 1024
 
 
 @dataclass
@@ -30,10 +29,12 @@ class GrowingOutline:
 
 
 class ModelledStripVision:
+    hole_mm = 2.5  # less than this between two pictures is not missed
+
     def __init__(self, world: World) -> None:
         self._world, self._geometry = world, world.geometry
         self._random = world.random_for("vision")
-        self._earned_by = lru_cache(SLABS_REMEMBERED)(self._earned)
+        self._earned_by = lru_cache(PIECES_REMEMBERED)(self._earned)
         self._run_mm: float | None = None  # where a line-scan camera's run began
         self._held: dict[int, tuple[Exposure, Verdict]] = {}
         self._begin_strip(0)
@@ -95,7 +96,7 @@ class ModelledStripVision:
         from_mm, to_mm = max(centre_mm - half_mm, self._joined_to_mm), centre_mm + half_mm
         if blank.reason is not Reason.NO_PIECE or to_mm <= from_mm:
             return []
-        after_a_hole = from_mm > self._joined_to_mm + HOLE_MM
+        after_a_hole = from_mm > self._joined_to_mm + self.hole_mm
         ended = self._end_outline(blank, open_end=True) if after_a_hole else []
         for piece, along_mm, _ in frame.shown:
             start_mm = max(centre_mm - along_mm - piece.length_mm / 2, from_mm)
@@ -122,9 +123,7 @@ class ModelledStripVision:
         outline = self._outline(tuple(growing.pieces))
         if open_end or growing.open_start:
             outline = Outline(outline.pieces, None, Reason.NO_FRAME)
-        noise_mm = NOISE_PX * self._geometry.mm_per_pixel
-        start_mm = growing.start_mm + noise_mm * self._random.uniform(-1, 1)
-        end_mm = growing.end_mm + noise_mm * self._random.uniform(-1, 1)
+        start_mm, end_mm = self._noisy(growing.start_mm), self._noisy(growing.end_mm)
         verdict = replace(
             blank,
             class_name=outline.best,
@@ -133,7 +132,7 @@ class ModelledStripVision:
             reason=REASONS.get(outline.reason or ""),
             length_mm=None if open_end or growing.open_start else end_mm - start_mm,
         )
-        sides_mm = _sides_mm(outline.pieces)
+        sides_mm = self._sides_mm(outline.pieces)
         centre_mm = (start_mm + end_mm) / 2
         return [
             Detection(verdict, start_mm, end_mm, centre_mm, *sides_mm, growing.open_start, open_end)
@@ -142,7 +141,7 @@ class ModelledStripVision:
     def _outline(self, pieces: tuple[TruePiece, ...]) -> Outline:
         """Slabs that touch make one outline, and one pair in ten passes for a single slab."""
         largest = max(pieces, key=lambda piece: piece.length_mm * piece.width_mm)
-        if max(map(abs, _sides_mm(pieces))) > self._geometry.view_across_mm / 2:
+        if max(map(abs, self._sides_mm(pieces))) > self._geometry.view_across_mm / 2:
             return Outline(pieces, None, Reason.CUT_BY_FRAME)
         if not all(stays_unparted(self._world, behind) for behind in pieces[1:]):
             return Outline(pieces, None, Reason.TOUCHING)
@@ -166,13 +165,16 @@ class ModelledStripVision:
         for frame in piece.frames:
             middle_mm = frame.travel_mm - self._geometry.camera_mm
             is_usable = frame.delivered_s is not None and frame.brightness >= DARK
-            if is_usable and middle_mm - half_mm <= seen_to_mm + HOLE_MM:
+            if is_usable and middle_mm - half_mm <= seen_to_mm + self.hole_mm:
                 seen_to_mm = max(seen_to_mm, middle_mm + half_mm)
-        return seen_to_mm + HOLE_MM >= piece.trail_mm
+        return seen_to_mm + self.hole_mm >= piece.trail_mm
 
+    def _noisy(self, place_mm: float) -> float:
+        return place_mm + NOISE_PX * self._geometry.mm_per_pixel * self._random.uniform(-1, 1)
 
-def _sides_mm(pieces: tuple[TruePiece, ...]) -> tuple[float, float]:
-    return (
-        min(piece.across_mm - piece.width_mm / 2 for piece in pieces),
-        max(piece.across_mm + piece.width_mm / 2 for piece in pieces),
-    )
+    @staticmethod
+    def _sides_mm(pieces: tuple[TruePiece, ...]) -> tuple[float, float]:
+        return (
+            min(piece.across_mm - piece.width_mm / 2 for piece in pieces),
+            max(piece.across_mm + piece.width_mm / 2 for piece in pieces),
+        )

@@ -82,7 +82,7 @@ class ModelledVision:
     def _outline(self, frame: Exposure, pieces: tuple[TruePiece, ...]) -> Outline:
         geometry = self._geometry
         start_mm, end_mm, left_mm, right_mm = self._box(frame, pieces)
-        largest = max(pieces, key=_area_mm2) if len(pieces) > 1 else pieces[0]
+        largest = max(pieces, key=area_mm2) if len(pieces) > 1 else pieces[0]
         if (
             max(-start_mm, end_mm) >= geometry.view_mm / 2
             or max(-left_mm, right_mm) >= geometry.view_across_mm / 2
@@ -121,8 +121,8 @@ class ModelledVision:
         if len(pieces) == 1 or open_start or open_end:
             centre_mm = self._noisy((start_mm + end_mm) / 2)
         else:
-            moment = sum(_area_mm2(piece) * piece.centre_mm for piece in pieces)
-            centre_mm = frame.travel_mm - geometry.camera_mm - moment / sum(map(_area_mm2, pieces))
+            moment = sum(area_mm2(piece) * piece.centre_mm for piece in pieces)
+            centre_mm = frame.travel_mm - geometry.camera_mm - moment / sum(map(area_mm2, pieces))
         verdict = Verdict(
             blank.frame_id, blank.timestamp_ns, blank.taken, blank.arrived_s, 0.0, RECIPE_VERSION,
             outline.best, outline.best, 1.0, outline.lane,
@@ -141,5 +141,5 @@ class ModelledVision:
         return place_mm + NOISE_PX * self._geometry.mm_per_pixel * (2 * self._random.random() - 1)
 
 
-def _area_mm2(piece: TruePiece) -> float:
+def area_mm2(piece: TruePiece) -> float:
     return piece.length_mm * piece.width_mm

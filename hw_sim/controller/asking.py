@@ -94,7 +94,7 @@ class AskingController(Controller):
             for other in others
             if other and other is not sighting
         ):
-            self._energise(gate, valve.stroke_s)
+            self._energise(self.world.gates.each[gate], valve.stroke_s)
 
     def _new_epoch(self) -> None:
         super()._new_epoch()

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from hw_sim.controller.core import Controller, Sighting
 from hw_sim.controller.motion import STALL_AT_BOOT_S
+from hw_sim.world.gates import Valve
 from hw_sim.world.world import World
 from sortd.protocol.blocks import (
     COMMAND_SLOTS,
@@ -52,8 +53,12 @@ class CommandedController(Controller):
     def __init__(self, world: World) -> None:
         self._geometry = geometry = world.geometry
         self._gates_with_feedback = [
-            (bit, gate) for bit, gate in enumerate(world.gates.each) if gate.geometry.feedback
+            (bit, valve)
+            for bit, bank in enumerate(world.gates.banks)
+            for valve in bank
+            if valve.geometry.feedback
         ]
+        self._nozzles = max(gate.nozzles for gate in geometry.gates)
         super().__init__(world)
         if geometry.exit_fork_mm is not None:
             world.exit_fork.on_change = self._exit_fork_changed
@@ -79,6 +84,7 @@ class CommandedController(Controller):
             epoch=self.epoch & MASK_16,
             queue_size=self._geometry.queue,
             gates=len(self._geometry.gates),
+            nozzles=self._nozzles,
             now_us=self._clock_us() & MASK_32,
             count=count & MASK_32,
             reported_to=(oldest.lead if oldest else count) & MASK_32,
@@ -135,12 +141,11 @@ class CommandedController(Controller):
 
     def _take(self, command: Command, request: Request) -> None:
         is_test = request.outputs & Output.TEST_FIRING
-        has_gate = 1 <= command.gate <= len(self._geometry.gates)
         count = self.count
         ahead = ahead_32(command.position, count)
         if not is_test and request.epoch != self.epoch & MASK_16:
             self._report(command, Result.WRONG_EPOCH)
-        elif not has_gate or (command.first_nozzle, command.nozzles) != (0, 1):
+        elif not self._valves_of(command):
             self._report(command, Result.NO_SUCH_GATE)
         elif is_test and not (self.stop_latched or self._watchdog_tripped):
             self._fire(command)
@@ -153,7 +158,16 @@ class CommandedController(Controller):
         else:
             self._queue[command.id] = command
             self._at_count(count + ahead, self._command_due, command)
-            self._time_answer(command, ahead)
+            if not self._geometry.is_wide:
+                self._time_answer(command, ahead)
+
+    def _valves_of(self, command: Command) -> list[Valve]:
+        """Empty unless every one of them exists."""
+        banks, first = self.world.gates.banks, command.first_nozzle
+        if not 1 <= command.gate <= len(banks):
+            return []
+        valves = banks[command.gate - 1][first : first + command.nozzles]
+        return valves if len(valves) == command.nozzles else []
 
     def _time_answer(self, command: Command, ahead: int) -> None:
         """A command names no piece, so it is taken to answer the picture nearest to its aim."""
@@ -171,7 +185,8 @@ class CommandedController(Controller):
             self._fire(self._queue.pop(command.id))
 
     def _fire(self, command: Command) -> None:
-        self._energise(command.gate - 1, command.stroke_us / 1e6, self._max_on_s)
+        for valve in self._valves_of(command):
+            self._energise(valve, command.stroke_us / 1e6, self._max_on_s)
         self._report(command, Result.FIRED)
 
     def _report(self, command: Command, result: Result) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from hw_sim.controller.motion import PAST_THE_EDGE, Motion
 from hw_sim.latency import Latency
+from hw_sim.world.gates import Valve
 from hw_sim.world.pieces import Exposure
 from hw_sim.world.timeline import Action
 from hw_sim.world.world import World
@@ -184,12 +185,12 @@ class Controller(ABC):
         else:
             output(*arguments)
 
-    def _energise(self, gate: int, stroke_s: float, max_on_s: float = inf) -> None:
-        """Gates count from 0 here. A program can release a valve only in a later scan."""
+    def _energise(self, valve: Valve, stroke_s: float, max_on_s: float = inf) -> None:
+        """A program can release a valve only in a later scan."""
         if scan_s := self._scan_s:
             stroke_s = max(scan_s, self.next_scan_s(stroke_s)) + SAME_SCAN * scan_s
             max_on_s = self.next_scan_s(max_on_s) if max_on_s < inf else inf
-        self._switch(self.world.gates.each[gate].energise, stroke_s, max_on_s)
+        self._switch(valve.energise, stroke_s, max_on_s)
 
     def _pulse(self, sighting: Sighting) -> None:
         # A program's pulse lasts one scan, and the output must then stay low for one.
@@ -290,8 +291,8 @@ class Controller(ABC):
         self._give_up_waiting()
 
     def _close_gates(self) -> None:
-        for gate in self.world.gates.each:
-            self._switch(gate.release)
+        for valve in self.world.gates.each:
+            self._switch(valve.release)
         self._drop_commands()
 
     def _obey(self, outputs: int, heartbeat: int, watchdog_s: float) -> None:

@@ -106,7 +106,8 @@ class LiveLine:
             faults.schedule(random_faults(scenario.seed, scenario.random_faults_every_s, names))
 
     def can_inject(self, name: str) -> bool:
-        return FAULTS[name].group != "pc" or self.on_pc_fault is not None
+        can_reach = FAULTS[name].group != "pc" or self.on_pc_fault is not None
+        return can_reach and FAULTS[name].applies_to(self.world.geometry)
 
     def catch_up(self) -> None:
         """Call before looking at the world, or changing it."""

@@ -86,6 +86,7 @@ class RecordReader:
             earned_lane=row["earned_lane"],
             best=row["best"],
             recipe_version=row["recipe_version"],
+            across_mm=row["across_mm"],
         )
         self._referee.recorded(record)
         for listener in self.listeners:

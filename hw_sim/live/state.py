@@ -39,7 +39,7 @@ def state(line: LiveLine) -> dict[str, Any]:
             "view_across_mm": geometry.view_across_mm,
             "exit_fork_mm": geometry.exit_fork_mm,
             "end_mm": geometry.end_mm,
-            "fork_blocked": world.fork.blocked,
+            "fork_blocked": None if geometry.is_wide else world.fork.blocked,
         },
         "pieces": [
             {
@@ -55,19 +55,24 @@ def state(line: LiveLine) -> dict[str, Any]:
         ],
         "gates": [
             {
-                "name": gate.geometry.name,
-                "kind": gate.geometry.kind,
-                "distance_mm": gate.geometry.distance_mm,
-                "width_mm": gate.geometry.width_mm,
-                "open": gate.is_open,
-                "firings": gate.firings,
-                "knocked": line.knocked[gate.geometry.name],
+                "name": gate.name,
+                "kind": gate.kind,
+                "distance_mm": gate.distance_mm,
+                "width_mm": gate.width_mm,
+                "nozzles": gate.nozzles,
+                "first_nozzle_mm": gate.first_nozzle_mm,
+                "last_nozzle_mm": gate.last_nozzle_mm,
+                "open": any(valve.is_open for valve in bank),
+                "open_nozzles": [nozzle for nozzle, valve in enumerate(bank) if valve.is_open],
+                "firings": sum(valve.firings for valve in bank),
+                "knocked": line.knocked[gate.name],
             }
-            for gate in world.gates.each
+            for gate, bank in zip(geometry.gates, world.gates.banks, strict=True)
         ],
         "bins": bins(world),
         "feeder": {
             "running": feeder.running,
+            "fed": world.fed,
             "rate_per_s": belt.set_speed_mm_per_s / feeder.pitch_mm,
             "remaining": None if math.isinf(feeder.remaining) else feeder.remaining,
             "classes": line.hopper[0],

@@ -24,6 +24,7 @@ class Record:
     earned_lane: str | None = None  # by its verdict
     best: str | None = None
     recipe_version: str | None = None
+    across_mm: float | None = None  # of its centre, on a wide belt
 
 
 @dataclass(frozen=True, slots=True)

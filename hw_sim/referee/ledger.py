@@ -6,11 +6,11 @@ from math import hypot, inf
 
 from hw_sim.referee.claims import Record
 from hw_sim.world.belt import Row
-from hw_sim.world.pieces import Exposure, Shown, TruePiece
+from hw_sim.world.pieces import Exposure, Shown, TruePiece, clump_of
 from hw_sim.world.world import World
 
 STRETCHES_KEPT = 60_000  # fewer than there are sequence numbers
-GAPS_KEPT = 100
+GAPS_KEPT = 1000
 RECORDING_S = 1.0  # for a record to reach the disk
 # How far a record's place may be out, beyond what a scan blurs: counts and pixels are finite.
 SLACK_MM = 1.0
@@ -80,8 +80,8 @@ class Ledger:
         if self.plc_tracks:
             self._asked.update(self._pieces.over(lead_mm + SLACK_MM, trail_mm - SLACK_MM))
 
-    def add_gap(self, pieces: int | None) -> None:
-        self._gaps.append(ShownGap(self._world.now_s, pieces or 0))
+    def add_gap(self, pieces: int | None, ago_s: float) -> None:
+        self._gaps.append(ShownGap(self._world.now_s - ago_s, pieces or 0))
 
     def enter(self, record: Record) -> Entry | None:
         """None if the controller never reported the record's pulse."""
@@ -98,10 +98,12 @@ class Ledger:
             from_mm = min(from_mm, stretch.lead_mm, stretch.trail_mm)
             to_mm = max(to_mm, stretch.lead_mm, stretch.trail_mm)
         entry.near = self._pieces.over(from_mm - self._slack_mm, to_mm + self._slack_mm)
+        if self._world.geometry.is_wide:
+            self._find_across(entry)
+        elif entry.points_at_a_piece:
+            self._find_pictured(entry)
         for piece in entry.near:
             self._entries[piece].append(entry)
-        if entry.points_at_a_piece:
-            self._find_pictured(entry)
         return entry
 
     def entries_of(self, piece: TruePiece) -> list[Entry]:
@@ -127,6 +129,9 @@ class Ledger:
         for gap in self._gaps:
             if gap.at_s >= piece.fed_s and (met_a_fault or gap.pieces > 0):
                 gap.pieces -= not met_a_fault
+                return True
+            # With no fork, nothing counts the pieces on belt that vision had no time for.
+            if world.geometry.is_wide and piece.fed_s <= gap.at_s <= due_s:
                 return True
         return False
 
@@ -157,14 +162,28 @@ class Ledger:
         slack_mm = self._slack_mm if entry.pictured in (None, piece) else SLACK_MM
         return entry.from_mm - slack_mm <= piece.centre_mm <= entry.to_mm + slack_mm
 
+    def _find_across(self, entry: Entry) -> None:
+        """Of all that lie abreast on a wide belt, keeps the clump at the record's centre."""
+        if (across_mm := entry.record.across_mm) is None:
+            entry.near = []
+            return
+        centre_mm = (entry.from_mm + entry.to_mm) / 2
+        piece = min(
+            (e for e in entry.near if abs(e.across_mm - across_mm) < e.width_mm / 2 + SLACK_MM),
+            key=lambda each: hypot(each.centre_mm - centre_mm, each.across_mm - across_mm),
+            default=None,
+        )
+        entry.near = list(clump_of(piece)) if piece and piece.beside else [piece] if piece else []
+        if piece:
+            entry.pictured, entry.frame = piece, _first_frame_of(piece)
+
     def _find_pictured(self, entry: Entry) -> None:
         """Leaves `pictured` None if the verdict is of a piece that lies somewhere else."""
         record, geometry = entry.record, self._world.geometry
         if geometry.joins_pictures:
             # No one frame holds a slab, so only the record's place says which it is.
             entry.pictured = max(entry.near, key=entry.overlap_mm, default=None)
-            seen = entry.pictured.frames if entry.pictured else []
-            entry.frame = next((frame for frame in seen if frame.delivered_s is not None), None)
+            entry.frame = _first_frame_of(entry.pictured) if entry.pictured else None
             return
         frames = (frame for piece in entry.near for frame in piece.frames)
         entry.frame = next((f for f in frames if f.timestamp_ns == record.timestamp_ns), None)
@@ -185,6 +204,10 @@ class Ledger:
         least_mm = inf if record.earned_lane else -self._slack_mm
         if self._spans(entry, piece) or entry.overlap_mm(piece) > least_mm:
             entry.pictured = piece
+
+
+def _first_frame_of(piece: TruePiece) -> Exposure | None:
+    return next((frame for frame in piece.frames if frame.delivered_s is not None), None)
 
 
 def _abut(one: TruePiece, other: TruePiece) -> bool:

@@ -15,7 +15,7 @@ from hw_sim.world.pieces import TruePiece
 from hw_sim.world.world import World
 
 FINDINGS_KEPT = 10
-NEIGHBOURS_KEPT = 64
+NEIGHBOURS_KEPT = 256
 
 
 class Referee:
@@ -68,9 +68,9 @@ class Referee:
         if not self._ledger.plc_tracks:
             self._said.add(_subject(record))
 
-    def gap_shown(self, pieces: int | None) -> None:
+    def gap_shown(self, pieces: int | None, ago_s: float = 0.0) -> None:
         """sortd says that this many pieces have no record, or None if it does not know how many."""
-        self._ledger.add_gap(pieces)
+        self._ledger.add_gap(pieces, ago_s)
 
     def awaits_records(self, landed_before_s: float = inf, landed_after_s: float = -inf) -> bool:
         return any(
@@ -158,7 +158,12 @@ class Referee:
                 self.score.verdicts_disputed += entries[0].record.earned_lane not in lanes
             if all(falsehoods):
                 self._falsify(entries[0], f"{falsehoods[0]}: {_described(piece)}")
-        elif ledger.is_owed_a_record(piece) and not ledger.take_from_a_gap(piece):
+        elif not ledger.is_owed_a_record(piece):
+            return
+        elif ledger.take_from_a_gap(piece):
+            self.score.in_gaps += 1
+            self.score.untouched_in_gaps += not piece.touched
+        else:
             self.score.unrecorded += 1
             self._note(f"neither a record nor a gap: {_described(piece)}")
 
@@ -187,17 +192,19 @@ class Referee:
         for piece in pieces[old]:
             self._ledger.forget(piece)
             piece.frames.clear()  # each shows a neighbour, and so would keep the whole shift alive
+            piece.beside = ()
         del pieces[old]
 
 
 def _subject(record: Record) -> tuple[object, ...]:
-    return record.boot, record.sequence, record.offset_mm, record.length_mm, record.centre_px
+    place = record.offset_mm, record.length_mm, record.across_mm
+    return record.boot, record.sequence, *place, record.centre_px
 
 
 def _described(piece: TruePiece) -> str:
     return (
         f"piece {piece.number} ({piece.look.class_name or 'foreign'}, {piece.lead_mm:.1f} to "
-        f"{piece.trail_mm:.1f} mm, shifted {piece.shift_mm:+.2f}"
+        f"{piece.trail_mm:.1f} mm, {piece.across_mm:+.1f} across, shifted {piece.shift_mm:+.2f}"
         f"{', touched by a fault' * piece.touched}"
         f"{f', grazed by {piece.grazed_by}' if piece.grazed_by else ''}) "
         f"landed in {piece.lane or 'the default lane'} at {piece.landed_s:.3f} s"

@@ -24,10 +24,12 @@ class Score:
     verdicts_checked: int = 0  # against what the same pixels earn
     verdicts_disputed: int = 0
     unrecorded: int = 0  # with neither a record nor a shown gap
+    in_gaps: int = 0  # with a shown gap in place of a record
     untouched: int = 0  # by any fault
     untouched_sortable: int = 0
     untouched_right: int = 0
     untouched_missed: int = 0
+    untouched_in_gaps: int = 0
     unwanted: int = 0  # earned ejection by a reject gate
     unwanted_ejected: int = 0
     good_ejected: int = 0  # earned the default lane

@@ -53,12 +53,24 @@ class PerfectPlanner:
             return False
         return lane is None or self._rooms[lane].fits(*self._clear_about(piece, lane))
 
+    def _in_line_with(self, piece: TruePiece, lane: str) -> tuple[float, float]:
+        """Across the belt, all that may be hit by the nozzles that surely cover its centre."""
+        gate, shift_mm = self._gates[lane], self._world.geometry.shift_mm
+        sides_mm = [
+            *gate.across_mm(gate.nozzle_at(piece.across_mm - shift_mm)),
+            *gate.across_mm(gate.nozzle_at(piece.across_mm + shift_mm)),
+        ]
+        return min(sides_mm) - shift_mm, max(sides_mm) + shift_mm
+
     def _clear_about(self, piece: TruePiece, lane: str) -> tuple[float, float]:
         """From its centre to the nearest piece in the way, ahead and behind."""
         centre_mm, reach_mm = piece.centre_mm, self._rooms[lane].in_all_mm
         ahead_mm = behind_mm = inf
+        sides_mm = self._in_line_with(piece, lane)
         for other in self._pieces.over(centre_mm - reach_mm, centre_mm + reach_mm):
-            if other is piece or not self._is_in_the_way(other, lane):
+            if other is piece or not (
+                _is_within(other, *sides_mm) and self._is_in_the_way(other, lane)
+            ):
                 continue
             if other.centre_mm < centre_mm:
                 ahead_mm = min(ahead_mm, centre_mm - other.trail_mm)
@@ -86,6 +98,8 @@ class PerfectPlanner:
         for reject in near:
             if self._lane_of(reject) != reject_lane:
                 continue
+            if not _is_within(piece, *self._in_line_with(reject, reject_lane)):
+                continue
             if reject.centre_mm > piece.centre_mm:
                 if reject.centre_mm - piece.trail_mm < room.each_side_mm:
                     return True
@@ -96,3 +110,8 @@ class PerfectPlanner:
             if not room.fits(ahead_mm, piece.lead_mm - reject.centre_mm):
                 return True
         return False
+
+
+def _is_within(piece: TruePiece, left_mm: float, right_mm: float) -> bool:
+    """Even partly."""
+    return left_mm - piece.width_mm / 2 < piece.across_mm < right_mm + piece.width_mm / 2

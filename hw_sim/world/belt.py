@@ -1,7 +1,7 @@
 """The belt, its drive, its encoder, and the pieces that it carries."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Callable
 from operator import attrgetter
 from random import Random
@@ -26,8 +26,15 @@ class Row(list[TruePiece]):
     longest_mm = 0.0
 
     def add(self, piece: TruePiece) -> None:
-        self.append(piece)
-        self.longest_mm = max(self.longest_mm, piece.length_mm)
+        if self and piece.lead_mm < self[-1].lead_mm:
+            insort(self, piece, key=_lead_mm)
+        else:
+            self.append(piece)
+        if piece.length_mm > self.longest_mm:
+            self.longest_mm = piece.length_mm
+
+    def take(self, piece: TruePiece) -> None:
+        del self[self.index(piece, bisect_left(self, piece.lead_mm, key=_lead_mm))]
 
     def over(self, from_mm: float, to_mm: float) -> list[TruePiece]:
         """Those that lie even partly on a stretch of belt, given as `TruePiece.lead_mm` is."""

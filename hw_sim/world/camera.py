@@ -41,6 +41,7 @@ class SimulatedCamera:
         self.obeys_pulses = True  # it is acquiring, and set to its hardware trigger
         self.light: dict[str, float] = {}  # factors, by cause
         self.glitches: deque[tuple[Glitch, float]] = deque()  # with its severity
+        self.blocks_to_drop = 0  # by a line-scan camera, which neither numbers nor sends them
         self._frame_id = 0
         self._busy_until_s = 0.0
         self._clock_zero_s = -random.uniform(10, 1e5)
@@ -59,12 +60,11 @@ class SimulatedCamera:
         if not self.glitches:
             return self.expose()
         glitch, severity = self.glitches.popleft()
-        # A line-scan camera is pulsed a little before its piece comes into view.
-        within_mm = max(self._geometry.view_mm, self._geometry.shortest_piece_mm) / 2
-        if piece := self._belt.nearest(self._geometry.camera_mm, within_mm):
-            self._touch(piece)
+        geometry = self._geometry
+        self._touch_those_in_view()
         if glitch is Glitch.EXTRA:
-            self._timeline.after(severity / self._geometry.rate_per_s / 2, self.expose)
+            pulse_mm = geometry.view_mm if geometry.is_wide else geometry.pitch_mm
+            self._timeline.after(severity * pulse_mm / geometry.speed_mm_per_s / 2, self.expose)
         if glitch is Glitch.MISSED:
             return None
         late_s = severity * LATEST_S if glitch is Glitch.LATE else 0.0
@@ -82,6 +82,20 @@ class SimulatedCamera:
 
     def end_run(self) -> None:
         """Makes a line-scan camera wait for a pulse again. An area camera always does."""
+
+    def _touch_those_in_view(self) -> None:
+        geometry = self._geometry
+        if geometry.is_wide:
+            # The pictures on either side, and whatever lies within a stroke of their ends.
+            within_mm = 1.5 * geometry.view_mm + 2 * geometry.longest_piece_mm
+            middle_mm = self._belt.travel.value - geometry.camera_mm
+            for each in self._belt.pieces_over(middle_mm - within_mm, middle_mm + within_mm):
+                each.touched = True
+        # A line-scan camera is pulsed a little before its piece comes into view.
+        elif piece := self._belt.nearest(
+            geometry.camera_mm, max(geometry.view_mm, geometry.shortest_piece_mm) / 2
+        ):
+            self._touch(piece)
 
     def _frame(self, travel_mm: float, timestamp_ns: int) -> Exposure:
         self._frame_id += 1
@@ -134,6 +148,10 @@ class LineScanCamera(SimulatedCamera):
         if not (self.plugged and self.obeys_pulses):
             self.end_run()
         if run is not self._run:
+            return
+        if self.blocks_to_drop:
+            self.blocks_to_drop -= 1
+            self._begin_block(run, first_line, count)
             return
         frame = self._frame((from_mm + self._belt.travel.value) / 2, timestamp_ns)
         frame.first_line = first_line

@@ -66,10 +66,10 @@ class Feeder:
     def hopper(self, looks: Sequence[Look]) -> None:
         self._hopper, self._mean_length_mm = looks, fmean(look.length_mm for look in looks)
 
-    def lay_by_hand(self, look: Look) -> TruePiece:
+    def lay_by_hand(self, look: Look, across_mm: float = 0.0) -> TruePiece:
         """Lays it just before the fork, or behind a piece that is there."""
         clear_from_mm = max(self._clear_from_mm, self._belt.travel.value)
-        self._across_mm = 0.0
+        self._across_mm = across_mm
         return self._place(look, clear_from_mm + self._geometry.longest_piece_mm / 2)
 
     def _meter(self, place_mm: float) -> None:

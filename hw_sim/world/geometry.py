@@ -1,11 +1,14 @@
 """The line as it truly is, which a line file may get wrong. Distances are from the fork."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
 from typing import Literal, Self, get_args
 
 LinkName = Literal["modbus-tcp", "modbus-rtu", "serial", "modbus-result"]
 LINKS: tuple[LinkName, ...] = get_args(LinkName)
 MAX_GATES = 16
+MAX_NOZZLES = 128
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,28 @@ class GateGeometry:
     jitter_s: float = 0.0  # either way, on each delay
     max_stroke_s: float | None = None
     feedback: bool = False
+    nozzles: int = 1  # more make it a bank, with a valve for each
+    first_nozzle_mm: float = 0.0  # the centres of those two, across the belt
+    last_nozzle_mm: float = 0.0
+    max_open: int = MAX_NOZZLES  # with more open at once, the air starves them all
+
+    def across_mm(self, nozzle: int) -> tuple[float, float]:
+        """The sides of the belt that a nozzle covers. A plain gate covers all of it."""
+        if self.nozzles == 1:
+            return -inf, inf
+        centre_mm = self.first_nozzle_mm + nozzle * self._pitch_mm
+        return centre_mm - abs(self._pitch_mm) / 2, centre_mm + abs(self._pitch_mm) / 2
+
+    def nozzle_at(self, across_mm: float) -> int:
+        """The nearest."""
+        if self.nozzles == 1:
+            return 0
+        nozzle = round((across_mm - self.first_nozzle_mm) / self._pitch_mm)
+        return min(max(nozzle, 0), self.nozzles - 1)
+
+    @cached_property
+    def _pitch_mm(self) -> float:
+        return (self.last_nozzle_mm - self.first_nozzle_mm) / (self.nozzles - 1)
 
 
 @dataclass(frozen=True)
@@ -56,7 +81,7 @@ class Geometry:
     spacing: str = "random"  # exponential gaps, uniform "gaps", or an "even" pitch
     irregularity: float = 0.0  # of an even pitch or a uniform gap: either way, as a share of it
     touching_share: float = 0.05  # of a random feed: laid against the piece before
-    shift_mm: float = 0.5  # either way along the belt, once a piece has left the camera
+    shift_mm: float = 0.5  # either way, past the camera: along the belt, and across a wide one
     ramp_s: float = 0.3  # between rest and the usual speed
     rollback_mm: float = 1.0  # after each stop
     tremble_counts: int = 1  # either way, at rest
@@ -77,10 +102,16 @@ class Geometry:
     def sensors(self) -> bool:
         return self.exit_fork_mm is not None or any(gate.feedback for gate in self.gates)
 
+    @cached_property
+    def is_wide(self) -> bool:
+        """Pieces lie all over the belt. There is no fork, and distances are from the feeder."""
+        return any(gate.nozzles > 1 for gate in self.gates)
+
     @property
     def joins_pictures(self) -> bool:
         """Whether a piece can outrun the view, on a line that knows where each picture lies."""
-        return self.longest_piece_mm > self.view_mm and self.link != "modbus-result"
+        outruns = self.longest_piece_mm > self.view_mm
+        return self.is_wide or (outruns and self.link != "modbus-result")
 
     @property
     def scan_mm(self) -> float:
@@ -95,6 +126,8 @@ class Geometry:
     @property
     def feeder_mm(self) -> float:
         """A few pieces are still on their way to the fork when the feeder stops."""
+        if self.is_wide:
+            return 0.0
         return -self.longest_piece_mm - min(3 * self.pitch_mm, 0.15 * self.speed_mm_per_s)
 
     @property

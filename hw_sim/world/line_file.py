@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hw_sim.world.geometry import Geometry
+from hw_sim.world.geometry import GateGeometry, Geometry
 
 
 def line_file(
@@ -28,6 +28,7 @@ def line_file(
             "stamps": geometry.stamps,
             **({"output_delay": _ms(geometry.output_delay_s)} if geometry.output_delay_s else {}),
             "queue": geometry.queue,
+            **({"poll": "5 ms"} if geometry.is_wide else {}),  # it has no fork to hear of
         },
         "belt": {
             **counting,
@@ -40,7 +41,7 @@ def line_file(
             "longest_piece": _mm(geometry.longest_piece_mm),
             "shortest_piece": _mm(geometry.shortest_piece_mm),
         },
-        "fork": {"debounce": _mm(geometry.debounce_mm)},
+        **({} if geometry.is_wide else {"fork": {"debounce": _mm(geometry.debounce_mm)}}),
         "camera": {
             **(camera or {}),
             **(joining if geometry.joins_pictures else {}),
@@ -62,12 +63,21 @@ def line_file(
                 **({"max_stroke": _ms(gate.max_stroke_s)} if gate.max_stroke_s else {}),
                 "recovery": _ms(gate.recovery_s),
                 "feedback": gate.feedback,
+                **(_bank(gate) if gate.nozzles > 1 else {}),
             }
             for output, gate in enumerate(geometry.gates, 1)
         },
         "inputs": {"emergency_stop": True, "air_pressure": True, "bin_full": True}
         | ({"exit_fork": _mm(geometry.exit_fork_mm)} if geometry.exit_fork_mm else {}),
     }
+
+
+def _bank(gate: GateGeometry) -> dict[str, Any]:
+    return {
+        "nozzles": gate.nozzles,
+        "first_nozzle": _mm(gate.first_nozzle_mm),
+        "last_nozzle": _mm(gate.last_nozzle_mm),
+    } | ({"max_open": gate.max_open} if gate.max_open < gate.nozzles else {})
 
 
 def _mm(length_mm: float) -> str:

@@ -9,6 +9,7 @@ CAMERA_MM = 50.0
 FRAME_PERIOD_S = 1 / 200
 EXPOSURE_S = 100e-6
 LINES_PER_BLOCK = 128
+WIDE_AREA_LINES = 512
 
 # For `fastest`.
 CAMERA_TO_GATE_S = 0.25
@@ -87,6 +88,47 @@ def parquet(sensor: str = "area") -> Geometry:
         sensor=sensor,
         widths_mm=(70.0, 200.0),
         skew_deg=0.5,
+    )
+
+
+def wide_belt(rate_per_s: float = 1500.0, sensor: str = "line") -> Geometry:
+    """Nuggets all over a belt of 600 mm, past two banks of 64 nozzles and a latching PLC."""
+    camera_mm, belt_mm, mm_per_pixel, nozzles = 200.0, 600.0, 0.2, 64
+    outermost_mm = (belt_mm - belt_mm / nozzles) / 2
+    banks = tuple(
+        GateGeometry(
+            name=f"lane_{index + 1}",
+            kind="air-jet",
+            distance_mm=camera_mm + 300 + 200 * index,
+            width_mm=4.0,
+            opening_delay_s=0.002,
+            closing_delay_s=0.002,
+            stroke_s=0.002,
+            recovery_s=0.001,
+            jitter_s=0.0003,
+            max_stroke_s=0.1,
+            nozzles=nozzles,
+            first_nozzle_mm=-outermost_mm,
+            last_nozzle_mm=outermost_mm,
+        )
+        for index in range(2)
+    )
+    is_area = sensor == "area"
+    return replace(
+        _nugget_line("modbus-tcp", 2000.0, rate_per_s, banks),
+        scan_s=0.001,
+        queue=512,
+        longest_piece_mm=12.0,
+        shortest_piece_mm=6.0,
+        sensor=sensor,
+        camera_mm=camera_mm,
+        mm_per_pixel=mm_per_pixel,
+        view_mm=mm_per_pixel * (WIDE_AREA_LINES if is_area else LINES_PER_BLOCK),
+        view_across_mm=belt_mm,
+        travel="up",
+        exposure_s=50e-6,
+        readout_s=0.02 if is_area else 0.0,
+        transfer_s=0.02 if is_area else 0.008,
     )
 
 

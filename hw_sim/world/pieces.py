@@ -1,12 +1,16 @@
 """What lies on the belt, the frames that show it, and the strokes that come near it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import pi
 from random import Random
 from typing import NamedTuple
 
 from hw_sim.world.geometry import Geometry
+from hw_sim.world.shapes import HALF_TURN, Reach, reach_of_ellipse
 
 SMALL_SHARES = (0.2, 0.4)  # of the longest piece
+BESIDE_MM = 1.0  # a picture may not show a narrower gap
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +22,7 @@ class Look:
     length_mm: float
     family: str = ""  # its wood, or its group of amber
     width_mm: float = 0.0  # 0 if it is as wide as it is long
+    reach_mm: Reach = ()  # its shape as it lies, for a wide belt
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,14 @@ def catalogue_without_pixels(
             return random.uniform(*geometry.widths_mm)
         return min(0.8 * length_mm, 0.4 * geometry.view_across_mm)
 
+    def look(name: str | None, length_mm: float) -> Look:
+        if not geometry.is_wide:
+            return Look(0, name, length_mm, "", width_mm(length_mm))
+        reach_mm = reach_of_ellipse(length_mm, width_mm(length_mm), random.uniform(0, pi))
+        return Look(0, name, 2 * reach_mm[0], "", 2 * reach_mm[HALF_TURN // 2], reach_mm)
+
     def looks(kinds: list[str | None], least_mm: float, most_mm: float) -> tuple[Look, ...]:
-        return tuple(
-            Look(0, name, length_mm, "", width_mm(length_mm))
-            for name in kinds * sizes
-            for length_mm in [random.uniform(least_mm, most_mm)]
-        )
+        return tuple(look(name, random.uniform(least_mm, most_mm)) for name in kinds * sizes)
 
     return Catalogue(
         good=looks([*names], geometry.shortest_piece_mm, longest_mm),
@@ -71,6 +78,7 @@ class TruePiece:
     lead_mm: float  # the belt's travel when this piece's front is at the fork
     across_mm: float = 0.0  # of its centre, from the middle of the belt
     shift_mm: float = 0.0  # added to `lead_mm` once it has left the camera
+    shift_across_mm: float = 0.0
     skew_deg: float = 0.0
     touched: bool = False  # by a fault
     fed_s: float = 0.0
@@ -79,6 +87,8 @@ class TruePiece:
     frames: list["Exposure"] = field(default_factory=list)
     strokes: list[TrueStroke] = field(default_factory=list)  # that came near it
     grazed_by: str | None = None  # its own gate, which did not cover its centre
+    # On a wide belt, the pieces within `BESIDE_MM` of it, each with the gap.
+    beside: tuple[tuple["TruePiece", float], ...] = ()
 
     @property
     def centre_mm(self) -> float:
@@ -87,6 +97,20 @@ class TruePiece:
     @property
     def trail_mm(self) -> float:
         return self.lead_mm + self.length_mm
+
+
+def clump_of(
+    piece: TruePiece, are_joined: Callable[[TruePiece, TruePiece, float], bool] = lambda *_: True
+) -> tuple[TruePiece, ...]:
+    """With those beside it, and those beside them, in the order in which they were laid."""
+    clump = [piece]
+    for each in clump:
+        clump += [
+            other
+            for other, gap_mm in each.beside
+            if other not in clump and are_joined(each, other, gap_mm)
+        ]
+    return tuple(sorted(clump, key=lambda each: each.number))
 
 
 class Shown(NamedTuple):

@@ -11,7 +11,8 @@ from hw_sim.world.feeder import Feeder
 from hw_sim.world.fork import Fork
 from hw_sim.world.gates import Gates
 from hw_sim.world.geometry import Geometry
-from hw_sim.world.pieces import Catalogue, Look, TruePiece, catalogue_without_pixels
+from hw_sim.world.pieces import Catalogue, Look, TruePiece, catalogue_without_pixels, clump_of
+from hw_sim.world.scatter import ScatterFeeder
 from hw_sim.world.timeline import Timeline
 
 # Long enough for the belt to regain its speed, and for sortd to hear that all is well.
@@ -57,7 +58,7 @@ class World:
         )
         camera = LineScanCamera if geometry.sensor == "line" else SimulatedCamera
         self.camera = camera(timeline, belt, geometry, self.random_for("camera"), self.touch)
-        self.feeder = Feeder(
+        self.feeder = (ScatterFeeder if geometry.is_wide else Feeder)(
             belt, geometry, catalogue, self.random_for("feeder"), self.lay, self.touch
         )
 
@@ -93,7 +94,10 @@ class World:
             fed_s=self.now_s,
         )
         self.belt.pieces.add(piece)
-        self.fork.expect(piece, hole_mm=hole_mm)
+        if self.geometry.is_wide:
+            piece.shift_across_mm = self.geometry.shift_mm * self._shifts.uniform(-1, 1)
+        else:
+            self.fork.expect(piece, hole_mm=hole_mm)
         if (exit_fork_mm := self.geometry.exit_fork_mm) is not None:
             nearly_mm = lead_mm + piece.shift_mm + exit_fork_mm - 0.01
             self.belt.travel.at(nearly_mm, self._near_exit_fork, piece)
@@ -127,7 +131,11 @@ class World:
         self._calm_from_s = self.now_s + AFTERMATH_S
 
     def touch(self, piece: TruePiece) -> None:
-        """Marks a piece and its two neighbours."""
+        """Marks a piece and its neighbours: in single file, the one before and the one after."""
+        if self.geometry.is_wide:
+            for each in clump_of(piece):
+                each.touched = True
+            return
         self._touched_number = max(self._touched_number, piece.number + 1)
         for each in self.belt.pieces:
             each.touched |= abs(each.number - piece.number) <= 1
@@ -142,11 +150,11 @@ class World:
 
     def _is_on_the_belt(self, piece: TruePiece) -> bool:
         if piece.landed_s is None:
-            self.gates.sweep()
+            self.gates.keep_up()
         return piece.landed_s is None
 
     def _land(self, piece: TruePiece, lane: str | None) -> None:
         piece.landed_s, piece.lane = self.now_s, lane
-        self.belt.pieces.remove(piece)
+        self.belt.pieces.take(piece)
         self.bins[lane][piece.look.class_name] += 1
         self.on_landing(piece)

@@ -5,6 +5,7 @@ import pytest
 from hw_sim.campaign.lines import EJECTING, EJECTING_AND_SORTING, LINES, MACHINES, ROTA, shift_of
 from hw_sim.campaign.shift import VIRTUAL_FAULTS, Shift, run_shift
 from hw_sim.campaign.tally import Tally
+from hw_sim.faults import FAULTS
 
 SHORT_OF_ITS_YIELD = "cell, 2 ms scan"
 
@@ -62,7 +63,9 @@ def test_plc_that_is_fed_too_fast_to_ask_about_each_piece_misroutes_none():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", VIRTUAL_FAULTS)
+@pytest.mark.parametrize(
+    "fault", [f for f in VIRTUAL_FAULTS if FAULTS[f].applies_to(LINES["cell"])]
+)
 def test_each_fault_alone_is_survived(fault):
     assert passed(Shift(LINES["cell"], seed=2, pieces=800, faults=(fault,))).faults > 0
 
