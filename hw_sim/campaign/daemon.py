@@ -1,6 +1,7 @@
 """The real line logic, with its processes and its operator acted out in the world's own time."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -134,9 +135,8 @@ class VirtualDaemon:
             record.boot, record.sequence, record.offset_mm, record.length_mm, record.pieces,
             record.outcome, record.lane, record.confirmed, record.escaped, reason,
             *((verdict.timestamp_ns, verdict.centre_px, verdict.lane) if verdict else ()),
-            across_mm=record.across_mm,
         )  # fmt: skip
-        self._plant.referee.recorded(said)
+        self._plant.referee.recorded(replace(said, across_mm=record.across_mm))
 
     # The vision process
 

@@ -24,7 +24,8 @@ def spells_open(gate, *strokes):
     """When the gate opened and closed, in ms, given strokes of (at_s, stroke_s[, max_on_s])."""
     world, spells = World(replace(STEADY, gates=(gate,))), []
     valve = world.gates.each[0]
-    world.gates.moved = lambda _: spells.append(round(1e3 * world.now_s, 6))
+    moved = world.gates.moved
+    world.gates.moved = lambda valve: (moved(valve), spells.append(round(1e3 * world.now_s, 6)))
     for at_s, *stroke in strokes:
         world.timeline.at(at_s, valve.energise, *stroke)
     world.advance(strokes[-1][0] + 1)
