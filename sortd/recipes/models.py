@@ -19,7 +19,7 @@ from sortd.settings.saving import write_atomically
 if TYPE_CHECKING:  # `sortd check` reads only the header, and has no time to import numpy
     from sortd.vision.imaging.compiled import Arrays
 
-FORMAT = 2
+FORMAT = 3
 MAX_MEGABYTES = 1000
 TEACH_AGAIN = "run `sortd teach` on the recipe"
 _HEADER = "header.json"
@@ -39,6 +39,7 @@ class Header:
     taught_under: dict[str, Any]  # see `recipes.conditions`
     good: str | None = None  # the class from which whatever differs is rejected
     repeats_guessed: bool = False  # photos seemed to repeat pieces, and no groups.csv said which
+    working_area_px: int | None = None  # at which nuggets are described; None before format 3
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from sortd.settings.files import load_recipe
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.vision.decide.lanes import LanePlan, ScoredPhotos
-from sortd.vision.imaging.optics import Optics, flat_field_of
+from sortd.vision.imaging.optics import WORKING_AREA_PX, Optics, flat_field_of
 from sortd.vision.methods.good_pieces import with_good_class
 from sortd.vision.methods.registry import Method, method_named
 from sortd.vision.segment.cutout import CutOut
@@ -92,7 +92,7 @@ def make_sorter(
     recipe: Recipe, model: Model, line: Line | None = None, pass_name: str | None = None
 ) -> Sorter:
     header, method = model.header, method_as_taught(model.header)
-    optics = _optics_for(model, line)
+    optics = optics_as_taught(_optics_for(model, line), model)
     if line is None and recipe.mm_per_pixel:
         optics = replace(optics, mm_per_pixel=recipe.mm_per_pixel)
     plan = make_plan(recipe, model, pass_name, optics.mm_per_pixel)
@@ -134,6 +134,11 @@ def line_optics(line: Line | None) -> Optics:
     patch = camera.reference_patch
     patch_px = (patch.x + patch.width / 2, patch.y + patch.height / 2) if patch else None
     return Optics(camera.mm_per_pixel, camera.axis, flat_field, matrix, patch_px=patch_px)
+
+
+def optics_as_taught(optics: Optics, model: Model) -> Optics:
+    """So that pieces are cut out as they were for the model."""
+    return replace(optics, working_area_px=model.header.working_area_px or WORKING_AREA_PX)
 
 
 def _optics_for(model: Model, line: Line | None) -> Optics:

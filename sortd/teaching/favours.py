@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from sortd.photos.reading import read_photo
 from sortd.recipes.models import Model
-from sortd.recipes.sorters import method_as_taught
+from sortd.recipes.sorters import method_as_taught, optics_as_taught
 from sortd.settings.recipe import Recipe
 from sortd.teaching.folders import PhotoFolder
 from sortd.vision.imaging.compiled import Array
@@ -25,16 +25,18 @@ def carried_favours(
 ) -> dict[str, float]:
     """The favours that do under the new model what the recipe's did under the old one."""
     favours = recipe.favours(new.header.classes)
-    cutouts = {
-        name: pieces
-        for name in folder.classes
-        if name in old.header.classes and (pieces := _sample(folder, name, recipe.product, optics))
-    }
-    if len(cutouts) < 2:
+    shared = [name for name in folder.classes if name in old.header.classes]
+    samples = [
+        {name: _sample(folder, name, recipe.product, its_optics) for name in shared}
+        for its_optics in (optics_as_taught(optics, old), optics_as_taught(optics, new))
+    ]
+    names = [name for name in shared if all(sample[name] for sample in samples)]
+    if len(names) < 2:
         return favours
-    before = np.array([favours.get(name, 0.0) for name in cutouts])
-    after = _rescaled(before, _leads(old, cutouts), _leads(new, cutouts))
-    carried = favours | dict(zip(cutouts, after.round(2).tolist(), strict=True))
+    old_cutouts, new_cutouts = ({name: sample[name] for name in names} for sample in samples)
+    before = np.array([favours.get(name, 0.0) for name in names])
+    after = _rescaled(before, _leads(old, old_cutouts), _leads(new, new_cutouts))
+    carried = favours | dict(zip(names, after.round(2).tolist(), strict=True))
     return {name: favour for name, favour in carried.items() if favour or name in favours}
 
 

@@ -14,6 +14,7 @@ from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.teaching.cores import on_every_core
 from sortd.teaching.duplicates import merge_groups
+from sortd.teaching.first_look import suited_to
 from sortd.teaching.folders import PhotoFolder
 from sortd.teaching.groups import groups_file
 from sortd.teaching.pieces import Pieces, describe_photos
@@ -38,6 +39,7 @@ def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple
     digest = folder.digest()
     stated_scale = {"mm_per_pixel": recipe.mm_per_pixel} if recipe.mm_per_pixel else {}
     optics = replace(optics, mm_per_pixel=recipe.mm_per_pixel or optics.mm_per_pixel)
+    method, optics = suited_to(folder, method, optics)
     describe = partial(describe_photos, folder, recipe.product, method.study, optics, patch)
     if recipe.product == "slab":
         pieces, viewer = view_slabs(lambda viewer: describe(viewer=viewer), optics.mm_per_pixel)
@@ -64,6 +66,7 @@ def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple
         taught_under=conditions(recipe, line) | stated_scale,
         good=good,
         repeats_guessed=bool(len(repeats)),
+        working_area_px=optics.working_area_px,
     )
     teaching = {"fingerprints": pieces.fingerprints, "folds": folds}
     if optics.flat_field is not None:

@@ -1,5 +1,6 @@
 """The whole of vision for one recipe: a frame goes in, and a judgement of each piece comes out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from sortd.model.reasons import Reason
 from sortd.model.slabs import SlabReport
 from sortd.settings.camera import Region
-from sortd.vision.decide.lanes import LanePlan, Scored
+from sortd.vision.decide.lanes import Decision, LanePlan, Scored
 from sortd.vision.imaging.compiled import Array, Colour
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.light import patch_colour
@@ -80,7 +81,7 @@ class Sorter:
             nothing = Judgement(Rejection(Reason.NO_PIECE), light, Reason.NO_PIECE)
             return judgements[0] if judgements else nothing
         piece = cut_out(frame, self.method.product, self.optics)
-        return self._judged(frame, piece, light_colour(frame, piece, self.reference_patch))
+        return self._judged(frame, [piece], light_colour(frame, piece, self.reference_patch))[0]
 
     def judge_all(self, frame: Frame) -> JudgedScene:
         """Every outline in the frame. Only whole pieces are described."""
@@ -88,7 +89,22 @@ class Sorter:
             return self._along(frame, self.slabs.viewer)
         scene = cut_out_all(frame, self.method.product, self.optics)
         light = light_colour(frame, scene, self.reference_patch)
-        return JudgedScene([self._judged(frame, piece, light) for piece in scene.pieces], light)
+        return JudgedScene(self._judged(frame, scene.pieces, light), light)
+
+    def judge_pieces(
+        self, pieces: Sequence[CutOut | Rejection], light: Colour | None
+    ) -> list[Judgement]:
+        """Nuggets that are cut out already. Many at once cost less each than one alone."""
+        whole = [piece for piece in pieces if isinstance(piece, CutOut)]
+        features = [self.method.describe(piece) for piece in whole]
+        scored = score_all(self.classifier, features, [piece.size_mm for piece in whole])
+        verdicts = zip(scored, self.plan.decide_all(scored), strict=True)
+        return [
+            _decided(piece, light, *next(verdicts))
+            if isinstance(piece, CutOut)
+            else Judgement(piece, light, piece.reason)
+            for piece in pieces
+        ]
 
     def judge_slab(self, seen: SeenSlab, is_strip: bool = True) -> Judgement:
         piece, features, survey = seen
@@ -98,7 +114,8 @@ class Sorter:
         scored = score(self.classifier, features, piece.size_mm)
         scored, report = self.slabs.grader.grade(scored, survey, is_strip)
         plan = self.slabs.plans.get(report.grade, self.plan)
-        return _decided(judged._replace(slab=report), scored, plan)
+        decided = _decided(piece, judged.belt_colour, scored, plan.decide(scored))
+        return decided._replace(slab=report, thumbnail=judged.thumbnail)
 
     def judge_pictured(self, slab: PicturedSlab) -> Judgement:
         return self.judge_slab(slab.seen, slab.is_strip)._replace(placing=slab.placing)
@@ -107,22 +124,25 @@ class Sorter:
         """Compiles or loads all that a frame of this kind needs, so that no piece waits for it."""
         self.judge(warming_frame(like))
 
-    def _judged(self, frame: Frame, piece: CutOut | Rejection, light: Colour | None) -> Judgement:
-        if isinstance(piece, CutOut) and self.slabs:
-            slab = self.slabs.viewer.in_picture(frame, piece, self.method.describe)
-            if isinstance(slab, PicturedSlab):
-                return self.judge_pictured(slab)._replace(belt_colour=light)
-            piece = slab
-        if isinstance(piece, Rejection):
-            return Judgement(piece=piece, belt_colour=light, reason=piece.reason)
-        scored = score(self.classifier, self.method.describe(piece), piece.size_mm)
-        return _decided(Judgement(piece, light, None), scored, self.plan)
+    def _judged(
+        self, frame: Frame, pieces: Sequence[CutOut | Rejection], light: Colour | None
+    ) -> list[Judgement]:
+        if not self.slabs:
+            return self.judge_pieces(pieces, light)
+        view, describe = self.slabs.viewer.in_picture, self.method.describe
+        slabs = [view(frame, p, describe) if isinstance(p, CutOut) else p for p in pieces]
+        return [
+            self.judge_pictured(slab)._replace(belt_colour=light)
+            if isinstance(slab, PicturedSlab)
+            else Judgement(slab, light, slab.reason)
+            for slab in slabs
+        ]
 
     def _along(self, frame: Frame, viewer: SlabViewer) -> JudgedScene:
         if not viewer.grain_step:
             # The model does not say how it was taught, and it may have been on such pictures.
             piece = cut_out(frame, "slab", self.optics)
-            whole = self._judged(frame, piece, light_colour(frame, piece, self.reference_patch))
+            [whole] = self._judged(frame, [piece], light_colour(frame, piece, self.reference_patch))
             if whole.scored and whole.scored.strangeness <= self.plan.foreign_limit:
                 return JudgedScene([whole], whole.belt_colour)
         slabs = viewer.along_picture(frame, self.method.describe, self.optics)
@@ -132,16 +152,9 @@ class Sorter:
         return JudgedScene(judgements, light)
 
 
-def _decided(seen: Judgement, scored: Scored, plan: LanePlan) -> Judgement:
-    name, best, _, confidence, doubt = decision = plan.decide(scored)
-    return seen._replace(
-        reason=doubt,
-        class_name=name,
-        best=best,
-        confidence=confidence,
-        lane=decision.lane,
-        scored=scored,
-    )
+def _decided(piece: CutOut, light: Colour | None, scored: Scored, decision: Decision) -> Judgement:
+    name, best, _, confidence, doubt = decision
+    return Judgement(piece, light, doubt, name, best, confidence, decision.lane, scored)
 
 
 def outlined_slab(seen: SeenSlab, placing: SlabPlacing | None = None) -> Judgement:
@@ -177,7 +190,17 @@ def outline_all(frame: Frame, product: str, optics: Optics) -> list[Judgement]:
 
 
 def score(classifier: Classifier, features: Array, size_mm: float | None = None) -> Scored:
-    return Scored(*classifier.score(features), classifier.is_two_toned(features), size_mm)
+    return score_all(classifier, [features], [size_mm])[0]
+
+
+def score_all(
+    classifier: Classifier, pieces: Sequence[Array], sizes_mm: Sequence[float | None]
+) -> list[Scored]:
+    if not pieces:
+        return []
+    scores, strangeness = classifier.score_all(pieces)
+    two_toned = map(classifier.is_two_toned, pieces)
+    return list(map(Scored, scores, strangeness.tolist(), two_toned, sizes_mm))
 
 
 def light_colour(

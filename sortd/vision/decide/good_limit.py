@@ -36,10 +36,10 @@ class GoodLimit:
         loss = max(left, min(max_loss, FOREIGN_COST))
         self._limit = _seldom_passed(self._suspicion(scores, strangeness), loss)
 
-    def admits(self, scores: Array, strangeness: float) -> bool:
-        return bool(self._suspicion(scores, strangeness) <= self._limit)
+    def admits(self, scores: Array, strangeness: Array) -> Array:
+        return self._suspicion(scores, strangeness) <= self._limit
 
-    def _suspicion(self, scores: Array, strangeness: Array | float) -> Array:
+    def _suspicion(self, scores: Array, strangeness: Array) -> Array:
         return _log(strangeness) + self._odds_weight * self._defect_odds(scores)
 
     def _defect_odds(self, scores: Array) -> Array:
@@ -47,7 +47,7 @@ class GoodLimit:
         return _log(scores.sum(axis=-1) - good) - _log(good)
 
 
-def _log(values: Array | float) -> Array:
+def _log(values: Array) -> Array:
     return np.asarray(np.log(np.maximum(values, _LEAST)))
 
 

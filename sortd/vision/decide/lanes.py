@@ -12,7 +12,7 @@ from sortd.settings.recipe import Recipe, gate_for
 from sortd.vision.decide.changed_pictures import UsualStrangeness
 from sortd.vision.decide.good_limit import GoodLimit
 from sortd.vision.decide.thresholds import Threshold, find_threshold, foreign_limit
-from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.compiled import Array, compiled
 
 _MOST_FAVOUR = 50.0
 
@@ -96,7 +96,6 @@ class LanePlan:
                 for size_mm in (*self._edges_mm, np.inf)
             ]
         )
-        self._membership = np.eye(len(self.lanes))[self._lane_of]
         favours = recipe.favours(classes)
         shifts = np.array([favours.get(name, 0.0) for name in classes])
         self._weights = np.exp(shifts.clip(-_MOST_FAVOUR, _MOST_FAVOUR))
@@ -116,18 +115,21 @@ class LanePlan:
         ]
 
     def decide(self, piece: Scored) -> Decision:
-        band = self._band(piece.size_mm)
-        weighted = piece.scores * self._weights
-        totals = weighted @ self._membership[band]
-        lane = int(totals.argmax())
-        confidence = float(_confidence(totals))
-        best = int(weighted.argmax())
-        doubt = self._unfit(piece)
-        if doubt is None and confidence < self._least_confidence[lane]:
-            doubt = Reason.UNCERTAIN
-        in_lane = int((weighted * self._membership[band, :, lane]).argmax())
-        name = None if doubt else self.classes[in_lane]
-        return Decision(name, self.classes[best], self.lanes[lane], confidence, doubt)
+        return self.decide_all([piece])[0]
+
+    def decide_all(self, pieces: Sequence[Scored]) -> list[Decision]:
+        choices, confidences, doubts = self._weigh(pieces)
+        decisions = []
+        for (lane, in_lane, best), confidence, doubt in zip(
+            choices.tolist(), confidences.tolist(), doubts, strict=True
+        ):
+            if doubt is None and confidence < self._least_confidence[lane]:
+                doubt = Reason.UNCERTAIN
+            name = None if doubt else self.classes[in_lane]
+            decisions.append(
+                Decision(name, self.classes[best], self.lanes[lane], confidence, doubt)
+            )
+        return decisions
 
     def lane_for(self, label: int, size_mm: float | None) -> str | None:
         """Where a piece of this class belongs."""
@@ -136,18 +138,24 @@ class LanePlan:
     def _band(self, size_mm: float | None) -> int:
         return bisect_left(self._edges_mm, size_mm or np.inf)
 
-    def _unfit(self, piece: Scored) -> Reason | None:
+    def _weigh(self, pieces: Sequence[Scored]) -> tuple[Array, Array, list[Reason | None]]:
+        """What `_choose` gives, and why each piece is fit for no lane, if it is not."""
+        shape = len(pieces), len(self.classes)
+        scores = np.array([piece.scores for piece in pieces], float).reshape(shape)
+        bands = np.array([self._band(piece.size_mm) for piece in pieces], np.intp)
+        usual = [piece.strangeness <= self.foreign_limit for piece in pieces]
+        if good := self._good_limit:
+            admitted = good.admits(scores, np.array([piece.strangeness for piece in pieces]))
+            usual = np.where(scores.argmax(axis=1) == good.label, admitted, usual).tolist()
+        doubts = list(map(self._unfit, pieces, usual))
+        return *_choose(scores, self._weights, self._lane_of, bands), doubts
+
+    def _unfit(self, piece: Scored, is_usual: bool) -> Reason | None:
         if piece.size_mm is not None and not self._min_mm <= piece.size_mm <= self._max_mm:
             return Reason.TOO_SMALL if piece.size_mm < self._min_mm else Reason.TOO_LARGE
         if piece.two_toned:
             return Reason.TWO_TONED
-        if piece.flaw:
-            return piece.flaw
-        if self._good_limit and piece.scores.argmax() == self._good_limit.label:
-            return (
-                None if self._good_limit.admits(piece.scores, piece.strangeness) else Reason.FOREIGN
-            )
-        return None if piece.strangeness <= self.foreign_limit else Reason.FOREIGN
+        return piece.flaw or (None if is_usual else Reason.FOREIGN)
 
     def _thresholds(self, recipe: Recipe, held_out: ScoredPhotos) -> dict[str | None, Threshold]:
         """Gates share `max_error`, unless they have a limit of their own.
@@ -156,12 +164,9 @@ class LanePlan:
         decisions would hide the errors in the bins.
         """
         pieces = list(held_out.each(self.mm_per_pixel))
-        fit = np.array([self._unfit(piece) is None for piece in pieces], bool)
+        choices, confidence, doubts = self._weigh(pieces)
+        chosen, fit = choices[:, 0], np.array([doubt is None for doubt in doubts], bool)
         bands = np.array([self._band(piece.size_mm) for piece in pieces], int)
-        totals = np.zeros((len(pieces), len(self.lanes)))
-        for band, membership in enumerate(self._membership):
-            totals[bands == band] = (held_out.scores[bands == band] * self._weights) @ membership
-        chosen, confidence = totals.argmax(axis=1), _confidence(totals)
         wrong = chosen != self._lane_of[bands, held_out.labels]
 
         own = recipe.lane_errors
@@ -194,6 +199,18 @@ def _mix_weights(shares: dict[str, float], classes: Sequence[str], labels: Array
     return weights / weights.max() if weights.any() else np.ones(len(classes))
 
 
-def _confidence(totals: Array) -> Array:
-    """Rounded, so that equal scores tie whatever the order in which they were added."""
-    return np.asarray(np.rint(totals.max(axis=-1) / totals.sum(axis=-1) * 1e12) / 1e12)
+@compiled
+def _choose(scores: Array, weights: Array, lane_of: Array, bands: Array) -> tuple[Array, Array]:
+    """Each row's likeliest lane, best class in it, and best class of all; and its confidence."""
+    choices, confidence = np.empty((len(scores), 3), np.intp), np.empty(len(scores))
+    totals = np.empty(lane_of.max() + 1)
+    for row in range(len(scores)):
+        weighted, lanes = scores[row] * weights, lane_of[bands[row]]
+        totals[:] = 0
+        for label in range(len(lanes)):
+            totals[lanes[label]] += weighted[label]
+        lane = totals.argmax()
+        choices[row] = lane, (weighted * (lanes == lane)).argmax(), weighted.argmax()
+        # Rounded, so that equal scores tie whatever the order in which they were added.
+        confidence[row] = np.rint(totals[lane] / totals.sum() * 1e12) / 1e12
+    return choices, confidence

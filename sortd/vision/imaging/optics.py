@@ -8,6 +8,8 @@ import numpy as np
 from sortd.vision.imaging.compiled import Array, Colour
 from sortd.vision.imaging.frame import Box, Frame
 
+WORKING_AREA_PX = 11_200  # every nugget is scaled to about this, so each costs the same
+SMALL_WORKING_AREA_PX = 2_000
 _FLAT_FIELD_CELLS = (64, 48)
 _MOST_FLAT_FIELD_GAIN = 4.0
 
@@ -20,6 +22,7 @@ class Optics:
     colour_matrix: Array | None = None  # 3×4, from RGB in [0, 1] to Lab; sRGB is assumed if None
     gains: Colour | None = None  # undo a drift in the light
     patch_px: tuple[float, float] | None = None  # the reference patch's middle, which is no piece
+    working_area_px: int = WORKING_AREA_PX  # less for a model of pieces that have few pixels
 
     def flattened(self, bgr: Array, box: Box, frame: Frame) -> Array:
         """A reduced picture of `box`, as it would look under even light."""

@@ -1,6 +1,7 @@
 """What every method's classifier offers. Each is built from a model file's arrays alone."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,8 +13,12 @@ STRANGENESS_LIMIT = 3.0
 
 class Classifier(ABC):
     @abstractmethod
+    def score_all(self, pieces: Sequence[Array]) -> tuple[Array, Array]:
+        """A row of class scores for each piece, summing to 1, and how strange each piece is."""
+
     def score(self, features: Array) -> tuple[Array, float]:
-        """A score for each class, summing to 1, and how unlike everything taught the piece is."""
+        scores, strangeness = self.score_all([features])
+        return scores[0], strangeness.item()
 
     def is_two_toned(self, features: Array) -> bool:
         return False

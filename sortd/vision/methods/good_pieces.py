@@ -1,6 +1,6 @@
 """Any method, for a product that is mostly good and whose defects cannot all be taught."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -28,10 +28,10 @@ class GoodOrDefect(Classifier):
     def __init__(self, everything: Classifier, good_alone: Classifier, good_column: int) -> None:
         self._everything, self._good_alone, self._good_column = everything, good_alone, good_column
 
-    def score(self, features: Array) -> tuple[Array, float]:
-        scores, strangeness = self._everything.score(features)
-        if scores.argmax() == self._good_column:
-            strangeness = self._good_alone.score(features)[1]
+    def score_all(self, pieces: Sequence[Array]) -> tuple[Array, Array]:
+        scores, strangeness = self._everything.score_all(pieces)
+        if good := np.flatnonzero(scores.argmax(axis=1) == self._good_column).tolist():
+            strangeness[good] = self._good_alone.score_all([pieces[row] for row in good])[1]
         return scores, strangeness
 
     def is_two_toned(self, features: Array) -> bool:

@@ -54,6 +54,7 @@ class Method:
     learner: Callable[[Examples], Arrays]
     prepare: Callable[[CutOut], Any] = _unchanged  # the work that the blocks share
     variations: tuple[Callable[[CutOut], CutOut], ...] = ()
+    small_blocks: tuple[str, ...] = ()  # those for pieces of few pixels, if it can work smaller
 
     @property
     def block_names(self) -> list[str]:

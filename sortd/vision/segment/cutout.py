@@ -10,9 +10,10 @@ import numpy as np
 from sortd.model.reasons import Reason
 from sortd.vision.imaging.compiled import Array, Colour
 from sortd.vision.imaging.frame import Frame
-from sortd.vision.imaging.optics import Optics
+from sortd.vision.imaging.optics import WORKING_AREA_PX, Optics
 from sortd.vision.segment.nuggets import find_nuggets
 from sortd.vision.segment.outlines import centre_of, diameter_of, nearest_middle
+from sortd.vision.segment.patch import resized
 from sortd.vision.segment.segment import Segment
 from sortd.vision.segment.slabs import find_slabs
 
@@ -27,6 +28,7 @@ __all__ = [
     "cut_out_all",
     "outline_in",
     "outline_px",
+    "working_scale",
 ]
 
 _FINDERS = {"nugget": find_nuggets, "slab": find_slabs}
@@ -113,6 +115,11 @@ def cut_out(frame: Frame, product: str, optics: Optics = _NO_OPTICS) -> CutOut |
     return _cut(frame, segment, belt_colour, optics)
 
 
+def working_scale(area_px: float, optics: Optics) -> float:
+    """The frame's pixels to one of a nugget's cut-out."""
+    return math.sqrt(area_px / optics.working_area_px)
+
+
 def outline_px(piece: CutOut | Rejection, frame: Frame) -> Array:
     return outline_in(piece, (frame.width, frame.height))
 
@@ -156,9 +163,16 @@ def _cut(
     scale, size_mm = math.sqrt(math.prod(_scales(segment))), None
     if optics.mm_per_pixel:
         size_mm = (max(cv2.minAreaRect(segment.outline)[1]) + 1) * scale * optics.mm_per_pixel
-    x, y, columns, rows = cv2.boundingRect(segment.mask)
+    pixels, mask = segment.pixels, segment.mask
+    if optics.working_area_px != WORKING_AREA_PX:  # outlines are traced at full working size
+        box, scale = segment.box, working_scale(segment.area_px, optics)
+        pixels = optics.flattened(resized(frame, box, scale), box, frame)
+        mask = cv2.threshold(cv2.resize(mask, pixels.shape[1::-1]), 127, 255, cv2.THRESH_BINARY)[1]
+        if not cv2.hasNonZero(mask):
+            return Rejection(Reason.TOO_SMALL, belt_colour, outline, length_mm, place)
+    x, y, columns, rows = cv2.boundingRect(mask)
     piece = np.s_[y : y + rows, x : x + columns]
-    pixels, mask = optics.relit(segment.pixels[piece].copy()), segment.mask[piece].copy()
+    pixels, mask = optics.relit(pixels[piece].copy()), mask[piece].copy()
     return CutOut(pixels, mask, scale, outline, length_mm, size_mm, belt_colour, optics, place)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from sortd.model.reasons import Reason
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
-from sortd.vision.imaging.optics import Optics
+from sortd.vision.imaging.optics import WORKING_AREA_PX, Optics
 from sortd.vision.segment.background import belt_around
 from sortd.vision.segment.edges import has_edge
 from sortd.vision.segment.masks import (
@@ -38,7 +38,7 @@ from sortd.vision.segment.overview import (
     rough_overview,
 )
 from sortd.vision.segment.parting import has_gaps, may_be_clump, parts_of
-from sortd.vision.segment.patch import WORKING_AREA_PX, Patch
+from sortd.vision.segment.patch import Patch
 from sortd.vision.segment.rails import box_between_rails
 from sortd.vision.segment.segment import Search, Segment
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Box, Frame
-from sortd.vision.imaging.optics import Optics
+from sortd.vision.imaging.optics import WORKING_AREA_PX, Optics
 from sortd.vision.segment.background import Background
 from sortd.vision.segment.outlines import area_of, edge_contact
 
-WORKING_AREA_PX = 11_200  # every nugget is scaled to about this, so each costs the same
 _FRINGE = np.ones((3, 3), np.uint8)
 
 
@@ -51,7 +50,7 @@ class Patch(NamedTuple):
         """
         frame, box = self.frame, self._box_around(outline, margin)
         scale = scale or self.scale * math.sqrt(area_of(outline) / WORKING_AREA_PX)
-        pixels = self.optics.flattened(_resized(frame, box, scale), box, frame)
+        pixels = self.optics.flattened(resized(frame, box, scale), box, frame)
         overall, colour = self.belt.contrast(pixels, frame.shares(box))
         neighbours = self._neighbours(outline, pieces, margin, box, overall.shape)
         if neighbours is not None:
@@ -109,7 +108,7 @@ def _mapping(box: Box, shape: tuple[int, ...], to_box: Box, to_shape: tuple[int,
     )
 
 
-def _resized(frame: Frame, box: Box, scale: float) -> Array:
+def resized(frame: Frame, box: Box, scale: float) -> Array:
     size = (max(8, round(box.width / scale)), max(8, round(box.height / scale)))
     pixels = frame.bgr(box) if scale < 4 else frame.sampled(2 * int(scale / 4), box)
     # Halving is the only averaging that OpenCV does quickly; interpolation does the rest.

@@ -1,5 +1,7 @@
 """`auto`'s classifier: a linear discriminant and a Gaussian kernel machine, added together."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array, Arrays, compiled, f32
@@ -15,12 +17,12 @@ class KernelClassifier(Classifier):
         }
         self._landmark_norms = np.square(self._arrays["landmarks"]).sum(axis=1)
 
-    def score(self, features: Array) -> tuple[Array, float]:
-        logits, distances = self.logits(features[None])
-        strangeness = distances[0] / self._arrays["usual_distance"]
-        return softmax(self._arrays["ensemble_weights"] @ logits[0]), float(strangeness)
+    def score_all(self, pieces: Sequence[Array]) -> tuple[Array, Array]:
+        logits, distances = self.logits(pieces)
+        strangeness = distances / self._arrays["usual_distance"]
+        return softmax(self._arrays["ensemble_weights"] @ logits), strangeness
 
-    def logits(self, features: Array) -> tuple[Array, Array]:
+    def logits(self, features: Sequence[Array] | Array) -> tuple[Array, Array]:
         """For each row: each machine's logits by class, and how far the nearest landmark is."""
         model = self._arrays
         clipped = np.array(features, np.float32, order="C")
@@ -45,8 +47,8 @@ class SlabClassifier(KernelClassifier):
         super().__init__(arrays)
         self._widest_split = float(arrays["widest_split"])
 
-    def score(self, features: Array) -> tuple[Array, float]:
-        return super().score(features[:-1])
+    def score_all(self, pieces: Sequence[Array]) -> tuple[Array, Array]:
+        return super().score_all([features[:-1] for features in pieces])
 
     def is_two_toned(self, features: Array) -> bool:
         return bool(features[-1] > self._widest_split)

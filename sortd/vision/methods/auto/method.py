@@ -10,9 +10,15 @@ def build(name: str, product: str) -> Method:
     if product == "slab":
         blocks = (*slab.BLOCKS, slab.SIDE_DIFFERENCE)
         return Method(name, product, blocks, SlabClassifier, _learn_slabs, slab.prepare)
-    variations = (nugget.overexposed,)
     return Method(
-        name, product, nugget.BLOCKS, KernelClassifier, _learn_nuggets, nugget.prepare, variations
+        name,
+        product,
+        nugget.BLOCKS,
+        KernelClassifier,
+        _learn_nuggets,
+        nugget.prepare,
+        variations=(nugget.overexposed,),
+        small_blocks=tuple(b.name for b in nugget.BLOCKS if not b.name.startswith("fine-")),
     )
 
 

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array, compiled
+from sortd.vision.imaging.optics import WORKING_AREA_PX
 from sortd.vision.methods.auto import colouring, shape
 from sortd.vision.methods.auto.surface import Surface
 from sortd.vision.methods.auto.texture import (
@@ -49,8 +50,11 @@ def prepare(cutout: CutOut) -> PreparedNugget:
     white = max(belt, level)
     casts = (min(max((colour - belt) / white, -_MOST_CAST), _MOST_CAST) for colour in belt_colour)
     gains = np.array([_WHITE / white / (1 + cast) for cast in casts])
-    fine = Surface.of(cutout.pixels, mask, gains)
-    coarse = fine.halved(margin=4)
+    if cutout.optics.working_area_px < WORKING_AREA_PX:  # no finer detail was in the picture
+        fine = coarse = Surface.of(cutout.pixels, mask, gains, margin=4)
+    else:
+        fine = Surface.of(cutout.pixels, mask, gains)
+        coarse = fine.halved(margin=4)
     colours = colouring.gather(coarse)
     percentiles = colouring.percentiles(colours[: colouring.DEPTH])
     lightness = math.log(level / max(belt, _BLACK_BELT))

@@ -1,5 +1,7 @@
 """The amber paper's vote: every tree on every ring."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array, Arrays, compiled
@@ -16,13 +18,15 @@ class VotingTrees(Classifier):
         self._class_means = arrays["class_means"]
         self._whitening = arrays["whitening"]
 
-    def score(self, features: Array) -> tuple[Array, float]:
-        votes = np.zeros(len(self._class_means))
-        _vote(np.ascontiguousarray(features, np.float32), self._nodes, self._roots, votes)
+    def score_all(self, pieces: Sequence[Array]) -> tuple[Array, Array]:
+        votes = np.zeros((len(pieces), len(self._class_means)))
+        for rings, its_votes in zip(pieces, votes, strict=True):
+            _vote(np.ascontiguousarray(rings, np.float32), self._nodes, self._roots, its_votes)
         # Trees vote as firmly on a stone as on amber, so strangeness is a distance of its own.
-        offsets = summary(features) @ self._whitening - self._class_means
-        nearest = min(np.vecdot(offsets, offsets).tolist())
-        return votes / votes.sum(), (nearest / offsets.shape[1]) ** 0.5
+        placed = np.array([summary(rings) for rings in pieces]) @ self._whitening
+        offsets = placed[:, None] - self._class_means
+        nearest = np.vecdot(offsets, offsets).min(axis=1)
+        return votes / votes.sum(axis=1, keepdims=True), np.sqrt(nearest / placed.shape[1])
 
 
 def summary(rings: Array) -> Array:
