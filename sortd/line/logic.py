@@ -313,11 +313,17 @@ class LineLogic:
         self._alarms.set(Alarm.NO_RECIPE, lacks_recipe and children_ready and self._recipe.is_idle)
         if self._alarms.effect is Effect.FAULT:
             return Condition.FAULT
-        if self._alarms.effect is Effect.HOLD or self._recipe.holds_feeder:
+        if self._is_held_by_alarm() or self._recipe.holds_feeder:
             return Condition.HOLD
         if lacks_recipe or not (children_ready and self._health.has_had_reply):
             return Condition.STARTING
         return Condition.READY
+
+    def _is_held_by_alarm(self) -> bool:
+        if self._duty is Duty.TEACH:  # which is the way out of `pictures-changed`
+            others = self._alarms.active - {Alarm.PICTURES_CHANGED}
+            return any(alarm.effect is Effect.HOLD for alarm in others)
+        return self._alarms.effect is Effect.HOLD
 
     @property
     def _is_feeding(self) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 
 from sortd.line.alarm_board import AlarmBoard
+from sortd.line.change_watch import ChangeWatch
 from sortd.model.alarms import Alarm
 from sortd.model.reasons import CROWDING, Reason
 from sortd.model.records import PieceRecord
@@ -28,6 +29,7 @@ class LossAlarms:
         self._run = 0
         self._run_began_s = 0.0
         self._count_from_s = 0.0
+        self._pictures = ChangeWatch()
 
     def restart_run(self, now_s: float) -> None:
         """Pieces up to now are explained by something else."""
@@ -46,6 +48,8 @@ class LossAlarms:
             self._counters[f"rejected-{record.verdict.reason}"] += 1
         if record.state is LineState.RUNNING and record.seen_s > self._count_from_s:
             self._follow_run(record)
+            if record.verdict and self._pictures.sees_change(record.verdict):
+                self._alarms.set(Alarm.PICTURES_CHANGED, True)
 
     def _follow_run(self, record: PieceRecord) -> None:
         if record.verdict and not record.verdict.reason:

@@ -179,6 +179,13 @@ class Alarm(StrEnum):
         "The light has changed by more than can be corrected.",
         "Check the lamp, the lens and the exposure.",
     )
+    PICTURES_CHANGED = (
+        "pictures-changed",
+        Effect.HOLD,
+        "The pictures are no longer like those taught, so `max_error` may not hold.",
+        "Check a sample, or teach again. Or put lamp, camera and focus right, then acknowledge.",
+        LATCHES,
+    )
     VISION_DOWN = (
         "vision-down",
         Effect.HOLD,

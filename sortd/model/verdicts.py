@@ -24,6 +24,7 @@ class Verdict:
     centre_px: tuple[float, float] | None = None  # of its outline, in the frame's own pixels
     slab: SlabReport | None = None
     in_part: bool = False  # the line cannot see a whole slab, so this is of the part in view
+    unlikeness: float = 0.0  # from -1 if it is pictured like those taught, to 1 if it is not
 
 
 @dataclass(frozen=True, slots=True)

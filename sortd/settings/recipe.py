@@ -139,6 +139,9 @@ class Recipe(SettingsFile):
     mix: Annotated[dict[Name, Portion], distinct_names(folded)] = setting(
         "By class: its share of the real feed. The others share the rest as their photos do.", {}
     )
+    checked_strangeness: Annotated[float, NUMBER, within(NUMBER, 1, 1000)] = setting(
+        "Written when a sample of changed pictures passes. Teaching removes it.", 1.0
+    )
     camera: CameraSettings = setting("Camera settings that replace the line file's.", {})
     strokes_s: Annotated[dict[GateName, PositiveTime], distinct_names(folded)] = setting(
         "Strokes that replace the line file's, by gate.", {}

@@ -1,36 +1,55 @@
-"""Notices when pictures stop being like those taught: another lamp, camera or focus."""
+"""How much a piece speaks for a change in the pictures: another lamp, camera or focus."""
+
+import math
 
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array
 
 FEWEST_PIECES = 30
-# Foreign pieces are strange too, but only a change in the pictures leaves no piece looking usual.
-_MOST_USUAL_SHARE = 0.1
 _CHANGED_RATIO = 1.4
-_FEWEST_OF_A_CLASS = 3
+# In log strangeness. Further off counts no more, so a foreign piece is only one voice.
+_FULL_VOICE = 0.15
+_PRIOR_PIECES = 30  # with so many, a class's own level counts as much as that of all the classes
+_LEAST = 1e-6
 
 
 class UsualStrangeness:
     """Of the held-out photos. Each class has its own, so a run of one class is no change."""
 
-    def __init__(self, scores: Array, strangeness: Array) -> None:
-        self._by_class, self._level = np.ones(scores.shape[1]), np.inf
+    def __init__(self, scores: Array, strangeness: Array, checked: float = 1.0) -> None:
+        """`checked` is the recipe's `checked_strangeness`."""
+        self._log_limit = math.log(_CHANGED_RATIO * checked)
+        self._log_usual: Array | None = None
         if len(strangeness) < FEWEST_PIECES:
             return
-        likeliest = scores.argmax(axis=1)
-        for label in range(len(self._by_class)):
-            own = strangeness[likeliest == label]
-            usual = np.median(own if len(own) >= _FEWEST_OF_A_CLASS else strangeness)
-            self._by_class[label] = max(usual, 1e-6)
-        self._level = self._level_of(scores, strangeness)
+        logs, likeliest = np.log(np.maximum(strangeness, _LEAST)), scores.argmax(axis=1)
+        self._log_usual = usual = np.full(scores.shape[1], np.median(logs))
+        for label in np.unique(likeliest):
+            own = logs[likeliest == label]
+            usual[label] += (np.median(own) - usual[label]) * len(own) / (len(own) + _PRIOR_PIECES)
+
+    def unlikeness(self, scores: Array, strangeness: Array) -> Array:
+        """For each piece, from -1 if it is like those taught to 1 if not. 0 if too few were."""
+        if self._log_usual is None:
+            return np.zeros(len(strangeness))
+        excess = self._log_ratios(scores, strangeness) - self._log_limit
+        return np.clip(excess / _FULL_VOICE, -1, 1)
 
     def has_changed(self, scores: Array, strangeness: Array) -> bool:
-        """A row for each piece. False if there are too few, here or in teaching, to tell."""
-        if len(strangeness) < FEWEST_PIECES:
-            return False
-        return self._level_of(scores, strangeness) > _CHANGED_RATIO * self._level
+        """For pieces in any order: whether the unlike ones outvote the rest by more than luck."""
+        count = len(strangeness)
+        return count >= FEWEST_PIECES and bool(
+            self.unlikeness(scores, strangeness).sum() > math.sqrt(count)
+        )
 
-    def _level_of(self, scores: Array, strangeness: Array) -> float:
-        relative = strangeness / self._by_class[scores.argmax(axis=1)]
-        return float(np.quantile(relative, _MOST_USUAL_SHARE))
+    def ratio(self, scores: Array, strangeness: Array) -> float:
+        """How many times as strange as in teaching a typical one of these pieces is, at least 1."""
+        if self._log_usual is None:
+            return 1.0
+        return max(1.0, round(math.exp(np.median(self._log_ratios(scores, strangeness))), 2))
+
+    def _log_ratios(self, scores: Array, strangeness: Array) -> Array:
+        assert self._log_usual is not None
+        usual = self._log_usual[scores.argmax(axis=1)]
+        return np.asarray(np.log(np.maximum(strangeness, _LEAST)) - usual)
