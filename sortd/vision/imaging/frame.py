@@ -76,6 +76,10 @@ class Frame:
         return int(self.pixels.shape[0])
 
     @property
+    def is_mosaic(self) -> bool:
+        return bool(_READINGS[self.layout].mosaic)
+
+    @property
     def whole(self) -> Box:
         rows, columns = self.pixels.shape[:2]
         return Box(0, 0, columns, rows)
@@ -109,6 +113,13 @@ class Frame:
             pixels = cv2.convertScaleAbs(pixels, alpha=2.0 ** (8 - self.bits))
         conversion = _READINGS[self.layout].to_bgr
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+
+    def write_bgr(self, into: Array) -> None:
+        """As `bgr()`, into memory that is there already."""
+        if self.bits == 8 and (conversion := _READINGS[self.layout].to_bgr) is not None:
+            cv2.cvtColor(self.pixels, conversion, into)
+        else:
+            into[:] = self.bgr()
 
     def step_for(self, samples: int) -> int:
         """The step that leaves about so many samples along the longer side."""
