@@ -96,7 +96,7 @@ class Sorter:
     ) -> list[Judgement]:
         """Nuggets that are cut out already. Many at once cost less each than one alone."""
         whole = [piece for piece in pieces if isinstance(piece, CutOut)]
-        features = [self.method.describe(piece) for piece in whole]
+        features = self.method.describe_all(whole)
         scored = score_all(self.classifier, features, [piece.size_mm for piece in whole])
         verdicts = zip(scored, self.plan.decide_all(scored), strict=True)
         return [

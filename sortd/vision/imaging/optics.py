@@ -9,7 +9,7 @@ from sortd.vision.imaging.compiled import Array, Colour
 from sortd.vision.imaging.frame import Box, Frame
 
 WORKING_AREA_PX = 11_200  # every nugget is scaled to about this, so each costs the same
-SMALL_WORKING_AREA_PX = 2_000
+SMALL_WORKING_AREA_PX = 1_600
 _FLAT_FIELD_CELLS = (64, 48)
 _MOST_FLAT_FIELD_GAIN = 4.0
 

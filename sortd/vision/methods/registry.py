@@ -14,6 +14,7 @@ from sortd.vision.methods.classifier import Classifier
 from sortd.vision.segment.cutout import CutOut
 
 Prepared = TypeVar("Prepared")
+_PIECES_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,19 @@ class Method:
         return replace(self, blocks=tuple(by_name[name] for name in names))
 
     def describe(self, cutout: CutOut) -> Array:
-        prepared = self.prepare(cutout)
-        parts = [block.measure(prepared) for block in self.blocks]
-        return np.concatenate(parts, axis=-1, dtype=np.float32)
+        return self.describe_all([cutout])[0]
+
+    def describe_all(self, cutouts: Sequence[CutOut]) -> list[Array]:
+        """Block by block, so that each block's code stays in the processor's cache."""
+        features = []
+        for start in range(0, len(cutouts), _PIECES_AT_ONCE):
+            prepared = [self.prepare(each) for each in cutouts[start : start + _PIECES_AT_ONCE]]
+            blocks = [list(map(block.measure, prepared)) for block in self.blocks]
+            features += [
+                np.concatenate(parts, axis=-1, dtype=np.float32)
+                for parts in zip(*blocks, strict=True)
+            ]
+        return features
 
     def study(self, cutout: CutOut) -> list[Array]:
         """For teaching: the piece's features, then those of each variation on its picture."""

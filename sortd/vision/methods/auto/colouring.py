@@ -14,9 +14,9 @@ _CUT_PLACES = 20
 CHROMA, HUE, DEPTH, X, Y = range(3, 8)
 
 
-def gather(surface: Surface) -> Array:
-    """A column for each pixel, leaving out the outermost, which may be partly belt."""
-    return _gather(surface.planes.reshape(4, -1), surface.depth())
+def gather(surface: Surface, every: int = 1) -> Array:
+    """A column for every so many pixels, leaving out the outermost, which may be partly belt."""
+    return _gather(surface.planes.reshape(4, -1), surface.depth(), every)
 
 
 def percentiles(values: Array) -> Array:
@@ -85,14 +85,14 @@ def widest_split(values: Array) -> float:
 
 
 @compiled
-def _gather(planes: Array, depth: Array) -> Array:
+def _gather(planes: Array, depth: Array, every: int) -> Array:
     depths, columns = depth.reshape(-1), depth.shape[1]
     deep = 0
     for i in range(len(depths)):
         deep += depths[i] > f32(2.5)
     rim = f32(1.2 if deep else 0)
     places, n = np.empty(len(depths), np.uint32), 0
-    for i in range(len(depths)):
+    for i in range(0, len(depths), every):
         places[n] = i
         n += depths[i] > rim
     if n == 0:  # a piece as thin as a hair leaves no pixel

@@ -26,6 +26,7 @@ _WHITE = 200.0  # the level that a light belt is brought to
 _BLACK_BELT = 24.0  # a belt darker than this says nothing about the light
 _MOST_CAST = 0.1  # a belt more coloured than this is dyed, not lit so
 _OVEREXPOSURE = 1.2
+_SMALL_COLOUR_STEP = 2  # a small piece's pixels share their colour, after demosaicing
 
 
 class PreparedNugget(NamedTuple):
@@ -52,10 +53,11 @@ def prepare(cutout: CutOut) -> PreparedNugget:
     gains = np.array([_WHITE / white / (1 + cast) for cast in casts])
     if cutout.optics.working_area_px < WORKING_AREA_PX:  # no finer detail was in the picture
         fine = coarse = Surface.of(cutout.pixels, mask, gains, margin=4)
+        colours = colouring.gather(coarse, every=_SMALL_COLOUR_STEP)
     else:
         fine = Surface.of(cutout.pixels, mask, gains)
         coarse = fine.halved(margin=4)
-    colours = colouring.gather(coarse)
+        colours = colouring.gather(coarse)
     percentiles = colouring.percentiles(colours[: colouring.DEPTH])
     lightness = math.log(level / max(belt, _BLACK_BELT))
     zones = colouring.by_zone(colours)
