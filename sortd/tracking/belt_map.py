@@ -92,7 +92,7 @@ class BeltMap:
         unowned: list[Span] = []  # run out of view, so only another frame can make them pieces
         for detection in without_doubtful_cuts(frame):
             span = along_belt(detection, sign).moved(at.centre_mm)
-            if _lies_in(shadow, span):
+            if _lies_in(shadow, span, detection.end_mm - detection.start_mm):
                 own.append((detection, span))
             elif math.isfinite(span.length_mm):
                 self._glimpsed.append((_outlined(shadow, detection, span, at), detection.verdict))
@@ -239,9 +239,12 @@ def stand_in(shadow: Shadow, part: Span | None = None) -> Piece:
     return Piece(shadow, place, extent, aim=extent)
 
 
-def _lies_in(shadow: Shadow, outline: Span) -> bool:
-    """An outline that runs out of view across a cut is left to the next frame."""
+def _lies_in(shadow: Shadow, outline: Span, shown_mm: float) -> bool:
+    """An outline that runs out of view across a cut, or a flicker, is left to the next frame."""
     seen = shadow.span
+    outruns = shadow.is_whole and shown_mm > seen.length_mm + unseen_mm(shadow)
+    if outruns and math.isinf(outline.length_mm):
+        return False
     over_lead = shadow.cut_at_lead and outline.start_mm < seen.start_mm < outline.end_mm
     over_trail = shadow.cut_at_trail and outline.start_mm < seen.end_mm < outline.end_mm
     if over_lead or over_trail:

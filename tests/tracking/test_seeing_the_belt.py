@@ -120,6 +120,13 @@ def test_beam_that_flickers_within_a_piece_still_gives_one_record():
     assert lanes(line) == ["left"]
 
 
+def test_flicker_at_the_front_of_a_clump_that_runs_out_of_view_adds_no_record():
+    line = ScriptedLine(belt=BELT)
+    line.shade(25, 3), line.shade(29, 35), line.lay(25, None, 39, reason=Reason.TOUCHING)
+    assert lanes(line) == [None]
+    assert line.records[0].pieces == 2
+
+
 def test_outline_longer_than_any_piece_counts_as_two():
     line = ScriptedLine()
     line.feed(length_mm=36)
