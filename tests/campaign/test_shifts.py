@@ -7,8 +7,6 @@ from hw_sim.campaign.shift import VIRTUAL_FAULTS, Shift, run_shift
 from hw_sim.campaign.tally import Tally
 from hw_sim.faults import FAULTS
 
-SHORT_OF_ITS_YIELD = "cell, 2 ms scan"
-
 
 def passed(shift):
     report = run_shift(shift)
@@ -70,24 +68,10 @@ def test_each_fault_alone_is_survived(fault):
     assert passed(Shift(LINES["cell"], seed=2, pieces=800, faults=(fault,))).faults > 0
 
 
-@pytest.fixture(scope="module")
-def tally():
+@pytest.mark.slow
+def test_longer_campaign_passes_the_referee():
     tally = Tally()
     for seed in range(1000, 1000 + len(ROTA)):
         tally.add(shift := shift_of(seed, pieces=2000), passed(shift))
-    return tally
-
-
-@pytest.mark.slow
-@pytest.mark.xfail(strict=True, reason="the 2 ms scan is under 80%: see docs/performance.md")
-def test_longer_campaign_passes_the_referee(tally):
     assert not tally.failures()
-
-
-@pytest.mark.slow
-def test_longer_campaign_is_safe_and_leaves_most_pieces_untouched(tally):
-    short = f"{SHORT_OF_ITS_YIELD}: of the pieces that no fault touched"
-    assert not [each for each in tally.failures() if not each.startswith(short)]
-    reached = tally.rows[SHORT_OF_ITS_YIELD, False].usual
-    assert reached.untouched_right > 0.74 * reached.untouched_sortable
     assert tally.in_all.untouched >= tally.in_all.fed / 2

@@ -122,7 +122,7 @@ def test_beam_that_flickers_within_a_piece_still_gives_one_record():
 
 def test_flicker_at_the_front_of_a_clump_that_runs_out_of_view_adds_no_record():
     line = ScriptedLine(belt=BELT)
-    line.shade(25, 3), line.shade(29, 35), line.lay(25, None, 39, reason=Reason.TOUCHING)
+    line.shade(25, 5), line.shade(31, 33), line.lay(25, None, 39, reason=Reason.TOUCHING)
     assert lanes(line) == [None]
     assert line.records[0].pieces == 2
 
@@ -180,3 +180,22 @@ def test_air_that_failed_between_two_replies_leaves_the_outcome_unknown():
     line.extras = {"seen_inputs": Input.LOW_AIR}
     line.feed()
     assert fates(line) == [(Outcome.UNKNOWN, None)]
+
+
+@pytest.mark.parametrize(
+    ("gap_mm", "rejects", "fate"),
+    [
+        (4, None, FIRED),
+        (3.2, None, (Outcome.UNKNOWN, Reason.CROWDED)),
+        (2, None, (Outcome.RODE_ON, Reason.CROWDED)),
+        (3.2, "right", (Outcome.FIRED, Reason.CROWDED)),
+    ],
+)
+def test_scanned_stroke_that_is_only_likely_to_take_its_piece_claims_nothing(gap_mm, rejects, fate):
+    controller = {"scan": "2 ms", "stamps": "scan", "output_delay": "1 ms"}
+    gates = LONG_STROKES | {"right": LONG_STROKES["right"] | {"distance": "400 mm"}}
+    line = ScriptedLine(belt=BELT, controller=controller, gates=gates, rejects=rejects)
+    line.feed(505, "left", 10), line.feed(515 + gap_mm, None, 10, reason=None)
+    line.run(800)
+    assert fates(line)[0] == fate
+    assert line.records[0].lane == (None if fate[0] is Outcome.RODE_ON else rejects or "left")

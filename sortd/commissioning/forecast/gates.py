@@ -10,7 +10,13 @@ from sortd.tracking.dialects import dialect_of
 from sortd.tracking.gates.firings import AFTERMATH_S
 from sortd.tracking.gates.planner import LARGEST_GROUP
 from sortd.tracking.gates.schedule import GateSchedule, Stroke
-from sortd.tracking.gates.sweeps import Ballistics, Speeds, output_delays_s, switching_delay_s
+from sortd.tracking.gates.sweeps import (
+    Ballistics,
+    Speeds,
+    likely_give_mm,
+    output_delays_s,
+    switching_delay_s,
+)
 from sortd.tracking.spans import ANYWHERE, Span
 
 NEIGHBOURS = 8  # on each side: no stroke is planned past more
@@ -52,6 +58,8 @@ class _SampleGate:
         self._line, self._pieces = line, pieces
         self._takes_doubt = lane == routing.reject_gate
         self._plans = dialect_of(line.controller).commands_gates
+        speed_mm_per_s = line.belt.speed_mm_per_s
+        self._give_mm = 0.0 if routing.reject_gate else likely_give_mm(line, speed_mm_per_s)
         self._schedule = GateSchedule(lane, gate)
         self._schedule.shortest_s = routing.strokes_s.get(lane, gate.stroke_s)
         if self._plans:
@@ -111,9 +119,18 @@ class _SampleGate:
             touched = (each for each in others if each.place.meets(free.sweep))
             partner = next((p for p in touched if p.lane == piece.lane and not p.loss), None)
             if partner is None or len(group) == LARGEST_GROUP:
-                return Limit.SWEEP
+                return self._try_likely_stroke(index)
             group.append(partner)
             aim = aim.joined(self._aim(partner))
+
+    def _try_likely_stroke(self, index: int) -> Limit | None:
+        piece = self._pieces[index]
+        aim = self._aim(piece).widened(-self._give_mm)
+        clear = self._clear(aim, self._in_the_way(index, [piece]))
+        if not (stroke := self._fit(index, aim, clear)):
+            return Limit.SWEEP
+        self._schedule.add(stroke)  # not `taken_by`: nothing confirms it, so it stays in the way
+        return None
 
     def _aim_centred(self, index: int) -> Limit | None:
         """As a PLC does, which knows no neighbour's lane."""

@@ -7,7 +7,7 @@ from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.gates.banks import Bank
 from sortd.tracking.gates.client import wire_time_s
 from sortd.tracking.gates.schedule import GateSchedule
-from sortd.tracking.gates.sweeps import Ballistics, Speeds
+from sortd.tracking.gates.sweeps import Ballistics, Speeds, likely_give_mm
 from sortd.tracking.spans import Span
 
 # A command that must not be late is on its way this long before its count, beside the link's time.
@@ -53,6 +53,10 @@ class Aiming:
         """One sent any later is likely to be late."""
         ahead_s = self._between_replies_s + (EXCHANGES_TO_COMMAND - 1) * self._round_trip_s
         return self._belt.speed_mm_per_s * ahead_s
+
+    @property
+    def likely_give_mm(self) -> float:
+        return likely_give_mm(self._line, self._belt.speed_mm_per_s)
 
     def earliest_place_mm(self, lane: str) -> float:
         """A stroke short of this place would be late."""

@@ -81,7 +81,9 @@ class Planner:
         if not self._firings.has_room(is_urgent=spare_mm <= 2 * self._aiming.notice_mm):
             stroke, group, hindrance = None, [piece], Reason.QUEUE_FULL
         else:
-            stroke, group, hindrance = self._search(piece, lane)
+            stroke, group, hindrance = self._search(piece, lane, piece.aim)
+        if stroke is None and hindrance is Reason.CROWDED and spare_mm <= 0:
+            stroke, group = self._likely_stroke(piece, lane), [piece]
         if hindrance is Reason.OUT_OF_REACH:
             return hindrance
         if stroke and self._is_watched(stroke.sweep):
@@ -96,14 +98,16 @@ class Planner:
             )
         return None
 
-    def _search(self, piece: Piece, lane: str) -> tuple[Stroke | None, list[Piece], Reason]:
+    def _search(
+        self, piece: Piece, lane: str, aim: Span
+    ) -> tuple[Stroke | None, list[Piece], Reason]:
         """A stroke for the piece alone, or else for it and its nearest neighbours of that lane.
 
         The reason is what stands in the way, or would if the stroke were not sent.
         """
         schedule, bank = self._aiming.schedules[lane], self._aiming.banks[lane]
         after_mm = self._aiming.earliest_place_mm(lane)
-        group, aim, aim_across = [piece], piece.aim, piece.aim_across
+        group, aim_across = [piece], piece.aim_across
         while True:
             nozzles = bank.covering(aim_across)
             if not nozzles.covers.holds(aim_across):
@@ -132,6 +136,21 @@ class Planner:
                 return None, group, Reason.CROWDED
             group.append(partner)
             aim, aim_across = aim.joined(partner.aim), aim_across.joined(partner.aim_across)
+
+    def _likely_stroke(self, piece: Piece, lane: str) -> Stroke | None:
+        """One that misses if the scan comes at its worst, but still touches no neighbour.
+
+        A miss must be harmless, so there is none while a reject gate guards the end of the belt.
+        """
+        give_mm = self._aiming.likely_give_mm
+        if not give_mm or self.decide_within_mm < math.inf:
+            return None
+        stroke, group, _ = self._search(piece, lane, piece.aim.widened(-give_mm))
+        if stroke is None or len(group) > 1 or not self._is_watched(stroke.sweep):
+            return None
+        piece.give_reason(Reason.CROWDED)
+        piece.graze()
+        return stroke
 
     def _is_watched(self, sweep: Span) -> bool:
         return sweep.end_mm < self._belt.reported_to_mm and not self._map.is_glimpsed(sweep)

@@ -50,6 +50,14 @@ def frame_delays_s(line: Line) -> tuple[float, float]:
     return soonest_s, latest_s + line.camera.trigger_delay_s
 
 
+def likely_give_mm(line: Line, speed_mm_per_s: float) -> float:
+    """How far a stroke can fall short of being sure, and still take nearly every piece.
+
+    A scan is seldom at its worst just when the valve and the piece's place are too.
+    """
+    return min(speed_mm_per_s * switching_delay_s(line) / 2, line.belt.tolerance_mm)
+
+
 def likely_speeds(line: Line, speed_mm_per_s: float, within_s: float = 0.0) -> Speeds:
     """What a stroke is aimed for."""
     change = LIKELY_ERROR + LIKELY_CHANGE_PER_S * min(max(within_s, 0.0), 1.0)
