@@ -78,7 +78,7 @@ def plc_constants() -> Iterator[tuple[str, str, int | str]]:
     yield "MAP_VERSION", "WORD", blocks.MAP_VERSION
     yield "HANDSHAKE_VERSION", "WORD", HANDSHAKE_VERSION
     yield "WORD_ORDER_MARK", "UDINT", f"16#{blocks.WORD_ORDER_MARK:X}"
-    for name in ("MAX_GATES", "PULSE_SLOTS", "COMMAND_SLOTS"):
+    for name in ("MAX_GATES", "MAX_NOZZLES", "PULSE_SLOTS", "COMMAND_SLOTS"):
         yield name, "INT", getattr(blocks, name)
     for name, value in enum_constants():
         yield name, "WORD", value
@@ -130,7 +130,7 @@ def manual(text: str) -> str:
 def generated_files() -> dict[Path, str]:
     protocols = ROOT / "docs/protocols.md"
     return {
-        ROOT / "firmware/sortd_uno/register_map.h": c_header(),
+        ROOT / "firmware/sortd_arduino/register_map.h": c_header(),
         **{path: structured_text(path.read_text(encoding="utf-8")) for path in PLC_FILES},
         protocols: manual(protocols.read_text(encoding="utf-8")),
     }

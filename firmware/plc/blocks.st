@@ -7,13 +7,16 @@
 TYPE SortdBlock : ARRAY[0..101] OF WORD;
 END_TYPE
 
-TYPE SortdValves : ARRAY[1..16] OF BOOL;
+(* Gate after gate, and within a bank nozzle after nozzle. *)
+TYPE SortdValves : ARRAY[1..256] OF BOOL;
 END_TYPE
 
 TYPE SortdStrokes : STRUCT
     energised : SortdValves;
-    opened_us : ARRAY[1..16] OF UDINT;
-    closes_us : ARRAY[1..16] OF UDINT;
+    opened_us : ARRAY[1..256] OF UDINT;
+    closes_us : ARRAY[1..256] OF UDINT;
+    open_valves : ARRAY[0..255] OF INT; (* so that a scan need not look at the others *)
+    open_count : INT;
 END_STRUCT;
 END_TYPE
 
@@ -104,7 +107,7 @@ END_FUNCTION
 (* On a valve that is energised already, the strokes join. *)
 FUNCTION StartStroke : BOOL
 VAR_INPUT
-    gate : INT;
+    valve : INT;
     now_us : UDINT;
     stroke_us : UDINT;
     max_on_us : UDINT;
@@ -115,15 +118,17 @@ END_VAR
 VAR
     on_us, ends_us : UDINT;
 END_VAR
-    IF NOT strokes.energised[gate] THEN
-        strokes.energised[gate] := TRUE;
-        strokes.opened_us[gate] := now_us;
-        strokes.closes_us[gate] := now_us;
+    IF NOT strokes.energised[valve] THEN
+        strokes.energised[valve] := TRUE;
+        strokes.opened_us[valve] := now_us;
+        strokes.closes_us[valve] := now_us;
+        strokes.open_valves[strokes.open_count] := valve;
+        strokes.open_count := strokes.open_count + 1;
     END_IF;
-    on_us := Since(now_us, strokes.opened_us[gate]);
+    on_us := Since(now_us, strokes.opened_us[valve]);
     ends_us := now_us + MIN(stroke_us, max_on_us - MIN(on_us, max_on_us));
-    IF Ahead(ends_us, strokes.closes_us[gate]) > 0 THEN
-        strokes.closes_us[gate] := ends_us;
+    IF Ahead(ends_us, strokes.closes_us[valve]) > 0 THEN
+        strokes.closes_us[valve] := ends_us;
     END_IF;
     StartStroke := TRUE;
 END_FUNCTION
@@ -137,12 +142,18 @@ VAR_IN_OUT
     strokes : SortdStrokes;
 END_VAR
 VAR
-    gate : INT;
+    index, valve : INT;
 END_VAR
-    FOR gate := 1 TO 16 DO
-        IF close_all OR Ahead(strokes.closes_us[gate], now_us) <= 0 THEN
-            strokes.energised[gate] := FALSE;
+    index := 0;
+    WHILE index < strokes.open_count DO
+        valve := strokes.open_valves[index];
+        IF close_all OR Ahead(strokes.closes_us[valve], now_us) <= 0 THEN
+            strokes.energised[valve] := FALSE;
+            strokes.open_count := strokes.open_count - 1;
+            strokes.open_valves[index] := strokes.open_valves[strokes.open_count];
+        ELSE
+            index := index + 1;
         END_IF;
-    END_FOR;
+    END_WHILE;
     EndStrokes := TRUE;
 END_FUNCTION

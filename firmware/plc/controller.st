@@ -8,6 +8,7 @@ VAR_INPUT
     belt_running : BOOL; (* heeded only with no encoder *)
     fork_blocked : BOOL;
     gate_count : INT;
+    nozzle_count : INT := 1; (* in each gate's bank *)
     emergency_stop : BOOL; (* TRUE while pressed *)
     low_air : BOOL;
     bin_full : BOOL;
@@ -121,9 +122,9 @@ END_VAR
     amber := guard.amber;
     red := guard.red;
     gates(count := belt.count, furthest := belt.furthest, now_us := now_us, epoch := belt.epoch,
-        gate_count := gate_count, armed := guard.armed, may_move := guard.may_move,
-        close_all := belt.new_epoch OR guard.close_all, take_request := for_this_boot,
-        request := request, reply := reply);
+        gate_count := gate_count, nozzle_count := nozzle_count, armed := guard.armed,
+        may_move := guard.may_move, close_all := belt.new_epoch OR guard.close_all,
+        take_request := for_this_boot, request := request, reply := reply);
     valves := gates.valves;
 
     (* The pulses, and their reports. *)

@@ -1,6 +1,7 @@
 TYPE SortdOrder : STRUCT
     id : WORD;
-    gate : INT;
+    first_valve : INT;
+    valves : INT;
     position : UDINT;
     stroke_us : UDINT;
 END_STRUCT;
@@ -18,6 +19,7 @@ TYPE SortdFirings : STRUCT
     entries : ARRAY[0..255] OF SortdFiring;
     newest : UINT;
     kept : UINT;
+    room : UINT;
 END_STRUCT;
 END_TYPE
 
@@ -34,12 +36,31 @@ VAR
     place : INT;
 END_VAR
     firings.newest := firings.newest + 1;
-    firings.kept := MIN(firings.kept + 1, 64);
+    firings.kept := MIN(firings.kept + 1, firings.room);
     place := Slot(firings.newest);
     firings.entries[place].id := id;
     firings.entries[place].result := result;
     firings.entries[place].position := position;
     ReportFiring := TRUE;
+END_FUNCTION
+
+FUNCTION StartOrder : BOOL
+VAR_INPUT
+    now_us : UDINT;
+    max_on_us : UDINT;
+END_VAR
+VAR_IN_OUT
+    order : SortdOrder;
+    strokes : SortdStrokes;
+END_VAR
+VAR
+    valve : INT;
+END_VAR
+    valve := order.first_valve;
+    WHILE valve < order.first_valve + order.valves DO
+        StartOrder := StartStroke(valve, now_us, order.stroke_us, max_on_us, strokes);
+        valve := valve + 1;
+    END_WHILE;
 END_FUNCTION
 
 (* Holds gate commands until their count, times their strokes, and reports what became of each. *)
@@ -50,6 +71,7 @@ VAR_INPUT
     now_us : UDINT;
     epoch : UINT;
     gate_count : INT;
+    nozzle_count : INT;
     armed : BOOL;
     may_move : BOOL;
     close_all : BOOL;
@@ -64,6 +86,7 @@ VAR_OUTPUT
 END_VAR
 VAR CONSTANT (* generated *)
     MAX_GATES : INT := 16;
+    MAX_NOZZLES : INT := 128;
     COMMAND_SLOTS : INT := 6;
     OUTPUT_TEST_FIRING : WORD := 64;
     RESULT_FIRED : WORD := 1;
@@ -98,10 +121,12 @@ VAR CONSTANT (* generated *)
     REPLY_FIRINGS : INT := 71;
 END_VAR
 VAR CONSTANT
-    QUEUE_SIZE : INT := 64;
+    MOST_VALVES : INT := 256;
+    GATES_QUEUE : INT := 64;
+    BANKS_QUEUE : INT := 256;
 END_VAR
 VAR
-    orders : ARRAY[0..63] OF SortdOrder;
+    orders : ARRAY[0..255] OF SortdOrder;
     order : SortdOrder;
     queued : INT;
     newest_command : UINT;
@@ -113,8 +138,12 @@ VAR_TEMP
     sequence, past : UINT;
     max_on_us : UDINT;
     result : WORD;
-    index, offset, used, place : INT;
+    index, offset, used, place, gates, nozzles, queue_size, gate, first_nozzle : INT;
 END_VAR
+    nozzles := MIN(SEL(nozzle_count > 1, 1, nozzle_count), MAX_NOZZLES);
+    gates := MIN(MIN(gate_count, MAX_GATES), MOST_VALVES / nozzles);
+    queue_size := SEL(nozzles > 1, GATES_QUEUE, BANKS_QUEUE);
+    firings.room := INT_TO_UINT(queue_size);
     max_on_us := WORD_TO_UDINT(request[REQUEST_MAX_ON_MS]) * 1000;
     used := 0;
     index := 0;
@@ -123,7 +152,7 @@ END_VAR
         IF close_all THEN
             done := ReportFiring(order.id, RESULT_DROPPED, count, firings);
         ELSIF Ahead(order.position, count) <= 0 THEN
-            done := StartStroke(order.gate, now_us, order.stroke_us, max_on_us, strokes);
+            done := StartOrder(now_us, max_on_us, order, strokes);
             done := ReportFiring(order.id, RESULT_FIRED, count, firings);
         ELSE
             orders[used] := order;
@@ -145,7 +174,10 @@ END_VAR
     WHILE index < used DO
         offset := REQUEST_COMMANDS + index * COMMAND_SIZE;
         order.id := request[offset + COMMAND_ID];
-        order.gate := WORD_TO_INT(request[offset + COMMAND_GATE]);
+        gate := WORD_TO_INT(request[offset + COMMAND_GATE]);
+        first_nozzle := WORD_TO_INT(request[offset + COMMAND_FIRST_NOZZLE]);
+        order.first_valve := (gate - 1) * nozzles + first_nozzle + 1;
+        order.valves := WORD_TO_INT(request[offset + COMMAND_NOZZLES]);
         order.position := Get32(offset + COMMAND_POSITION, request);
         order.stroke_us := Get32(offset + COMMAND_STROKE_US, request);
         past := Newer(WORD_TO_UINT(order.id), newest_command);
@@ -154,18 +186,17 @@ END_VAR
             result := 0;
             IF NOT is_test AND WORD_TO_UINT(request[REQUEST_EPOCH]) <> epoch THEN
                 result := RESULT_WRONG_EPOCH;
-            ELSIF order.gate < 1 OR order.gate > MIN(gate_count, MAX_GATES)
-                OR request[offset + COMMAND_FIRST_NOZZLE] <> 0
-                OR request[offset + COMMAND_NOZZLES] <> 1 THEN
+            ELSIF gate < 1 OR gate > gates OR first_nozzle < 0
+                OR order.valves < 1 OR order.valves > nozzles - first_nozzle THEN
                 result := RESULT_NO_SUCH_GATE;
             ELSIF is_test AND may_move THEN
-                done := StartStroke(order.gate, now_us, order.stroke_us, max_on_us, strokes);
+                done := StartOrder(now_us, max_on_us, order, strokes);
                 result := RESULT_FIRED;
             ELSIF NOT armed THEN
                 result := RESULT_DROPPED;
             ELSIF Ahead(order.position, furthest) <= 0 THEN
                 result := RESULT_LATE;
-            ELSIF queued = QUEUE_SIZE THEN
+            ELSIF queued = queue_size THEN
                 result := RESULT_QUEUE_FULL;
             ELSE
                 orders[queued] := order;
@@ -179,9 +210,9 @@ END_VAR
     END_WHILE;
     valves := strokes.energised;
 
-    reply[REPLY_QUEUE_SIZE] := INT_TO_WORD(QUEUE_SIZE);
-    reply[REPLY_GATES] := INT_TO_WORD(MIN(gate_count, MAX_GATES));
-    reply[REPLY_NOZZLES] := 1;
+    reply[REPLY_QUEUE_SIZE] := INT_TO_WORD(queue_size);
+    reply[REPLY_GATES] := INT_TO_WORD(gates);
+    reply[REPLY_NOZZLES] := INT_TO_WORD(nozzles);
     reply[REPLY_NEWEST_COMMAND] := UINT_TO_WORD(newest_command);
     used := MIN(UINT_TO_INT(firings.kept), COMMAND_SLOTS);
     reply[REPLY_FIRINGS_USED] := INT_TO_WORD(used);

@@ -1,4 +1,4 @@
-"""A simulated Uno, stepped in its own time. Pins have their Arduino numbers; A0 is 14."""
+"""A simulated Arduino, stepped in its own time. Pins have their Arduino numbers; A0 is 14."""
 
 import ctypes
 import subprocess
@@ -17,15 +17,40 @@ CLEAR_OF_THE_COUNT_CYCLES = 80
 ENCODER_A, FORK, ENCODER_B, CAMERA, FEEDER, GREEN, AMBER, RED = range(2, 10)
 EMERGENCY_STOP, LOW_AIR, BIN_FULL = range(10, 13)
 GATES = range(14, 20)
+FIRST_NOZZLE = 100  # the chain's outputs are numbered on from this, as if they were pins
 
 
-def build(folder: Path) -> str:
-    """Compiles the sketch and the simulator's harness, and returns what the compiler said."""
-    command = ["make", "-C", str(Path(__file__).parents[1]), f"BUILD={folder}", "sketch"]
-    made = subprocess.run([*command, f"{folder}/board.so"], capture_output=True, text=True)
-    if made.returncode:
-        raise RuntimeError(made.stdout + made.stderr)
-    return made.stdout + made.stderr
+@dataclass(frozen=True)
+class Build:
+    """The sketch for an Uno, or with more than one nozzle to a gate, for a Mega."""
+
+    gates: int = len(GATES)
+    nozzles: int = 1
+
+    @property
+    def registers(self) -> int:
+        return self.gates * self.nozzles // 8 if self.nozzles > 1 else 0
+
+    @property
+    def name(self) -> str:
+        return f"mega-{self.gates}x{self.nozzles}" if self.registers else "uno"
+
+    def pin(self, gate: int, nozzle: int = 0) -> int:
+        first = FIRST_NOZZLE if self.registers else GATES.start
+        return first + (gate - 1) * self.nozzles + nozzle
+
+    def compile(self, folder: Path) -> str:
+        """Compiles the sketch and the simulator's harness, and returns what the compiler said."""
+        command = ["make", "-C", str(Path(__file__).parents[1]), f"BUILD={folder}", "sketch"]
+        if self.registers:
+            command += ["BOARD=mega", f"BANKS={self.gates}", f"NOZZLES={self.nozzles}"]
+        made = subprocess.run([*command, f"{folder}/board.so"], capture_output=True, text=True)
+        if made.returncode:
+            raise RuntimeError(made.stdout + made.stderr)
+        return made.stdout + made.stderr
+
+
+UNO, MEGA = Build(), Build(2, 64)
 
 
 @dataclass
@@ -38,7 +63,12 @@ class Spell:
 
 
 class _Change(ctypes.Structure):
-    _fields_ = (("cycle", ctypes.c_uint64), ("count", ctypes.c_int64), ("pins", ctypes.c_uint64))
+    _fields_ = (
+        ("cycle", ctypes.c_uint64),
+        ("count", ctypes.c_int64),
+        ("pin", ctypes.c_uint32),
+        ("is_on", ctypes.c_uint32),
+    )
 
 
 class _State(ctypes.Structure):
@@ -57,12 +87,13 @@ class _State(ctypes.Structure):
 
 
 class Board:
-    def __init__(self, built: Path) -> None:
+    def __init__(self, built: Path, build: Build = UNO) -> None:
+        self.build = build
         self._library = ctypes.CDLL(str(built / "board.so"))
         self._library.board_open.restype = ctypes.POINTER(_State)
-        self._handle = self._library.board_open(bytes(built / "sortd_uno.ino.elf"))
+        sketch = built / build.name / "sortd_arduino.ino.elf"
+        self._handle = self._library.board_open(bytes(sketch), build.registers)
         self._state = self._handle.contents
-        self._pins = 0
         self._edges: deque[tuple[int, bool]] = deque()
         self.pulses: dict[int, list[Spell]] = defaultdict(list)
         for pin in (ENCODER_A, FORK, ENCODER_B, EMERGENCY_STOP, LOW_AIR, BIN_FULL):
@@ -82,7 +113,7 @@ class Board:
         return int(self._state.lowest_stack)
 
     def is_on(self, pin: int) -> bool:
-        return bool(self._pins >> pin & 1)
+        return any(spell.length_s is None for spell in self.pulses.get(pin, [])[-1:])
 
     def set_pin(self, pin: int, high: bool) -> None:
         self._library.board_set_pin(self._handle, pin, high)
@@ -103,7 +134,7 @@ class Board:
                 self._run_until(state.cycle + CLEAR_OF_THE_COUNT_CYCLES, NO_COUNT)
                 self.set_pin(FORK, self._edges.popleft()[1])
         for change in state.changes[: state.changed]:
-            self._note(change.cycle / CYCLES_PER_S, change.count, change.pins)
+            self._note(change)
         state.changed = 0
 
     def write(self, data: bytes) -> None:
@@ -135,10 +166,9 @@ class Board:
         if not self._library.board_run(self._handle, ctypes.c_uint64(cycle), ctypes.c_int64(count)):
             raise RuntimeError("the firmware crashed")
 
-    def _note(self, at_s: float, count: int, pins: int) -> None:
-        for pin in range(GATES.stop):
-            if (pins & ~self._pins) >> pin & 1:
-                self.pulses[pin].append(Spell(count, at_s))
-            elif (self._pins & ~pins) >> pin & 1:
-                self.pulses[pin][-1].length_s = at_s - self.pulses[pin][-1].start_s
-        self._pins = pins
+    def _note(self, change: _Change) -> None:
+        at_s, spells = change.cycle / CYCLES_PER_S, self.pulses[change.pin]
+        if change.is_on:
+            spells.append(Spell(change.count, at_s))
+        else:
+            spells[-1].length_s = at_s - spells[-1].start_s

@@ -1,4 +1,7 @@
-"""Three controllers, each on a bench with the same knobs and probes."""
+"""Three controllers, each on a bench with the same knobs and probes.
+
+`strokes` has each valve's spells, by its number from 1: gate after gate, and nozzle after nozzle.
+"""
 
 import math
 import struct
@@ -24,6 +27,8 @@ SEQUENCES = {
 
 
 class SimulatorBench:
+    gates, nozzles = GATES, 1
+
     def __init__(self, scan_s=0.0):
         self.scan_s, self.timing_s = scan_s, scan_s + 1e-6
         stamps = "scan" if scan_s else "latched"
@@ -81,12 +86,13 @@ class SimulatorBench:
 
 
 class FirmwareBench:
-    timing_s = 0.0005
-
     def __init__(self, board):
         self._board = board
+        self.gates, self.nozzles = board.build.gates, board.build.nozzles
+        self.timing_s = 0.0004 if board.build.registers else 0.0001
         self.exchange, self.run, self.set_speed = board.exchange, board.run, board.set_speed
-        self.strokes = {number: board.pulses[pin] for number, pin in enumerate(uno.GATES, start=1)}
+        valves = range(self.gates * self.nozzles)
+        self.strokes = {valve + 1: board.pulses[board.build.pin(1, valve)] for valve in valves}
         board.run(0.02)
 
     @property
@@ -122,12 +128,12 @@ class PlcBench:
 
     CLOCK_US, COUNT, SEQUENCE, EPOCH = -30_000, -45, -2, -2
 
-    def __init__(self, program, scan_s=SCAN_S):
-        self._program = program
+    def __init__(self, program, scan_s=SCAN_S, gates=GATES, nozzles=1):
+        self._program, self.gates, self.nozzles = program, gates, nozzles
         self.timing_s = self.scan_s = scan_s
         self._written, self._shown = program.new("SortdBlock"), program.new("SortdBlock")
         self._now_s = self._position = self._speed = 0.0
-        self._boot = 0
+        self._boot, self._valves = 0, {}
         self.strokes, self.pulses = defaultdict(list), []
         self.restart()
 
@@ -142,7 +148,8 @@ class PlcBench:
     def restart(self):
         self._boot += 1
         self.plc = self._program.new("SortdController")
-        self.plc.update(boot=self._boot, gate_count=GATES, written=self._written, shown=self._shown)
+        self.plc.update(boot=self._boot, written=self._written, shown=self._shown)
+        self.plc.update(gate_count=self.gates, nozzle_count=self.nozzles)
         self.plc["belt"]["epoch"] = (1 + self.EPOCH) & MASK_16
         sequence = self.SEQUENCE & MASK_16
         self.plc["stretches"].update(newest=sequence, ended=sequence)
@@ -192,10 +199,23 @@ class PlcBench:
             )
             self._program.call("SortdController", self.plc)
             self.pulses += [self.count] * self.plc["camera"]
-            for number, is_on in self.plc["valves"].items():
+            if self.plc["valves"] == self._valves:
+                continue
+            self._valves = dict(self.plc["valves"])
+            for number, is_on in self._valves.items():
                 strokes = self.strokes[number]
                 was_on = bool(strokes) and strokes[-1].length_s is None
                 if is_on and not was_on:
                     strokes.append(Spell(self.count, self._now_s))
                 elif was_on and not is_on:
                     strokes[-1].length_s = self._now_s - strokes[-1].start_s
+
+
+def make_bench(request, scan_s, gates=GATES, nozzles=1):
+    """The bench that a fixture's parameter names. A board's gates are those of its sketch."""
+    kind, _, bits = request.param.partition("-")
+    if kind in ("uno", "mega"):
+        return FirmwareBench(request.getfixturevalue("board" if kind == "uno" else "mega"))
+    if kind == "plc":
+        return PlcBench(request.getfixturevalue("plc_program")(int(bits)), scan_s, gates, nozzles)
+    return SimulatorBench(scan_s if kind == "scanning simulator" else 0.0)

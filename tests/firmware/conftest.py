@@ -5,24 +5,31 @@ from pathlib import Path
 import pytest
 
 from firmware.generate import PLC_FILES
-from firmware.simavr.board import Board, build
+from firmware.simavr.board import MEGA, UNO, Board
 from tests.firmware.structured_text import Program
 
 
 @pytest.fixture(scope="session")
 def built(program, missing, tmp_path_factory):
-    """The folder that holds the compiled sketch, and what the compiler said."""
+    """The folder that holds the compiled sketches, and what the compiler said of each."""
     program("arduino-builder")
     if not Path("/usr/include/simavr").is_dir():
         missing("libsimavr-dev is not installed")
     folder = tmp_path_factory.mktemp("firmware")
-    (folder / "compiler.txt").write_text(build(folder))
+    for build in (UNO, MEGA):
+        (folder / f"{build.name}.txt").write_text(build.compile(folder))
     return folder
 
 
 @pytest.fixture
 def board(built):
-    with closing(Board(built)) as board:
+    with closing(Board(built, UNO)) as board:
+        yield board
+
+
+@pytest.fixture
+def mega(built):
+    with closing(Board(built, MEGA)) as board:
         yield board
 
 

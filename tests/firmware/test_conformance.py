@@ -1,6 +1,5 @@
 """The rules of docs/protocols.md, held against the simulator, the firmware and the PLC program."""
 
-from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -9,94 +8,18 @@ from sortd.protocol.blocks import (
     COMMAND_SLOTS,
     MAP_VERSION,
     WORD_ORDER_MARK,
-    Command,
     Input,
     Output,
     PulseFlag,
     PulseMode,
-    Request,
     Result,
 )
 from sortd.protocol.wrapping import MASK_16, MASK_32, ahead_32
-from tests.firmware.benches import GATES, SCAN_S, FirmwareBench, PlcBench, SimulatorBench
+from tests.firmware.benches import GATES, SCAN_S, make_bench
+from tests.firmware.host import CAMERA_COUNTS, COUNTS_PER_S, RUNNING, Host
 
-COUNTS_PER_S = 2000
-CAMERA_COUNTS = 100
-RUNNING = Output.ARMED | Output.FEEDER | Output.GREEN
 PULSED, CUT_AT_LEAD, CUT_AT_TRAIL = PulseFlag
 PLCS = [pytest.param(f"plc-{bits}", marks=pytest.mark.slow) for bits in (16, 32, 64)]
-
-
-class Host:
-    """Plays sortd. What is given to `send` holds for later requests too, but for commands."""
-
-    def __init__(self, bench):
-        self.bench = bench
-        self.request = Request(
-            outputs=RUNNING,
-            camera_counts=CAMERA_COUNTS,
-            debounce_counts=5,
-            stall_us=5000,
-            max_on_ms=100,
-            watchdog_ms=5000,
-        )
-        bench.set_speed(COUNTS_PER_S)
-        self.run(20)
-        first = self.send()
-        self.send(boot=first.boot, epoch=first.epoch)
-
-    def send(self, *commands, **changes):
-        old = self.request
-        fresh = {"nonce": old.nonce + 1, "heartbeat": old.heartbeat + 1, "commands": commands}
-        self.request = replace(old, **fresh | changes)
-        self.reply = self.bench.exchange(self.request)
-        return self.reply
-
-    def run(self, counts):
-        self.bench.run(counts / COUNTS_PER_S)
-
-    def command(self, number=1, ahead=40, **changes):
-        position = (self.bench.count + ahead) & MASK_32
-        return replace(Command(number, 1, position, 3000), **changes)
-
-    def pass_piece(self, length=20, gap=0):
-        lead = self.bench.count
-        self.bench.shade(True)
-        self.run(length)
-        self.bench.shade(False)
-        edges = lead, self.bench.count
-        self.run(gap)
-        return edges
-
-    def move(self, counts):
-        """Forwards or back, and leaves the belt standing."""
-        self.bench.set_speed(COUNTS_PER_S if counts > 0 else -COUNTS_PER_S)
-        self.run(abs(counts))
-        self.bench.set_speed(0)
-
-    def collect(self, kind):
-        """Acknowledges and returns all the pulses, or all the firings."""
-        found = []
-        while shown := getattr(self.send(), kind):
-            found += shown
-            self.request = replace(self.request, **{f"{kind[:-1]}_ack": shown[-1].sequence})
-        return found
-
-    def results(self):
-        return [(firing.command, firing.result) for firing in self.collect("firings")]
-
-    def open_gate_and_queue_another(self):
-        self.send(self.command(1, stroke_us=90_000), self.command(2, ahead=250, gate=2))
-        self.run(45)
-        assert self.bench.strokes[1][0].length_s is None
-
-    def assert_closed_and_dropped(self):
-        assert self.bench.strokes[1][0].length_s < 0.08
-        self.bench.set_speed(COUNTS_PER_S)
-        self.send(outputs=RUNNING | Output.RESET_STOP)
-        self.run(250)
-        assert self.results() == [(1, Result.FIRED), (2, Result.DROPPED)]
-        assert not self.bench.strokes[2]
 
 
 def near(counts):
@@ -104,16 +27,7 @@ def near(counts):
     return pytest.approx(counts, abs=1)
 
 
-def make_bench(request, scan_s):
-    kind, _, bits = request.param.partition("-")
-    if kind == "firmware":
-        return FirmwareBench(request.getfixturevalue("board"))
-    if kind == "plc":
-        return PlcBench(request.getfixturevalue("plc_program")(int(bits)), scan_s)
-    return SimulatorBench(scan_s if kind == "scanning simulator" else 0.0)
-
-
-@pytest.fixture(params=["simulator", "scanning simulator", "firmware", *PLCS])
+@pytest.fixture(params=["simulator", "scanning simulator", "uno", "mega", *PLCS])
 def bench(request):
     return make_bench(request, SCAN_S)
 
@@ -129,7 +43,7 @@ def host(bench):
     return Host(bench)
 
 
-def test_reply_names_the_map_and_follows_clock_and_belt(host):
+def test_reply_names_the_map_and_follows_clock_and_belt(host, bench):
     first = host.send(nonce=0xFFFF)
     host.run(200)
     second = host.send(nonce=7)
@@ -141,7 +55,7 @@ def test_reply_names_the_map_and_follows_clock_and_belt(host):
     assert second.count - first.count == near(elapsed_s * COUNTS_PER_S)
     assert 0.099 < elapsed_s < 0.11
     assert second.reported_to == second.count
-    assert (second.gates, second.nozzles, second.newest_command) == (GATES, 1, 0)
+    assert (second.gates, second.nozzles, second.newest_command) == (bench.gates, bench.nozzles, 0)
 
 
 def test_request_with_the_same_nonce_is_not_acted_on_again(host, bench):
@@ -266,10 +180,10 @@ def test_pulses_stay_until_this_boot_acknowledges_them(host):
 
 
 def test_overflow_loses_the_oldest_firings(host):
-    for first in range(1, 121, COMMAND_SLOTS):
+    for first in range(1, 151, COMMAND_SLOTS):
         host.send(*(host.command(first + slot, gate=0) for slot in range(COMMAND_SLOTS)))
     kept = [number for number, _ in host.results()]
-    assert kept == list(range(121 - host.reply.queue_size, 121))
+    assert kept == list(range(151 - host.reply.queue_size, 151))
 
 
 def test_overflow_loses_the_oldest_pulses(host):
@@ -285,12 +199,12 @@ def test_overflow_loses_the_oldest_pulses(host):
 def test_each_gate_fires_at_its_count_for_its_stroke(host, bench):
     commands = [
         host.command(gate, ahead=150 - 13 * gate, gate=gate, stroke_us=2000 * gate)
-        for gate in range(1, GATES + 1)
+        for gate in range(1, bench.gates + 1)
     ]
     host.send(*commands)
     host.run(160)
     for command in commands:
-        (stroke,) = bench.strokes[command.gate]
+        (stroke,) = bench.strokes[1 + (command.gate - 1) * bench.nozzles]
         assert stroke.count == command.position
         assert stroke.length_s == pytest.approx(command.stroke_us / 1e6, abs=bench.timing_s)
     reported = [(each.command, each.result, each.position) for each in host.collect("firings")]
@@ -329,9 +243,7 @@ def test_command_is_heeded_only_if_its_id_is_past_the_newest(host):
         ({"gate": 0}, {"outputs": 0}, Result.NO_SUCH_GATE),
         ({"gate": GATES + 1}, {}, Result.NO_SUCH_GATE),
         ({"gate": 0x101}, {}, Result.NO_SUCH_GATE),
-        ({"first_nozzle": 1}, {}, Result.NO_SUCH_GATE),
         ({"nozzles": 0}, {}, Result.NO_SUCH_GATE),
-        ({"nozzles": 2}, {"outputs": Output.TEST_FIRING}, Result.NO_SUCH_GATE),
         ({"ahead": 0}, {"outputs": 0}, Result.DROPPED),
     ],
 )
@@ -339,6 +251,15 @@ def test_bad_command_is_refused(host, bench, changes, asked, result):
     host.send(host.command(**changes), **asked)
     host.run(50)
     assert host.results() == [(1, result)]
+    assert not any(bench.strokes.values())
+
+
+@pytest.mark.parametrize("outputs", [RUNNING, Output.TEST_FIRING])
+def test_nozzle_past_the_gates_last_is_refused(host, bench, outputs):
+    past = host.command(1, first_nozzle=bench.nozzles), host.command(2, nozzles=bench.nozzles + 1)
+    host.send(*past, outputs=outputs)
+    host.run(50)
+    assert host.results() == [(1, Result.NO_SUCH_GATE), (2, Result.NO_SUCH_GATE)]
     assert not any(bench.strokes.values())
 
 

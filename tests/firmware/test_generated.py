@@ -12,7 +12,8 @@ def test_generated_file_is_current(path):
 
 
 def test_manual_gives_the_pins_that_the_firmware_is_tested_on():
-    rows = re.findall(r"^\| D(\d+) \| ([\w ]+) \|", (ROOT / "docs/firmware.md").read_text(), re.M)
+    table = (ROOT / "docs/firmware.md").read_text().partition("### Banks")[0]
+    rows = re.findall(r"^\| D(\d+) \| ([\w ]+) \|", table, re.M)
     pins = {name.upper().replace(" ", "_"): int(pin) for pin, name in rows}
     assert len(pins) == 11
     assert pins == {name: getattr(board, name) for name in pins}

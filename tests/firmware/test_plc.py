@@ -5,8 +5,8 @@ import pytest
 from firmware.generate import PLC_FILES, ROOT
 from sortd.protocol.blocks import REPLY, REQUEST
 from tests.firmware.benches import PlcBench
+from tests.firmware.host import Host
 from tests.firmware.structured_text import NotPortable, Program
-from tests.firmware.test_conformance import Host
 
 pytestmark = pytest.mark.slow
 

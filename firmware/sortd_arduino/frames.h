@@ -12,7 +12,7 @@ constexpr uint32_t BAUD = 500000;  // exact at 16 MHz, which 115200 is not
 constexpr uint8_t BYTES_BETWEEN_POLLS = 32;
 static_assert(sizeof(Reply) < 252, "in place, COBS can code only one run of bytes");
 
-// Long work calls this now and then, so that no stroke overruns.
+// Long work calls this now and then, so that no order is booked too late.
 using Poll = void (*)();
 
 struct {
@@ -29,7 +29,7 @@ struct {
 volatile uint8_t received, sent = sizeof outgoing;
 volatile bool is_complete;
 
-ISR(USART_RX_vect) {
+ISR(RECEIVED_VECTOR) {
   const uint8_t byte = UDR0, at = received;
   if (is_complete) return;
   if (!byte) {
@@ -41,7 +41,7 @@ ISR(USART_RX_vect) {
   }
 }
 
-ISR(USART_UDRE_vect) {
+ISR(SENT_VECTOR) {
   const uint8_t at = sent;
   UDR0 = reinterpret_cast<uint8_t*>(&outgoing)[at];
   sent = at + 1;

@@ -1,7 +1,7 @@
-// sortd's controller for the Arduino Uno and Nano (ATmega328P, 16 MHz). See docs/firmware.md.
+// sortd's controller for the Arduino Uno, Nano and Mega 2560. See docs/firmware.md.
 //
-// Interrupts do only what must happen at an exact count (belt.h) or byte (frames.h). All else is
-// polled, and nothing waits.
+// Interrupts do only what must happen at an exact count (belt.h), time (gates.h) or byte
+// (frames.h). All else is polled, and nothing waits.
 
 #include <avr/wdt.h>
 

@@ -22,6 +22,7 @@ void begin() {
   boot = eeprom_read_word(BOOT_IN_EEPROM) % 0xFFFF + 1;
   eeprom_write_word(BOOT_IN_EEPROM, boot);
   belt::count_by(0);
+  gates::begin();
 }
 
 uint8_t inputs() {
@@ -67,14 +68,15 @@ void poll() {
 uint8_t obey(const Command& command, const Request& request) {
   const bool is_test = request.outputs & OUTPUT_TEST_FIRING;
   if (!is_test && request.epoch != belt::epoch) return RESULT_WRONG_EPOCH;
-  if (command.gate < 1 || command.gate > pins::GATES || command.first_nozzle != 0 ||
-      command.nozzles != 1)
+  const uint16_t gate = command.gate, first = command.first_nozzle, nozzles = command.nozzles;
+  if (gate < 1 || gate > board::GATES || first >= board::NOZZLES || nozzles < 1 ||
+      nozzles > board::NOZZLES - first)
     return RESULT_NO_SUCH_GATE;
   if (is_test ? !may_move() : !(outputs & OUTPUT_ARMED)) return RESULT_DROPPED;
-  const gates::Order order = {is_test ? belt::now.count : uint32_t(command.position),
-                              command.stroke_us, command.id, uint8_t(command.gate - 1)};
-  if (!is_test) return gates::enqueue(order);
-  gates::start_stroke(order, micros());
+  const strokes::Stroke stroke = {uint8_t((gate - 1) * board::NOZZLES + first), uint8_t(nozzles),
+                                  strokes::in_ticks(command.stroke_us)};
+  if (!is_test) return gates::enqueue({command.position, command.id, stroke});
+  gates::fire_now({belt::now.count, command.id, stroke});
   return 0;
 }
 
@@ -83,10 +85,11 @@ void take_settings(const Request& request) {
   stretches::camera_counts = request.camera_counts;
   stretches::debounce_counts = request.debounce_counts;
   stretches::has_settings = true;
-  gates::max_on_us = request.max_on_ms * 1000UL;
+  const board::Ticks max_on = strokes::in_ticks(request.max_on_ms * 1000UL);
+  WITHOUT_INTERRUPTS { strokes::max_on = max_on; }
   watchdog_us = request.watchdog_ms * 1000UL;
   belt::set_backlash(request.backlash_counts);
-  if (request.stall_us) belt::stall_us = request.stall_us;
+  if (request.stall_us) belt::set_stall_time(request.stall_us);
   if (request.count_us != count_us) belt::count_by(count_us = request.count_us);
 }
 
@@ -118,16 +121,16 @@ void act_on(const Request& request) {
   }
 }
 
-// The board has no pins left for gate feedback, an exit fork or a recipe number: those stay 0.
+// No pins are given to gate feedback, an exit fork or a recipe number: those stay 0.
 void describe(Reply& reply) {
   reply.map_version = MAP_VERSION;
   reply.mark = WORD_ORDER_MARK;
   reply.nonce = nonce;
   reply.boot = boot;
   reply.epoch = belt::epoch;
-  reply.queue_size = gates::QUEUE_SIZE;
-  reply.gates = pins::GATES;
-  reply.nozzles = 1;
+  reply.queue_size = board::QUEUE_SIZE;
+  reply.gates = board::GATES;
+  reply.nozzles = board::NOZZLES;
   reply.now_us = belt::now.us;
   reply.count = belt::now.count;
   reply.reported_to = stretches::reported_to();

@@ -125,7 +125,7 @@ void pulse_when_due() {
     return;
   }
   // While the last pulse lasts, the camera would see no new edge.
-  if (to_go > belt::BOOKING_COUNTS || PORTD & pins::CAMERA) return;
+  if (to_go > belt::BOOKING_COUNTS || board::Camera::is_on()) return;
   is_booked = belt::book(booked_position, belt::CAMERA_BIT);
   if (!is_booked) report_oldest(true, belt::pulse_camera_now());
 }
@@ -139,8 +139,8 @@ bool poll() {
     was_broken |= edge.blocked;
   }
   follow_beam(belt::now.count, belt::fork_blocked);
-  if (PORTD & pins::CAMERA && ahead(belt::now.us, last_pulse_us()) >= PULSE_US)
-    pins::write(PORTD, pins::CAMERA, false);
+  if (board::Camera::is_on() && ahead(belt::now.us, last_pulse_us()) >= PULSE_US)
+    board::Camera::set(false);
   pulse_when_due();
   return was_broken;
 }

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.firmware import trial
+from benchmarks.firmware import bank_trial, single_file_trial
 from firmware.generate import ROOT
 from firmware.simavr import board as uno
 from sortd.protocol.blocks import REQUEST, Command, Input, Output, Request
@@ -18,8 +18,9 @@ EVERYTHING = Output.FEEDER | Output.ARMED | Output.GREEN | Output.AMBER | Output
 RAM_START = 0x100
 
 
-def test_sketch_compiles_without_a_warning(built):
-    assert not re.findall(r"sortd_uno/.*warning.*", (built / "compiler.txt").read_text())
+@pytest.mark.parametrize("build", [uno.UNO, uno.MEGA], ids=lambda build: build.name)
+def test_sketch_compiles_without_a_warning(built, build):
+    assert not re.findall(r"sortd_arduino/.*warning.*", (built / f"{build.name}.txt").read_text())
 
 
 def test_outputs_are_off_from_a_reset_until_sortd_asks(board):
@@ -34,6 +35,49 @@ def test_outputs_are_off_from_a_reset_until_sortd_asks(board):
     board.run(0.2)
     assert not any(map(board.is_on, range(20)))
     assert [len(pulses) for pulses in board.pulses.values()] == [1] * 8
+
+
+def test_no_nozzle_opens_at_power_up_and_a_reset_shuts_them_all(mega):
+    mega.run(0.05)
+    assert not mega.pulses
+    boot, banks = mega.exchange(Request(nonce=1)).boot, (1, 2)
+    commands = tuple(Command(bank, bank, 0, 900_000, 0, 64) for bank in banks)
+    mega.exchange(
+        Request(2, boot=boot, outputs=Output.TEST_FIRING, max_on_ms=900, commands=commands)
+    )
+    nozzles = [mega.build.pin(bank, nozzle) for bank in banks for nozzle in range(64)]
+    assert all(map(mega.is_on, nozzles))
+    mega.reset()
+    assert_shut_once(mega, nozzles, after_s=1e-6)
+    assert_shut_once(mega, nozzles, after_s=0.05)
+
+
+def assert_shut_once(board, pins, after_s):
+    board.run(after_s)
+    assert not any(map(board.is_on, pins))
+    assert {len(board.pulses[pin]) for pin in pins} == {1}
+
+
+def test_count_that_stands_and_goes_on_fires_nothing_however_busy_the_board_is(board):
+    """The pause ends at every point of an exchange in turn."""
+    board.run(0.02)
+    board.set_speed(20_000)
+    request = Request(1, outputs=Output.ARMED, stall_us=250, max_on_ms=10)
+    for number in range(1, 40):
+        reply = board.exchange(request := replace(request, nonce=request.nonce + 1))
+        command = Command(number, 1, board.count + 400, 1000)
+        request = replace(request, nonce=request.nonce + 1, boot=reply.boot, epoch=reply.epoch)
+        board.exchange(replace(request, commands=(command,)))
+        board.run((command.position - 1 - board.count) / 20_000 - 0.003 - number * 50e-6)
+        board.write(frame(REQUEST.encode(request)))
+        board.run((command.position - 1 - board.count) / 20_000)
+        board.set_speed(0)
+        board.run(400e-6)
+        board.set_speed(20_000)
+        board.run(0.01)
+        board.read()
+    assert not board.pulses[uno.GATES[0]]
+    assert reply.epoch == 39
 
 
 def test_noise_and_damaged_frames_get_no_answer_and_do_nothing(board):
@@ -147,22 +191,48 @@ def test_stack_stays_clear_of_the_variables(built, board):
         board.lay_piece(board.count + 50, board.count + 150)
         commands = (Command(nonce, 1, board.count + 900 - 9 * nonce, 1000),)
         board.exchange(replace(request, nonce=nonce, commands=commands))
-    used = int(re.search(r"variables use (\d+)", (built / "compiler.txt").read_text())[1])
+    used = int(re.search(r"variables use (\d+)", (built / "uno.txt").read_text())[1])
     assert board.lowest_stack_address - (RAM_START + used) > 128
 
 
-def test_every_output_is_exact_at_the_highest_stated_encoder_rate(built):
-    assert "50,000 counts a second" in (ROOT / "docs/firmware.md").read_text()
-    assert trial(built, 50_000, pieces=200).wrong == 0
+def test_uno_is_exact_at_the_highest_stated_encoder_rate(built):
+    assert "| 50,000 | 30,000 |" in (ROOT / "docs/firmware.md").read_text()
+    found = single_file_trial(built, 50_000, pieces=200)
+    assert (found.wrong, found.late_counts) == (0, 0)
+    assert -0.01e-3 < min(found.overrun_s) <= max(found.overrun_s) < 0.12e-3
 
 
-def test_rate_trial_can_fail(built):
-    assert trial(built, 80_000, pieces=20).wrong > 0
+@pytest.mark.parametrize(("counts_per_s", "widest"), [(30_000, 3), (20_000, 64)])
+def test_megas_valves_are_no_later_than_a_new_line_file_allows(built, counts_per_s, widest):
+    found = bank_trial(built, counts_per_s, commands=240, widest=widest)
+    assert found.wrong == 0
+    assert all(0 <= late_s < 0.8e-3 for late_s in (*found.late_s, *found.overrun_s))
 
 
-@pytest.mark.parametrize(("name", "baud"), [("uno", 115200), ("nano", 115200), ("nano-old", 57600)])
-def test_flashing_command_hands_the_sketch_to_avrdude(built, name, baud):
-    command = ["make", "-n", "-C", ROOT / "firmware", "flash", f"BUILD={built}", f"BOARD={name}"]
-    planned = subprocess.run([*command, "PORT=/dev/x"], capture_output=True, text=True).stdout
-    assert re.search(rf'avrdude .*-b {baud} -P "/dev/x" .*{built}/sortd_uno.ino.hex', planned)
-    assert "name the board's port" in subprocess.run(command, capture_output=True, text=True).stderr
+def test_rate_trials_can_fail(built):
+    assert single_file_trial(built, 80_000, pieces=20).wrong > 0
+    assert bank_trial(built, 90_000, commands=12).wrong > 0
+
+
+def make_flash(built, *settings):
+    command = ["make", "-n", "-C", ROOT / "firmware", "flash", f"BUILD={built}", *settings]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "upload", "folder"),
+    [
+        ("BOARD=uno", "atmega328p -c arduino -b 115200", "uno"),
+        ("BOARD=nano", "atmega328p -c arduino -b 115200", "uno"),
+        ("BOARD=nano-old", "atmega328p -c arduino -b 57600", "uno"),
+        ("BOARD=mega BANKS=2 NOZZLES=64", "atmega2560 -c wiring -b 115200", "mega-2x64"),
+    ],
+)
+def test_flashing_command_hands_the_sketch_to_avrdude(built, settings, upload, folder):
+    planned = make_flash(built, *settings.split(), "PORT=/dev/x").stdout
+    assert re.search(rf'avrdude -p {upload} -P "/dev/x" .*{built}/{folder}/.*ino.hex', planned)
+    assert "name the board's port" in make_flash(built, *settings.split()).stderr
+
+
+def test_mega_is_not_flashed_for_a_chain_of_unknown_length(built):
+    assert "give the chain's size" in make_flash(built, "BOARD=mega", "PORT=/dev/x").stderr
