@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from hw_sim.campaign.daemon import VirtualDaemon
-from hw_sim.faults import FAULTS, SURVIVABLE, random_faults
+from hw_sim.faults import FAULTS, SURVIVABLE, Injection, random_faults
 from hw_sim.plant import Plant
 from hw_sim.referee.score import Score
 from hw_sim.world.geometry import Geometry
@@ -35,6 +35,7 @@ class Shift:
     stated_travel: str | None = None  # the line file's `camera.travel`, if not the true one
     poll_s: float | None = None  # the line file's `controller.poll`, if not the default
     may_let_escape: bool = False  # with no fault: the reject gate's rest is too long for the line
+    planned: tuple[Injection, ...] = ()  # faults at set times, in order
 
     def line(self) -> Line:
         file = line_file(self.geometry, {"device": "virtual"} if self.geometry.baud else {})
@@ -71,6 +72,7 @@ def run_shift(shift: Shift, line: Line | None = None) -> ShiftReport:
     daemon = VirtualDaemon(plant, line or shift.line())
     world, referee = plant.world, plant.referee
     world.feeder.remaining = shift.pieces
+    plant.faults.schedule(shift.planned)
     if faults := [name for name in shift.faults if FAULTS[name].applies_to(world.geometry)]:
         plant.faults.schedule(random_faults(shift.seed, shift.fault_every_s, faults))
     if small := [name for name in faults if not FAULTS[name].duration_s]:
