@@ -1,5 +1,6 @@
 """Finds which true pieces each of sortd's records is about."""
 
+from bisect import bisect
 from collections import defaultdict, deque
 from dataclasses import dataclass, field, replace
 from math import hypot, inf
@@ -66,6 +67,7 @@ class Ledger:
         self._entries: defaultdict[TruePiece, list[Entry]] = defaultdict(list)
         self._gaps: deque[ShownGap] = deque(maxlen=GAPS_KEPT)
         self._asked: set[TruePiece] = set()
+        self._recorded_s = deque([-inf], maxlen=STRETCHES_KEPT)  # when those with records passed
 
     def add_stretch(self, boot: int, sequence: int, lead_mm: float, trail_mm: float) -> None:
         key, world = self._key(boot, sequence), self._world
@@ -80,8 +82,8 @@ class Ledger:
         if self.plc_tracks:
             self._asked.update(self._pieces.over(lead_mm + SLACK_MM, trail_mm - SLACK_MM))
 
-    def add_gap(self, pieces: int | None, ago_s: float) -> None:
-        self._gaps.append(ShownGap(self._world.now_s - ago_s, pieces or 0))
+    def add_gap(self, pieces: int | None) -> None:
+        self._gaps.append(ShownGap(self._world.now_s, pieces or 0))
 
     def enter(self, record: Record) -> Entry | None:
         """None if the controller never reported the record's pulse."""
@@ -100,6 +102,8 @@ class Ledger:
         entry.near = self._pieces.over(from_mm - self._slack_mm, to_mm + self._slack_mm)
         if self._world.geometry.is_wide:
             self._find_across(entry)
+            if stretch.at_s > self._recorded_s[-1]:
+                self._recorded_s.append(stretch.at_s)
         elif entry.points_at_a_piece:
             self._find_pictured(entry)
         for piece in entry.near:
@@ -130,10 +134,11 @@ class Ledger:
             if gap.at_s >= piece.fed_s and (met_a_fault or gap.pieces > 0):
                 gap.pieces -= not met_a_fault
                 return True
-            # With no fork, nothing counts the pieces on belt that vision had no time for.
-            if world.geometry.is_wide and piece.fed_s <= gap.at_s <= due_s:
-                return True
-        return False
+        if not world.geometry.is_wide:
+            return False
+        # With no fork nothing counts them, and one gap stands for all between two records.
+        since_s = self._recorded_s[max(0, bisect(self._recorded_s, piece.fed_s) - 1)]
+        return any(since_s <= gap.at_s <= due_s + RECORDING_S for gap in self._gaps)
 
     def forget(self, piece: TruePiece) -> None:
         self._entries.pop(piece, None)

@@ -68,9 +68,9 @@ class Referee:
         if not self._ledger.plc_tracks:
             self._said.add(_subject(record))
 
-    def gap_shown(self, pieces: int | None, ago_s: float = 0.0) -> None:
+    def gap_shown(self, pieces: int | None) -> None:
         """sortd says that this many pieces have no record, or None if it does not know how many."""
-        self._ledger.add_gap(pieces, ago_s)
+        self._ledger.add_gap(pieces)
 
     def awaits_records(self, landed_before_s: float = inf, landed_after_s: float = -inf) -> bool:
         return any(

@@ -143,13 +143,15 @@ def test_record_must_be_of_the_piece_at_its_place_both_ways(claims, faults):
     assert scene.faults() == faults
 
 
-def test_gap_accounts_only_for_pieces_of_its_time():
+def test_gap_accounts_only_for_pieces_before_the_next_record():
     scene = Scene()
     scene.lay()
     scene.world.advance(0.3)
     scene.referee.gap_shown(None)
     scene.world.advance(0.31)
-    scene.lay(lead_mm=700)
+    scene.world.on_stretch(1, 2, 690, 740)
+    scene.record(scene.lay(lead_mm=700), sequence=2, offset_mm=10)
+    scene.lay(lead_mm=2100)
     score = scene.score()
     assert (score.untouched_in_gaps, score.unrecorded) == (1, 1)
 
