@@ -12,19 +12,19 @@ from sortd.model.windows import Window
 from sortd.protocol.blocks import Reply, Request
 from sortd.settings.line import Line
 from sortd.tracking.belt_map import BeltMap
-from sortd.tracking.fork_sight import ForkSight
 from sortd.tracking.gates.aiming import Aiming
 from sortd.tracking.gates.client import ControllerClient, controller_settings
 from sortd.tracking.gates.ejector import Ejector, decide_within_mm
 from sortd.tracking.gates.firings import Firings
 from sortd.tracking.gates.planner import Planner
+from sortd.tracking.lookouts.fork import ForkLookout
+from sortd.tracking.lookouts.lookout import Lookout, Surroundings
+from sortd.tracking.lookouts.wide import WideLookout
 from sortd.tracking.monitors.belt_watch import BeltWatch
 from sortd.tracking.monitors.exit_fork import ExitFork
 from sortd.tracking.monitors.gate_feedback import GateFeedback
 from sortd.tracking.piece import Piece, Shadow, Stage
-from sortd.tracking.sight import Sight, Surroundings
 from sortd.tracking.tracker import Orders, Tracker
-from sortd.tracking.wide_sight import WideSight
 
 TEST_FIRINGS_APART_S = 0.15  # so that a person can follow them along a bank
 
@@ -37,7 +37,7 @@ class GateTracker(Tracker[Request, Reply]):
         self._map = BeltMap(line.belt)
         parts = line, belt, self._map, self._pairing, alarms, counters
         around = Surroundings(*parts, self._add, self.to_vision.append)
-        self._sight: Sight = WideSight(around) if line.is_wide else ForkSight(around)
+        self._lookout: Lookout = WideLookout(around) if line.is_wide else ForkLookout(around)
         self._feedback = GateFeedback(line, alarms)
         self._firings = Firings(line, self._client, self._feedback)
         self._aiming = Aiming(line, belt)
@@ -77,7 +77,7 @@ class GateTracker(Tracker[Request, Reply]):
 
     @property
     def sightings(self) -> int:
-        return self._sight.sightings
+        return self._lookout.sightings
 
     @property
     def nozzle_strokes(self) -> dict[str, tuple[int, ...]]:
@@ -119,7 +119,7 @@ class GateTracker(Tracker[Request, Reply]):
         self.inputs, self.requested_recipe = reply.inputs, reply.recipe
         self._aiming.on_reply(was_hurried)
         if news.restarted:
-            self._sight.lose_stretches()
+            self._lookout.lose_stretches()
             self._pairing.add_unknown_pulses(self._belt.when(reply.now_us).latest_s)
             if was_known:
                 self._on_controller_restart()
@@ -133,7 +133,7 @@ class GateTracker(Tracker[Request, Reply]):
         # Only the recipe can say what the stretches that passed while sortd was down amount to.
         while self._before_set_up and self.orders.is_set_up:
             self._take_stretch(self._before_set_up.popleft())
-        self._sight.on_reply(self.orders)
+        self._lookout.on_reply(self.orders)
         if not self._client.has_backlog:
             self._pairing.set_reported_until(self._belt.when(reply.now_us).earliest_s)
             self._feedback.on_reply(reply)
@@ -147,13 +147,13 @@ class GateTracker(Tracker[Request, Reply]):
         self._advance(now_s)
 
     def on_belt(self, judged: JudgedBelt, now_s: float) -> None:
-        self._sight.on_judged(judged)
+        self._lookout.on_judged(judged)
         self._advance(now_s)
 
     def write_off_pieces(self) -> None:
         while self._before_set_up:
             self._take_stretch(self._before_set_up.popleft())
-        self._sight.lose_stretches()
+        self._lookout.lose_stretches()
         self._firings.write_off()
         self._start_epoch(Reason.NOT_SORTING)
 
@@ -165,7 +165,7 @@ class GateTracker(Tracker[Request, Reply]):
             self._next_test_firing_s = self._belt.clock_s + TEST_FIRINGS_APART_S
 
     def _change_picturing(self, strip_view_mm: float | None) -> None:
-        pulsing = self._sight.change_picturing(strip_view_mm)
+        pulsing = self._lookout.change_picturing(strip_view_mm)
         self._client.settings = controller_settings(self._line, pulsing)
 
     def _change_reject_gate(self, lane: str | None) -> None:
@@ -180,7 +180,7 @@ class GateTracker(Tracker[Request, Reply]):
 
     def _start_epoch(self, reason: Reason) -> None:
         """No piece's place can be trusted any longer."""
-        self._route(self._sight.start_epoch(reason))
+        self._route(self._lookout.start_epoch(reason))
         self._leave(self._planner.give_up(reason))
         if self._ejector:
             self._ejector.start_epoch()
@@ -192,16 +192,16 @@ class GateTracker(Tracker[Request, Reply]):
 
     def _take_stretch(self, stretch: Shadow) -> None:
         if stretch.lost_before:
-            self._sight.lose_stretches(stretch)
+            self._lookout.lose_stretches(stretch)
             self._add_gap(stretch.lost_before, stretch.seen_s)
         self._add_pulse(stretch)
         if stretch.pulsed:
             self._pairing.set_reported_until(stretch.pulsed.earliest_s)
-        self._sight.take(stretch)
+        self._lookout.take(stretch)
 
     def _advance(self, now_s: float) -> None:
         belt = self._belt
-        self._route(self._sight.pieces(belt.position_mm - self._planner.decide_within_mm, now_s))
+        self._route(self._lookout.pieces(belt.position_mm - self._planner.decide_within_mm, now_s))
         self._leave(self._planner.plan(now_s))
         if self._ejector:
             self._ejector.plan(self.is_armed, now_s)

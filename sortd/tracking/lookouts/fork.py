@@ -8,11 +8,11 @@ from sortd.model.strips import JudgedBelt
 from sortd.tracking.belt_map import stand_in
 from sortd.tracking.clocks import MAX_FRAME_AGE_S
 from sortd.tracking.gates.client import Pulsing
+from sortd.tracking.lookouts.lookout import Lookout, Surroundings
 from sortd.tracking.monitors.slip_at_camera import SlipAtCamera
 from sortd.tracking.mounting import Direction
 from sortd.tracking.pairing import Match
 from sortd.tracking.piece import Piece, Shadow, Stage
-from sortd.tracking.sight import Sight, Surroundings
 from sortd.tracking.strips import AS_THE_BELT, StripPlacer, Strips, bare_belt_mm, pulsing_for
 from sortd.tracking.survey import Survey, central
 from sortd.tracking.tracker import Orders, why_no_frame
@@ -20,7 +20,7 @@ from sortd.tracking.tracker import Orders, why_no_frame
 FRAME_PATIENCE_S = MAX_FRAME_AGE_S + 0.1
 
 
-class ForkSight(Sight):
+class ForkLookout(Lookout):
     def __init__(self, around: Surroundings) -> None:
         self._around = around
         self._line, self._belt, self._map = around.line, around.belt, around.belt_map

@@ -1,4 +1,4 @@
-"""How pieces become known: the one part of tracking that differs with the kind of line."""
+"""What the tracker asks of a lookout, and what it gives one to work with."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -19,7 +19,7 @@ from sortd.tracking.tracker import Orders
 
 @dataclass(frozen=True)
 class Surroundings:
-    """The tracker's parts that a sight works with."""
+    """The tracker's parts that a lookout works with."""
 
     line: Line
     belt: BeltMotion
@@ -31,7 +31,7 @@ class Surroundings:
     to_vision: Callable[[FramePlaced | NewStrip], None]
 
 
-class Sight(ABC):
+class Lookout(ABC):
     """It puts what it learns on the map, and keeps the belt's watched length up to date."""
 
     sightings = 0  # rises with each sign of a piece

@@ -13,11 +13,11 @@ from sortd.protocol.blocks import Output, PulseMode
 from sortd.settings.line import Line
 from sortd.tracking.gates.client import Pulsing
 from sortd.tracking.gates.sweeps import frame_delays_s
+from sortd.tracking.lookouts.lookout import Lookout, Surroundings
 from sortd.tracking.monitors.blind_belt import BlindBelt
 from sortd.tracking.monitors.lost_lines import LostLines
 from sortd.tracking.piece import Piece, Shadow
 from sortd.tracking.placing import Placement
-from sortd.tracking.sight import Sight, Surroundings
 from sortd.tracking.spans import Span
 from sortd.tracking.strips import StripPlacer
 from sortd.tracking.tracker import Orders
@@ -33,7 +33,7 @@ def wide_pulsing(line: Line, view_mm: float | None) -> Pulsing:
     return Pulsing(PulseMode.ALWAYS, SHARE_OF_VIEW * view_mm)
 
 
-class WideSight(Sight):
+class WideLookout(Lookout):
     """Belt that was not judged lies on the map as stand-ins, each as wide as the belt."""
 
     def __init__(self, around: Surroundings) -> None:
