@@ -56,6 +56,7 @@ def check(
     from sortd.commissioning.budget import budget_of
     from sortd.commissioning.feed_check import FeedCheck
     from sortd.commissioning.line_check import check_budget, check_line, check_reject_gate
+    from sortd.commissioning.records_check import check_records
     from sortd.settings.files import load_line, load_recipe
 
     line = load_line(line_file)
@@ -71,6 +72,7 @@ def check(
     budget, feed = budget_of(line), FeedCheck(line, None, rate)
     reports = {line_file: [*check_line(line, budget), *feed.findings]}
     figures = {"needed_s": budget.needed_s, "rate_per_s": budget.rate_per_s, **feed.figures()}
+    reports[line_file].append(check_records(line, figures["feed_per_s"]))
     figures["recipes"] = {}
     for path, recipe in recipes.items():
         reports[path] = list(recipe_check.check_recipe(line, recipe, path))

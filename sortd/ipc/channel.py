@@ -1,11 +1,28 @@
 """Messages between two of the daemon's own processes, sent without ever blocking."""
 
+import copyreg
 import pickle
 import socket
 from collections import deque
+from dataclasses import fields
+from operator import attrgetter
+from typing import Any
+
+from sortd.model.records import PieceRecord
+from sortd.model.verdicts import Detection, Verdict
 
 MAX_MESSAGE_BYTES = 1 << 17
 MAX_BACKLOG = 20_000
+
+
+def _pickle_as_arguments(kind: Any) -> None:
+    """A frozen dataclass with slots otherwise looks its fields up anew each time it is sent."""
+    values_of = attrgetter(*(each.name for each in fields(kind)))
+    copyreg.pickle(kind, lambda message: (kind, values_of(message)))
+
+
+for _sent_for_each_piece in (Detection, Verdict, PieceRecord):
+    _pickle_as_arguments(_sent_for_each_piece)
 
 
 class Channel:

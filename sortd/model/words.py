@@ -1,11 +1,10 @@
 """The words that the page and the printed reports show for the codes of the API and the records."""
 
 from sortd.model.alarms import Alarm
-from sortd.model.reasons import TEACHABLE, Fate, Reason
+from sortd.model.reasons import Fate, Reason
 
 WORDS = {
     "reasons": {reason.value: reason.label for reason in Reason},
-    "teachable": sorted(reason.value for reason in TEACHABLE),
     "alarms": {alarm.value: alarm.value.replace("-", " ").capitalize() for alarm in Alarm},
     "fates": {
         Fate.SORTED: "Sorted",
@@ -16,6 +15,7 @@ WORDS = {
         Fate.TEACHING: "Fed for teaching",
     },
     "gaps": {
+        **{reason.value: reason.label for reason in Reason},  # for wide belt that was not judged
         "crash": "sortd crashed, or lost its power",
         "service-down": "The service process was restarted",
         "disk-full": "The disk was full",

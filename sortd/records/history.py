@@ -9,13 +9,15 @@ from sortd.model.errors import InputError
 from sortd.records.database import open_for_reading
 from sortd.records.tone_colours import tone_colours
 from sortd.records.totals import summarise
-from sortd.records.writer import KIND_COLUMNS, PieceOutcome
+from sortd.records.writer import KIND_COLUMNS, PieceOutcome, for_totals
 
 Row = dict[str, Any]  # rows.py describes each kind
 
 _EVENTS = {
     "alarms": "'alarm' AS kind, 'sortd' AS who, name AS code, event, detail",
     "changes": "'change' AS kind, who, coalesce(summary, what) AS code, '' AS event, '' AS detail",
+    "gaps": "'gap' AS kind, 'sortd' AS who, cause AS code, '' AS event,"
+    " coalesce(CAST(pieces AS TEXT), '') AS detail",
     "states": "'state' AS kind, 'sortd' AS who, state AS code, '' AS event, '' AS detail",
 }
 
@@ -49,8 +51,24 @@ class History:
         )
         return [*map(_with_booleans, reversed(found))]
 
+    def piece(self, number: int) -> Row:
+        """With the names of its recipe, pass and batch."""
+        query = (
+            "SELECT records.*, recipe, pass, batches.name AS batch_name FROM records"
+            " LEFT JOIN versions ON version = recipe_version"
+            " LEFT JOIN batches ON batches.id = batch WHERE records.id = ?"
+        )
+        if found := self._by_id(query, number):
+            return _with_booleans(found)
+        raise NotFoundError(f"there is no piece {number}", "The oldest make room for new ones.")
+
+    def pieces_in_frame(self, timestamp_ns: int, time: float, within_s: float) -> list[Row]:
+        query = "SELECT id, timestamp_ns, x, y FROM pieces WHERE time BETWEEN ? AND ?"
+        span = time - within_s, time + within_s
+        return self.rows(f"{query} AND timestamp_ns = ?", *span, timestamp_ns)
+
     def events(self, before: float, limit: int = 100) -> list[Row]:
-        """The newest alarms, changes and states before a time, in one list."""
+        """The newest alarms, changes, gaps and states before a time, in one list."""
         found = [
             row
             for table, columns in _EVENTS.items()
@@ -71,21 +89,24 @@ class History:
         return self._page("changes", after, limit)
 
     def batches(self, after: int | None = None, limit: int = 100) -> list[Row]:
-        count = "SELECT coalesce(sum(pieces), 0) FROM totals WHERE batch = ?"
-        return [
-            batch | {"pieces": self.database.execute(count, (batch["id"],)).fetchone()[0]}
-            for batch in self._page("batches", after, limit)
-        ]
+        return [*map(self._with_count, self._page("batches", after, limit))]
+
+    def batches_before(self, time: float, limit: int = 100) -> list[Row]:
+        """The newest that began before a time, but for unnamed ones that ended empty."""
+        found = self.rows(
+            "SELECT * FROM batches WHERE started < ? AND (name IS NOT NULL OR ended IS NULL"
+            " OR last_piece >= first_piece) ORDER BY started DESC LIMIT ?",
+            *(time, limit),
+        )
+        return [*map(self._with_count, reversed(found))]
 
     def versions(self, limit: int = 100) -> list[Row]:
         return self.rows("SELECT * FROM versions ORDER BY last_used DESC LIMIT ?", limit)[::-1]
 
     def batch(self, number: int) -> Row:
-        fits = 0 < number < 2**63
-        found = self.rows("SELECT * FROM batches WHERE id = ?", number) if fits else []
-        if not found:
-            raise NotFoundError(f"there is no batch {number}", "`sortd batches` lists them.")
-        return found[0]
+        if found := self._by_id("SELECT * FROM batches WHERE id = ?", number):
+            return found
+        raise NotFoundError(f"there is no batch {number}", "`sortd batches` lists them.")
 
     def counts(self, batch: int) -> Counter[PieceOutcome]:
         rows = self.database.execute(
@@ -93,7 +114,7 @@ class History:
             " WHERE batch = ? GROUP BY class, lane, outcome, reason, escaped, answered, grade",
             (batch,),
         )
-        return Counter({PieceOutcome(*row[:-1]).for_totals(): row[-1] for row in rows})
+        return Counter({for_totals(PieceOutcome(*row[:-1])): row[-1] for row in rows})
 
     def batch_report(self, number: int) -> Row:
         return self.batch(number) | {
@@ -136,7 +157,16 @@ class History:
         ]
 
     def rows(self, query: str, *values: object) -> list[Row]:
-        return [dict(row) for row in self.database.execute(query, values)]
+        found = self.database.execute(query, values)
+        names = [column[0] for column in found.description or ()]
+        return [dict(zip(names, row, strict=True)) for row in found]
+
+    def _by_id(self, query: str, number: int) -> Row | None:
+        return next(iter(self.rows(query, number)), None) if 0 < number < 2**63 else None
+
+    def _with_count(self, batch: Row) -> Row:
+        count = "SELECT coalesce(sum(pieces), 0) AS pieces FROM totals WHERE batch = ?"
+        return batch | self.rows(count, batch["id"])[0]
 
     def _page(self, table: str, after: int | None, limit: int) -> list[Row]:
         if after is None:

@@ -77,11 +77,11 @@ class ChangeRow(Described):
 
 class EventRow(Described):
     time: float
-    kind: Literal["alarm", "change", "state"]
+    kind: Literal["alarm", "change", "gap", "state"]
     who: str
-    code: str = Field(description="The alarm's or the state's, or the change in words.")
+    code: str = Field(description="An alarm, a state, a gap's cause, or a change in words.")
     event: str
-    detail: str
+    detail: str = Field(description="Of a gap, how many pieces, if that is known.")
 
 
 class VersionRow(Described):

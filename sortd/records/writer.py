@@ -38,16 +38,13 @@ class PieceOutcome(NamedTuple):
     grade: str | None = None
     seen_whole: bool | None = None  # None unless it is a slab
 
-    def for_totals(self) -> "PieceOutcome":
-        """Without what totals ignore, so that they stay few however many versions have run."""
-        return self._replace(
-            recipe_version=None,
-            state="",
-            best=None,
-            earned_lane=None,
-            confirmed=False,
-            seen_whole=None,
-        )
+
+@lru_cache(maxsize=4096)
+def for_totals(kind: PieceOutcome) -> PieceOutcome:
+    """Without what totals ignore, so that they stay few however many versions have run."""
+    return kind._replace(
+        recipe_version=None, state="", best=None, earned_lane=None, confirmed=False, seen_whole=None
+    )
 
 
 KIND_COLUMNS = ", ".join(PieceOutcome._fields).replace("class_name", "class")

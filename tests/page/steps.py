@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from tests.page.rig import on_each_screen
+
 
 def tap(scope, name):
     scope.get_by_role("button", name=name, exact=True).tap()
@@ -61,3 +63,8 @@ def misfits(page):
             frame.scrollWidth > frame.clientWidth || frame.scrollHeight > frame.clientHeight);
         return [...small, ...spilt].map((node) => node.outerHTML.slice(0, 120));
     }""")
+
+
+def look(page, name):
+    for _ in on_each_screen(page, name):
+        assert misfits(page) == []

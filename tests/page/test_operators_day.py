@@ -2,23 +2,19 @@
 
 import csv
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.waiting import until
-from tests.page.rig import on_each_screen, open_rig
-from tests.page.steps import answer, expect_state, feed_class, go_to, misfits, new_recipe, tap
+from tests.page.rig import open_rig
+from tests.page.steps import answer, expect_state, feed_class, go_to, look, new_recipe, tap
 
 # Teaching runs at the lowest priority, so it crawls on a busy machine.
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 OAK = "Ąžuolas & 'co' #1 100%"
-
-
-def look(page, name):
-    for _ in on_each_screen(page, name):
-        assert misfits(page) == []
 
 
 def count_in_right_bins(rig):
@@ -36,6 +32,7 @@ def test_operator_teaches_oak_sorts_it_changes_wood_clears_an_alarm_and_exports(
         teach_three_tones(page, rig)
         sort_a_batch(page, rig)
         shift_a_boundary(page, rig)
+        shift_while_a_change_waits_for_the_bins(page, rig)
         change_to_walnut(page, rig)
         clear_an_alarm(page, rig)
         export_the_report(page, rig)
@@ -80,22 +77,41 @@ def sort_a_batch(page, rig):
 
 def shift_a_boundary(page, rig):
     go_to(page, "Tones")
-    light = page.locator(".share", has_text="light").locator("> b")
-    before = int(light.inner_text())
-    for _ in range(20):
-        with page.expect_response("**/preview*"):
-            tap(page, "More light")
-    until(lambda: int(light.inner_text()) > before)
+    tap(page, "Nearest tone")
+    expect(page.get_by_role("button", name="Nearest tone", pressed=True)).to_be_visible()
+    light, dark = (page.locator(".share", has_text=n).locator("> b") for n in ("light", "dark"))
+    darks = dark.inner_text()
+    for _ in range(3):
+        before = light.inner_text()
+        tap(page, "More light")
+        expect(light).not_to_have_text(before)
+        assert int(light.inner_text()) > int(before)
+    assert dark.inner_text() == darks
     look(page, "boundaries")
     recipe = rig.recipes / f"{OAK}.yaml"
     assert "favour" not in recipe.read_text()
-    tap(page, "Nearest tone")
     tap(page, "Save")
     expect(page.locator("#notice")).to_contain_text("Saved")
     saved = rig.sortd.get("/api/recipes").json()[0]
     assert saved["favour"]["light"] > saved["favour"]["medium"] == saved["favour"]["dark"]
     assert saved["borderline"] == "nearest"
     assert recipe.read_text().startswith("# A recipe.")
+
+
+def shift_while_a_change_waits_for_the_bins(page, rig):
+    saved = rig.sortd.get("/api/recipes").json()[0]
+    until(lambda: rig.status()["loading"] is None)
+    lanes, running = saved["lanes"], rig.status()["recipe"]["version"]
+    swapped = lanes | {"light": lanes["dark"], "dark": lanes["light"]}
+    rig.sortd.patch(f"/api/recipes/{quote(OAK)}", json={"lanes": swapped}).raise_for_status()
+    expect(page.locator("#banner")).to_contain_text("Empty bins")
+    tap(page, "Ride on")
+    tap(page, "Save")
+    answer(page, "Not now")
+    expect(page.locator("#notice")).to_have_text("Saved, but it has not taken over yet.")
+    assert rig.status()["recipe"]["version"] == running
+    tap(page, "Keep the old")
+    until(lambda: rig.status()["pending"] is None)
 
 
 def change_to_walnut(page, rig):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.service_rig import OAK, Rig, piece, verdict, write_line, write_recipe
+from benchmarks.service_rig import OAK, piece, verdict, write_recipe
 from benchmarks.waiting import until
 from sortd.ipc.pictures import Picture, Purpose
 from sortd.model.alarms import Alarm
@@ -15,34 +15,11 @@ from sortd.model.slabs import Defect, SlabReport
 from sortd.model.states import LineState, Mode
 from sortd.records.kept_pictures import encode_png
 from tests.page.rig import on_each_screen
-from tests.page.steps import answer, expect_state, go_to, misfits, tap
+from tests.page.steps import answer, expect_state, go_to, look, tap
 
 pytestmark = pytest.mark.slow
 
 SWAPPED = OAK.replace("light: lane_1", "light: lane_2").replace("dark: lane_2", "dark: lane_1")
-
-
-@pytest.fixture
-def open_line(page, tmp_path):
-    rigs = []
-
-    def opened(more=""):
-        (tmp_path / "secret").write_text("slaptažodis")
-        write_recipe(line_path := write_line(tmp_path, more))
-        rigs.append(rig := Rig(line_path))
-        rig.recipe()
-        page.goto(rig.url)
-        expect_state(page, "Stopped")
-        return rig
-
-    yield opened
-    for rig in rigs:
-        rig.close()
-
-
-def look(page, name):
-    for _ in on_each_screen(page, name):
-        assert misfits(page) == []
 
 
 def pixels(seed):

@@ -5,12 +5,13 @@ import threading
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
-from benchmarks.service_rig import OAK, verdict
+from benchmarks.service_rig import OAK, piece, verdict
 from benchmarks.waiting import until
 from sortd.commissioning.daemon_client import Client
 from sortd.ipc.messages import TakePicture
@@ -112,7 +113,7 @@ def test_only_photos_are_taken_and_only_into_the_operators_folder(rig, tmp_path)
 
 
 def test_in_a_flood_of_rejections_vision_is_told_to_keep_their_pictures_to_itself(rig, monkeypatch):
-    monkeypatch.setattr("sortd.daemon.service.pictures.receiver.REJECTED_BURST_S", 0.001)
+    monkeypatch.setattr("sortd.daemon.service.pictures.ration.BURST_S", 0.02)
     version = rig.recipe()["version"]
     large = np.tile(pixels(), (20, 20, 1))
     rig.show(Picture(verdict(None, None, "foreign", version), large, [], Purpose.REJECTED))
@@ -194,3 +195,31 @@ def test_a_photo_that_is_slow_to_decode_is_not_taken_for_a_folder_that_hangs(rig
     monkeypatch.setattr("sortd.daemon.service.recipes.photos.read_photo", lambda _: time.sleep(2.1))
     answer = rig.http.put("/api/recipes/oak/photos/dark/a.png", content=encode_png(pixels()))
     assert answer.status_code == 200
+
+
+def test_a_piece_is_opened_with_its_own_picture_and_not_a_neighbours(rig):
+    rig.post("/api/batches", name="first")
+    in_one_frame = verdict(None, None, "foreign", rig.recipe()["version"], timestamp_ns=2**63 + 5)
+    kept, shown, neither = (replace(in_one_frame, centre_px=(x, 20.0)) for x in (10.0, 50.0, 90.0))
+    rig.show(Picture(kept, pixels(1), OUTLINE, Purpose.REJECTED, typical=False))
+    rig.show(Picture(shown, pixels(2), OUTLINE, Purpose.PREVIEW))
+    (latest,) = until(lambda: rig.get("/api/pictures"))
+    assert rig.http.get(f"/api/pictures/{latest['id']}/piece").status_code == 404
+    rig.send(piece(1, kept), piece(1, shown), piece(1, neither))
+    until(lambda: len(rig.get("/api/pieces")) == 3)
+    first, second, third = (rig.get(f"/api/pieces/{number}") for number in (1, 2, 3))
+    assert (first["recipe"], first["batch_name"], first["reason"]) == ("oak", "first", "foreign")
+    assert (decoded(rig.http.get(first["picture"]).content) == pixels(1)).all()
+    assert (second["picture"], third["picture"]) == (f"/api/pictures/{latest['id']}.jpg", None)
+    assert rig.get(f"/api/pictures/{latest['id']}/piece") == second
+    assert rig.http.get(f"/api/pieces/{2**64}").status_code == 404
+
+
+def test_small_pictures_are_kept_at_a_bounded_rate_too(rig, monkeypatch):
+    monkeypatch.setattr("sortd.daemon.service.pictures.ration.BURST_S", 0.001)
+    version = rig.recipe()["version"]
+    for number in range(30):
+        sampled = verdict(version=version, timestamp_ns=number)
+        rig.show(Picture(sampled, pixels(), [], Purpose.SAMPLE))
+    shares = [0.01, 0, 0.01]
+    until(lambda: [asked.sample_share for asked in rig.sent(KeepPictures)][:3] == shares)

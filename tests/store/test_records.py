@@ -5,12 +5,17 @@ from contextlib import closing
 
 import pytest
 
+from benchmarks.records import fill
+from benchmarks.service_rig import write_line
+from sortd.commissioning.records_check import check_records
 from sortd.model.errors import InputError
 from sortd.records import database
 from sortd.records.exports import pieces_csv
 from sortd.records.history import History
 from sortd.records.kept_pictures import KeptPictures
+from sortd.records.room import hours_held, records_limit_bytes
 from sortd.records.writer import Measurements, PieceOutcome, RecordWriter
+from sortd.settings.files import load_line
 
 SORTED = PieceOutcome("v1", "running", "light", "light", "lane_1", "lane_1", "fired", None)
 
@@ -88,12 +93,13 @@ def test_lists_and_reports_take_no_more_work_as_pieces_pile_up(records, tmp_path
         with History(tmp_path) as history:
             history.database.set_progress_handler(lambda: steps.append(1), 10)
             history.pieces(), history.pieces(after=150)
-            history.batches(), history.batch_report(1)
+            history.batches(), history.batch_report(1), history.batches_before(2e9)
+            history.piece(150), history.pieces_before(1000, 150), history.events(2e9)
         return len(steps)
 
     add(records, 300)
     few = database_steps()
-    add(records, 5000)
+    add(records, 5000, seen=2000)
     assert 0 < database_steps() == few
 
 
@@ -132,10 +138,34 @@ def test_a_migration_happens_whole_or_not_at_all(records, tmp_path, monkeypatch)
 def test_the_oldest_pictures_make_room_across_restarts_and_strangers_files_stay(tmp_path):
     kept = KeptPictures(tmp_path, 50_000)
     names = [
-        kept.keep(["sorted", "oak", f"../{n % 2}"], 1000 + n, n, bytes(8000)) for n in range(9)
+        kept.keep(["sorted", "oak", f"../{n % 2}"], 1000 + n, str(n), bytes(8000)) for n in range(9)
     ]
     (tmp_path / "pictures" / "notes.txt").write_text("mine")
     assert sum(path.stat().st_size for path in tmp_path.rglob("*.png")) <= 50_000
     KeptPictures(tmp_path, 20_000).take_stock()
     left = {str(path.relative_to(tmp_path / "pictures")) for path in tmp_path.rglob("*.[pt]??")}
     assert left == {*names[-2:], "notes.txt"}
+
+
+def test_the_number_of_pictures_is_bounded_and_those_of_one_moment_are_paged(tmp_path, monkeypatch):
+    monkeypatch.setattr("sortd.records.kept_pictures.FEWEST_NAMES", 1)
+    kept = KeptPictures(tmp_path, 200_000)
+    names = [kept.keep(["rejected", "oak", "foreign"], 1000, str(n), b"png") for n in range(6)]
+    newest = kept.rejected(limit=2)
+    older = kept.rejected(before=newest[-1].time)
+    assert [each.kept for each in newest + older] == names[:1:-1]
+    assert kept.rejected(reasons={"uncertain"}) == []
+
+
+def test_check_says_how_many_hours_the_disk_limit_holds(tmp_path):
+    line = load_line(write_line(tmp_path, "records: {disk_limit: 6 MB}\n"))
+    fill(line.state, 30_000)
+    with closing(RecordWriter(line.state)) as records:
+        while records.trim(records_limit_bytes(line)):
+            pass
+    with History(line.state) as history:
+        (held,) = history.rows("SELECT count(*) AS pieces FROM pieces")
+    assert held["pieces"] / 3600 == pytest.approx(hours_held(line, 1), rel=0.15)
+    assert "about 5.6 hours" in check_records(line, 1).text
+    assert "to 1 GB" in check_records(line, 1).remedy
+    assert check_records(line, 0.5).level == "ok"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sortd.daemon.service.line_orders import LineOrders
 from sortd.daemon.service.pictures.receiver import Pictures
+from sortd.daemon.service.piece_finder import PieceFinder
 from sortd.daemon.service.recipes.belt_teaching import BeltTeaching
 from sortd.daemon.service.recipes.boundaries import Boundaries
 from sortd.daemon.service.recipes.changeover import Changeover
@@ -27,3 +28,4 @@ class Commands:
     boundaries: Boundaries
     pictures: Pictures
     records: Archive
+    pieces: PieceFinder

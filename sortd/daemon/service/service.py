@@ -10,6 +10,7 @@ from sortd.daemon.service.commands import Commands
 from sortd.daemon.service.control_channel import ControlChannel
 from sortd.daemon.service.line_orders import LineOrders
 from sortd.daemon.service.pictures.receiver import Pictures
+from sortd.daemon.service.piece_finder import PieceFinder
 from sortd.daemon.service.plant.metrics import Metrics
 from sortd.daemon.service.plant.mqtt import Publisher
 from sortd.daemon.service.plant.mqtt_outbox import Outbox
@@ -60,6 +61,7 @@ class Service:
             boundaries=boundaries,
             pictures=pictures,
             records=Archive(line, recorder),
+            pieces=PieceFinder(recorder, pictures),
         )
         recorder.on_piece.append(self.metrics.add_piece)
         pictures.on_picture.append(boundaries.remember)

@@ -14,11 +14,14 @@ import cv2
 from pydantic import Field
 
 from sortd.commissioning.focus import clipped_pixels, clipped_share, sharpness
+from sortd.daemon.service.recording.columns import LARGEST_INTEGER
 from sortd.ipc.pictures import Picture, Purpose
 from sortd.model.slabs import SlabReport
+from sortd.model.verdicts import Verdict
 from sortd.photos.reading import read_photo
 from sortd.records.answers import Described
 from sortd.records.history import NotFoundError
+from sortd.records.kept_pictures import piece_label
 
 PIECES_SHOWN = 24
 SNAPSHOTS_SHOWN = 3
@@ -126,11 +129,22 @@ class Gallery:
         pixels[clipped_pixels(pixels)] = RED_BGR
         return encode_jpeg(reduced(pixels))
 
-    def jpeg(self, number: int) -> bytes:
+    def entry(self, number: int) -> GalleryEntry:
         for shown in (*self._pieces.copy(), *self._snapshots.copy()):
             if shown.id == number:
-                return shown.jpeg
+                return shown
         raise NotFoundError("that picture is no longer among the latest")
+
+    def find(self, label: str) -> int | None:
+        """The id of one piece's picture, if it is among the latest."""
+        for shown in self._pieces.copy():
+            if shown.picture.verdict and label_of(shown.picture.verdict) == label:
+                return shown.id
+        return None
+
+
+def label_of(verdict: Verdict) -> str:
+    return piece_label(verdict.timestamp_ns & LARGEST_INTEGER, verdict.centre_px)
 
 
 async def thumbnail(path: Path) -> bytes:

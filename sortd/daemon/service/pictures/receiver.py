@@ -10,13 +10,16 @@ from pathlib import Path
 import structlog
 
 from sortd.daemon.service.control_channel import ControlChannel, NotNowError
-from sortd.daemon.service.pictures.gallery import Gallery, LivePicture
-from sortd.daemon.service.recording.recorder import RECORDS_SHARE, Recorder
+from sortd.daemon.service.pictures.belt_view import BeltView
+from sortd.daemon.service.pictures.gallery import Gallery, LivePicture, label_of
+from sortd.daemon.service.pictures.ration import Ration
+from sortd.daemon.service.recording.recorder import Recorder
 from sortd.ipc.messages import Status, TakePicture
 from sortd.ipc.pictures import KeepPictures, Picture, Purpose, listen_for_pictures, read_pictures
 from sortd.model.errors import CameraError, InputError
 from sortd.model.states import LineState, Mode
 from sortd.records.kept_pictures import KeptPictures, encode_png
+from sortd.records.room import pictures_limit_bytes
 from sortd.settings.line import Line
 
 SNAPSHOT_WITHIN_S = 5.0
@@ -24,8 +27,9 @@ CAPTURE_WAIT_S = 5.0
 CAPTURE_ABANDONED_S = 60.0
 LOOK_EVERY_S = 0.02
 # A run of rejections must not take a core from sorting, just to keep near-identical pictures.
+MOST_REJECTED_PER_S = 10
 REJECTED_SHARE_OF_CORE = 0.05
-REJECTED_BURST_S = 1.0
+MOST_SAMPLES_PER_S = 50  # more than any single file feeds
 
 log = structlog.get_logger()
 
@@ -42,9 +46,9 @@ class Pictures:
         self._control = control
         self._recorder = recorder
         self._recipe_name = recipe_name
-        limit_bytes = int(line.records.disk_limit_bytes * (1 - RECORDS_SHARE))
-        self.kept = KeptPictures(line.state, limit_bytes)
+        self.kept = KeptPictures(line.state, pictures_limit_bytes(line))
         self.gallery = Gallery()
+        self.belt = BeltView()
         self.on_picture: list[Callable[[Picture], None]] = []  # called on the receiving thread
         self.on_unlabelled: list[Callable[[Picture, str], None]] = []  # with its name in `kept`
         self._mode = Mode.STOP
@@ -54,7 +58,8 @@ class Pictures:
         self._captured: list[str] = []
         self._capture_count = 0
         self._capture_read_s = 0.0
-        self._rejected_paid_to_s = 0.0
+        self._rejected = Ration(MOST_REJECTED_PER_S, REJECTED_SHARE_OF_CORE)
+        self._samples = Ration(MOST_SAMPLES_PER_S, share_of_core=1)
 
     def on_status(self, status: Status) -> None:
         self._mode = status.mode
@@ -107,9 +112,9 @@ class Pictures:
             Purpose.SNAPSHOT: bool(self._snapshots) and not self._is_stopped,
         }
         every = next((purpose for purpose, wanted in wants_every.items() if wanted), None)
-        spent_s = (self._rejected_paid_to_s - time.monotonic()) * REJECTED_SHARE_OF_CORE
-        rejected = self._settings.keep_rejected and spent_s < REJECTED_BURST_S
-        wanted = KeepPictures(every, rejected, self._settings.sample)
+        rejected = self._settings.keep_rejected and self._rejected.has_more
+        sample = self._settings.sample if self._samples.has_more else 0.0
+        wanted = KeepPictures(every, rejected, sample)
         if wanted != self._asked:
             self._asked = wanted
             self._control.send(wanted)
@@ -126,6 +131,9 @@ class Pictures:
     def _receive(self, server: socket.socket) -> None:
         self.kept.take_stock()
         for picture in read_pictures(server):
+            if picture.purpose is Purpose.BELT:
+                self.belt.add(picture)
+                continue
             try:
                 self.gallery.add(picture)
                 for listener in self.on_picture:
@@ -146,7 +154,7 @@ class Pictures:
         def save(*folders: str) -> str:
             seen = self._recorder.wall_time(verdict.arrived_s)
             png = encode_png(picture.pixels)
-            return self.kept.keep(list(folders), seen, verdict.timestamp_ns, png)
+            return self.kept.keep(list(folders), seen, label_of(verdict), png)
 
         recipe = self._recipe_name(verdict.recipe_version)
         match picture.purpose:
@@ -157,12 +165,11 @@ class Pictures:
                 for listener in self.on_unlabelled:
                     listener(picture, kept)
             case Purpose.SAMPLE:
-                save("sorted", recipe, verdict.class_name or "")
+                with self._samples.one_picture():
+                    save("sorted", recipe, verdict.class_name or "")
             case Purpose.REJECTED:
-                began_s = time.thread_time()
-                save("rejected", recipe, verdict.reason or "")
-                cost_s = (time.thread_time() - began_s) / REJECTED_SHARE_OF_CORE
-                self._rejected_paid_to_s = max(self._rejected_paid_to_s, time.monotonic()) + cost_s
+                with self._rejected.one_picture():
+                    save("rejected", recipe, verdict.reason or "")
 
 
 async def _until(happened: Callable[[], bool], within_s: float) -> None:

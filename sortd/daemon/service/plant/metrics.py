@@ -12,7 +12,7 @@ from sortd.model.reasons import Fate
 from sortd.model.records import PieceRecord
 from sortd.model.states import LineState, state_name
 from sortd.records.totals import Totals, summarise
-from sortd.records.writer import PieceOutcome
+from sortd.records.writer import PieceOutcome, for_totals
 
 MEDIA_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 BUCKETS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1)
@@ -34,7 +34,7 @@ class Metrics:
         return generate_latest(self._registry)
 
     def add_piece(self, record: PieceRecord, kind: PieceOutcome) -> None:
-        self._counts[kind.for_totals()] += record.pieces
+        self._counts[for_totals(kind)] += record.pieces
         if verdict := record.verdict:
             self._vision.observe(verdict.vision_s)
             if record.commanded_s is not None:

@@ -1,7 +1,6 @@
 """Turns what control reports into records, and keeps the open batch's totals at hand."""
 
 import asyncio
-import math
 import sqlite3
 import time
 from collections import Counter
@@ -13,6 +12,7 @@ from typing import TypeVar
 import structlog
 
 from sortd.daemon.service.control_channel import ControlChannel
+from sortd.daemon.service.recording.columns import kind_of, measurements_of
 from sortd.daemon.service.recording.event_log import EventLog
 from sortd.daemon.service.recording.feed import Feed
 from sortd.daemon.service.recording.recovery import Recovery
@@ -20,23 +20,21 @@ from sortd.ipc.messages import Status
 from sortd.model.alarms import Alarm
 from sortd.model.errors import SortdError
 from sortd.model.reasons import Reason
-from sortd.model.records import Outcome, PieceRecord
-from sortd.model.states import LineState, state_name
+from sortd.model.records import PieceRecord
 from sortd.recipes.versions import VERSIONS_FOLDER
 from sortd.records.database import reserve_released
 from sortd.records.history import History
+from sortd.records.room import records_limit_bytes
 from sortd.records.safeguards import Safeguards
 from sortd.records.salvage import is_damage
 from sortd.records.totals import Totals, fate, summarise
-from sortd.records.writer import Measurements, PieceOutcome, RecordWriter
+from sortd.records.writer import PieceOutcome, RecordWriter, for_totals
 from sortd.settings.line import Line
 from sortd.tracking.dialects import dialect_of
 
 COMMIT_EVERY_S = 0.25
 RETRY_EVERY_S = 1.0
 CLOCK_STEP_S = 0.5
-LARGEST_INTEGER = 2**63 - 1  # SQLite's; a camera's counters are unsigned
-RECORDS_SHARE = 0.5  # of the disk limit; kept pictures have the rest
 
 Found = TypeVar("Found")
 
@@ -48,7 +46,7 @@ class Recorder:
         self._state = state = line.state
         self._control = control
         self._plc_sorts = not dialect_of(line.controller).commands_gates
-        self._limit_bytes = int(line.records.disk_limit_bytes * RECORDS_SHARE)
+        self._limit_bytes = records_limit_bytes(line)
         with reserve_released(state):
             self.records = records = _open(state)
         self._safeguards = Safeguards(state, records)
@@ -71,10 +69,10 @@ class Recorder:
         return summarise(self._counts)
 
     def add_piece(self, record: PieceRecord) -> None:
-        kind = _kind_of(record, self._plc_sorts)
+        kind = kind_of(record, self._plc_sorts)
         self.recovery.on_piece(record)
-        self.records.add_piece(self.wall_time(record.seen_s), _measurements(record), kind)
-        self._counts[kind.for_totals()] += record.pieces
+        self.records.add_piece(self.wall_time(record.seen_s), measurements_of(record), kind)
+        self._counts[for_totals(kind)] += record.pieces
         if kind.reason != Reason.TEACHING:
             self.feed.add(record.seen_s, fate(kind), record.pieces)
         for listener in self.on_piece:
@@ -185,60 +183,3 @@ def _open(state: Path) -> RecordWriter:
     except (OSError, sqlite3.Error) as error:
         remedy = "Check that the disk has room and that the daemon's user may write here."
         raise SortdError(f"cannot write the records: {error}", remedy, str(state)) from None
-
-
-def _kind_of(record: PieceRecord, plc_sorts: bool) -> PieceOutcome:
-    is_teaching = record.state is LineState.TEACHING
-    verdict = None if is_teaching else record.verdict  # the old recipe's view of them means nothing
-    # Vision's rejection comes first: such a piece was never to be sorted, whatever the line did.
-    reason = (verdict.reason if verdict else None) or record.reason
-    return PieceOutcome(
-        recipe_version=verdict.recipe_version if verdict else None,
-        state=state_name(record.state),
-        class_name=verdict.class_name if verdict else None,
-        best=verdict.best if verdict else None,
-        earned_lane=verdict.lane if verdict else None,
-        lane=record.lane,
-        outcome=record.outcome,
-        reason=Reason.TEACHING if is_teaching else reason,
-        confirmed=record.confirmed,
-        escaped=record.escaped,
-        answered=plc_sorts and record.lane is not None and record.outcome is Outcome.UNKNOWN,
-        grade=verdict.slab.grade if verdict and verdict.slab else None,
-        seen_whole=not verdict.in_part if verdict and (verdict.slab or verdict.in_part) else None,
-    )
-
-
-def _measurements(record: PieceRecord) -> Measurements:
-    verdict, commanded_s = record.verdict, record.commanded_s
-    on_belt = Measurements(
-        boot=record.boot,
-        sequence=record.sequence,
-        length_mm=record.length_mm,
-        pieces=record.pieces,
-        offset_mm=float(record.offset_mm),
-        across_mm=None if record.across_mm is None else float(record.across_mm),
-    )
-    if verdict is None:
-        return on_belt
-    if slab := verdict.slab:
-        lab_l, lab_a, lab_b = map(float, slab.lab) if math.isfinite(sum(slab.lab)) else [None] * 3
-        on_belt = on_belt._replace(
-            lab_l=lab_l,
-            lab_a=lab_a,
-            lab_b=lab_b,
-            seen_length_mm=float(slab.length_mm),
-            width_mm=float(slab.width_mm),
-            defects=len(slab.defects),
-            rule=slab.rule,
-        )
-    x, y = map(float, verdict.centre_px) if verdict.centre_px else (None, None)
-    return on_belt._replace(
-        frame_id=verdict.frame_id & LARGEST_INTEGER,
-        timestamp_ns=verdict.timestamp_ns & LARGEST_INTEGER,
-        confidence=float(verdict.confidence),
-        vision_ms=verdict.vision_s * 1000,
-        latency_ms=None if commanded_s is None else (commanded_s - verdict.arrived_s) * 1000,
-        x=x,
-        y=y,
-    )

@@ -69,7 +69,7 @@ function showFrame() {
     Line: status.line,
     [status.loading ? "Changing to" : "Recipe"]: recipeName,
     Batch: status.batch.name ?? "None",
-  }, (all) => Object.entries(all).map(([label, value]) => el(".fact", el(".label", label), el("b", value))));
+  }, (all) => Object.entries(all).map(([label, value]) => el(".fact", el(".label", label), el("b", { title: value }, value))));
   document.title = `${status.line}: ${title(shown)}`;
   if (!visit) openView();
 }

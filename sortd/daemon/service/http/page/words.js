@@ -27,7 +27,7 @@ export function percent(share, digits = 1) {
 export function when(seconds) {
   const time = new Date(seconds * 1000);
   const isToday = time.toDateString() === new Date().toDateString();
-  const style = isToday ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" };
+  const style = isToday ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "medium" };
   return time.toLocaleString("en-GB", style);
 }
 

@@ -1,14 +1,17 @@
 """The latest pieces, the live view, snapshots, and the pictures that were kept."""
 
 import asyncio
+import math
 from pathlib import Path
 
 from fastapi import APIRouter
 from fastapi.responses import FileResponse, Response
 from pydantic import Field, NonNegativeInt
 
-from sortd.daemon.service.http.routes.requests import Api, Body, Limit, answers_with
+from sortd.daemon.service.http.routes.requests import Api, Before, Body, Limit, answers_with
+from sortd.daemon.service.pictures.belt_view import BeltStretch
 from sortd.daemon.service.pictures.gallery import LivePicture, ShownPicture, thumbnail
+from sortd.model.reasons import TEACHABLE
 from sortd.records.kept_pictures import KeptReject, encode_png
 
 _CACHED = {"cache-control": "private, max-age=600"}
@@ -27,7 +30,19 @@ async def latest_pieces(api: Api) -> list[ShownPicture]:
 
 @router.get("/pictures/{number}.jpg", **answers_with("image/jpeg"))
 def latest_picture(api: Api, number: int) -> Response:
-    return Response(api.pictures.gallery.jpeg(number), media_type="image/jpeg", headers=_CACHED)
+    return Response(
+        api.pictures.gallery.entry(number).jpeg, media_type="image/jpeg", headers=_CACHED
+    )
+
+
+@router.get("/belt")
+def belt(api: Api) -> BeltStretch | None:
+    return api.pictures.belt.latest()
+
+
+@router.get("/belt/{number}.jpg", **answers_with("image/jpeg"))
+def belt_picture(api: Api, number: int) -> Response:
+    return Response(api.pictures.belt.jpeg(number), media_type="image/jpeg")
 
 
 @router.get("/live")
@@ -64,8 +79,10 @@ async def captured(api: Api, index: NonNegativeInt) -> Response:
 
 
 @router.get("/rejected")
-def rejected(api: Api, limit: Limit = 60) -> list[KeptReject]:
-    return api.pictures.kept.rejected(limit)
+def rejected(
+    api: Api, limit: Limit = 60, before: Before = math.inf, teachable: bool = False
+) -> list[KeptReject]:
+    return api.pictures.kept.rejected(limit, before, TEACHABLE if teachable else None)
 
 
 @router.get("/kept/{kept:path}", **answers_with("image/*"))

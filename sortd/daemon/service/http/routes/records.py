@@ -5,17 +5,20 @@ from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from fastapi.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
+from fastapi.responses import HTMLResponse, Response, StreamingResponse
+from pydantic_core import to_json
 
 from sortd.daemon.service.commands import Commands
 from sortd.daemon.service.http.routes.requests import (
     After,
     Api,
+    Before,
     Body,
     Limit,
     answers_with,
     download,
 )
+from sortd.daemon.service.piece_finder import OpenedPiece
 from sortd.daemon.service.status import LineStatus
 from sortd.records import rows
 from sortd.records.exports import report_csv
@@ -23,7 +26,6 @@ from sortd.records.history import History, Row
 from sortd.records.reports import report_html
 
 CSV = "text/csv; charset=utf-8"
-Before = Annotated[float, Query(description="List the newest before this time.")]
 
 router = APIRouter(prefix="/api")
 
@@ -38,7 +40,8 @@ class BatchToEnd(Body):
 
 async def _listed(api: Commands, read: Callable[[History], list[Row]]) -> Response:
     """As stored, and off the event loop: a list may have 10,000 rows."""
-    return await api.records.read(lambda history: JSONResponse(read(history)))
+    content = await api.records.read(lambda history: to_json(read(history)))
+    return Response(content, media_type="application/json")
 
 
 @router.get("/pieces", response_model=list[rows.PieceRow])
@@ -54,6 +57,16 @@ async def earlier_pieces(
     limit: Limit = 100,
 ) -> Response:
     return await _listed(api, lambda history: history.pieces_before(before, below, limit))
+
+
+@router.get("/pieces/{number}")
+async def piece(api: Api, number: int) -> OpenedPiece:
+    return await api.pieces.by_id(number)
+
+
+@router.get("/pictures/{number}/piece")
+async def piece_in_picture(api: Api, number: int) -> OpenedPiece:
+    return await api.pieces.in_picture(number)
 
 
 @router.get("/gaps", response_model=list[rows.GapRow])
@@ -84,6 +97,11 @@ async def versions(api: Api) -> Response:
 @router.get("/batches", response_model=list[rows.BatchRow])
 async def batches(api: Api, after: After = None, limit: Limit = 100) -> Response:
     return await _listed(api, lambda history: history.batches(after, limit))
+
+
+@router.get("/batches/earlier", response_model=list[rows.BatchRow])
+async def earlier_batches(api: Api, before: Before = math.inf, limit: Limit = 100) -> Response:
+    return await _listed(api, lambda history: history.batches_before(before, limit))
 
 
 @router.post("/batches", summary="Begin a batch")

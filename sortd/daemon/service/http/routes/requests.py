@@ -39,6 +39,7 @@ async def _upload(request: Request) -> AsyncIterator[bytes]:
 Api = Annotated[Commands, Depends(_commands)]
 Upload = Annotated[bytes, Depends(_upload, scope="function")]
 After = Annotated[int | None, Query(ge=0, lt=2**63, description="List what follows this id.")]
+Before = Annotated[float, Query(description="List the newest before this time.")]
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 
 

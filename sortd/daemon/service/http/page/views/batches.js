@@ -3,17 +3,19 @@ import { button, download, panel, share, toggle } from "../controls.js";
 import { ANY_NAME, askName } from "../dialogs.js";
 import { el, redraw } from "../dom.js";
 import { line, order } from "../line.js";
+import { pager } from "../pager.js";
 import { batchLanes, reasonShares, yieldFigures } from "../totals.js";
 import { alarmName, several, when } from "../words.js";
 
-const BATCHES_A_PAGE = 100;
+const BATCHES_A_PAGE = 30;
 const nameOf = (batch) => batch.name ?? "No batch";
 
 export function batchesView(signal) {
   const list = el(".choices.scroll");
   const [heading, exports, report] = [el(".fixed"), el(".row.wrap"), el(".stack.grow")];
   const end = button("End batch", () => order(at`batches/end`, { batch: chosen }).then(() => show()));
-  let [chosen, mostListed] = [line.status.batch.id, BATCHES_A_PAGE];
+  const pages = pager("day", () => show());
+  let chosen = line.status.batch.id;
 
   async function begin() {
     const name = await askName("Begin a batch", "Batch name or number", "Begin", ANY_NAME);
@@ -23,15 +25,15 @@ export function batchesView(signal) {
   async function show(id = chosen) {
     chosen = id;
     end.disabled = !line.status.batch.name || id !== line.status.batch.id;
-    const [batches, batch] = await Promise.all([get(at`batches?limit=${mostListed}`), get(at`batches/${id}`)]);
-    if (id !== chosen) return;
-    const listed = batches.filter((each) => each.name || each.pieces || each.id === id).reverse();
-    redraw(list, [id, mostListed, listed.map((each) => [each.id, each.ended])], () => [
-      listed.map((each) =>
-        toggle([el("span.name", nameOf(each)), el("span.small.dim", each.ended ? when(each.started) : "now")],
-          each.id === id, () => show(each.id), "choice")),
-      batches[0].id > 1 && button("Show older", () => show(id, (mostListed += BATCHES_A_PAGE))),
+    const find = async (place) => (await get(at`batches/earlier?limit=${BATCHES_A_PAGE + 1}` + place)).reverse();
+    const [listed, batch] = await Promise.all([
+      pages.rows(BATCHES_A_PAGE, find, (each) => `&before=${each.started}`),
+      get(at`batches/${id}`),
     ]);
+    if (!listed || id !== chosen) return;
+    redraw(list, [id, listed.map((each) => [each.id, each.ended])], () => listed.map((each) =>
+      toggle(el("div", el("span.name", nameOf(each)), el(".small.dim", each.ended ? when(each.started) : "now")),
+        each.id === id, () => show(each.id), "choice")));
     redraw(heading, batch, describe);
     redraw(report, batch, contents);
     redraw(exports, [id, batch.has_pieces], () => [
@@ -45,7 +47,7 @@ export function batchesView(signal) {
   poll(2000, signal, show);
 
   return [
-    panel("Batches", null, list, el(".choices.fixed", button("New batch", begin, { kind: "primary" }), end)),
+    panel("Batches", null, pages.field, list, pages.steps, el(".row.even.steps", button("New batch", begin, { kind: "primary" }), end)),
     panel("Report", null, heading, report, exports),
   ];
 }

@@ -8,6 +8,7 @@ import { confirmBinsEmptied, line, refresh } from "../line.js";
 import { lanesInUse, laneShares } from "../totals.js";
 import { several } from "../words.js";
 
+const MOST_STEPS = 24; // three times as far as a typical slab lies from a boundary
 const BORDERLINE = { reject: "Ride on", nearest: "Nearest tone" };
 
 export function boundariesTab(signal) {
@@ -15,20 +16,32 @@ export function boundariesTab(signal) {
   const footer = el(".row.even");
   let [trial, shown, version] = [{}, null, null];
 
-  async function preview(changes = {}) {
-    const asked = (trial = { ...trial, ...changes });
-    const answer = await get(at`recipe/preview?trial=${JSON.stringify(asked)}`);
+  const look = (settings) => get(at`recipe/preview?trial=${JSON.stringify(settings)}`);
+
+  async function preview(changes) {
+    const asked = (trial = changes ? { ...trial, ...changes } : trial);
+    const answer = await look(asked);
     if (asked !== trial) return;
     shown = answer;
     redraw(node, answer.slabs.length > 0, (hasSlabs) => (hasSlabs ? layout() : hint("Sort or dry-run some slabs first.")));
     if (answer.slabs.length) show();
   }
 
-  /** A positive shift gives slabs to the darker side. The other boundaries stay where they are. */
-  function shift(boundary, by) {
-    const favour = trial.favour ?? shown.favour;
-    const moved = shown.tones.map((tone, place) => [tone, Number((favour[tone] + (place > boundary ? by : 0)).toFixed(2))]);
-    return preview({ favour: Object.fromEntries(moved) });
+  /**
+   * Steps until `tone` has gained a slab, so that every tap shows. A positive step gives slabs to
+   * the darker side. The other boundaries stay where they are.
+   */
+  async function shift(boundary, tone, step) {
+    const [from, { favour, tones, slabs }] = [trial, shown];
+    const held = (all) => all.filter((slab) => slab.class === tone).length;
+    for (let by = step; Math.abs(by / step) <= MOST_STEPS; by += step) {
+      const moved = tones.map((each, place) => [each, Number((favour[each] + (place > boundary ? by : 0)).toFixed(2))]);
+      const changes = { favour: Object.fromEntries(moved) };
+      const tried = await look({ ...from, ...changes });
+      if (from !== trial) return;
+      if (held(tried.slabs) > held(slabs)) return preview(changes);
+    }
+    notify(`No shift gives ${tone} another of these slabs.`);
   }
 
   async function save() {
@@ -49,8 +62,8 @@ export function boundariesTab(signal) {
     redraw(strip, slabs, drawStrip);
     redraw(controls, [tones, borderline], () => [
       steps.map((_, boundary) => el(".row.even.shifts",
-        button(`More ${tones[boundary]}`, () => shift(boundary, -shown.steps[boundary])),
-        button(`More ${tones[boundary + 1]}`, () => shift(boundary, shown.steps[boundary])))),
+        button(`More ${tones[boundary]}`, () => shift(boundary, tones[boundary], -shown.steps[boundary])),
+        button(`More ${tones[boundary + 1]}`, () => shift(boundary, tones[boundary + 1], shown.steps[boundary])))),
       el("h2", "Borderline slabs"),
       el(".row.even", Object.entries(BORDERLINE).map(([value, label]) =>
         toggle(label, value === borderline, () => preview({ borderline: value })))),

@@ -3,7 +3,9 @@
 import { at, get, poll } from "../api.js";
 import { button, empty, panel, table, toggle } from "../controls.js";
 import { el, redraw } from "../dom.js";
-import { alarmName, capital, laneName, percent, plain, reason, title, when, WORDS } from "../words.js";
+import { pager } from "../pager.js";
+import { destination, openPiece, sighting, whyNotSorted } from "../piece.js";
+import { alarmName, plain, several, title, when, WORDS } from "../words.js";
 
 const ROWS_A_PAGE = 50;
 
@@ -15,8 +17,8 @@ const LISTS = {
   },
   Pieces: {
     address: at`pieces/earlier`,
-    headings: ["Time", "Vision saw", "Went to", "Why not sorted"],
-    cells: (row) => [sighting(row), destination(row), [row.reason && reason(row.reason), row.rule && el(".small.dim", capital(row.rule))]],
+    headings: ["Time", "Vision saw", "Went to", "Why not sorted", ""],
+    cells: (row) => [sighting(row), destination(row), whyNotSorted(row), button("Open", () => openPiece(at`pieces/${row.id}`))],
   },
 };
 
@@ -24,49 +26,27 @@ const EVENTS = {
   state: ({ code }) => ["The line: ", el("b", title(code))],
   change: ({ code }) => code,
   alarm: ({ code, event, detail }) => [el("b", alarmName(code)), ` ${event}`, detail && el(".small.dim.lines", plain(detail))],
+  gap: ({ code, detail }) => [
+    el("b", `No record of ${detail ? several(Number(detail), "piece") : "what passed"}`),
+    el(".small.dim", WORDS.gaps[code] ?? code),
+  ],
 };
 
-function sighting(piece) {
-  const seen = piece.class ? `${piece.class} · ${percent(piece.confidence, 0)}` : piece.best ? `≈ ${piece.best}` : "–";
-  const notes = [piece.grade, piece.pieces > 1 && `${piece.pieces} pieces`, piece.seen_whole === false && "seen in part"];
-  return [seen, ...notes].filter(Boolean).join(" · ");
-}
-
-function destination({ outcome, lane, confirmed, escaped }) {
-  if (outcome === "unknown") return lane ? `Sent for ${lane}, with no report` : WORDS.fates.unknown;
-  if (outcome === "fired") return confirmed ? `${lane}, confirmed` : lane;
-  return escaped ? el("span.warn", `${laneName(null)}, unchecked`) : laneName(null);
-}
-
 export function historyView(signal) {
-  const [tabs, steps, log] = [el(".row"), el(".row.even"), el(".scroll.log")];
-  const moment = el("input", { type: "datetime-local", ariaLabel: "Up to this time", onchange: search });
+  const [tabs, log] = [el(".row"), el(".scroll.log")];
+  const pages = pager("second", () => show().then(() => log.scrollTo(0, 0)));
   let chosen = "Events";
-  let pages = []; // where each page that was turned to begins; none for the newest
 
-  function search() {
-    // The field gives a minute, and all of that minute is meant.
-    return show(chosen, moment.value ? [`&before=${new Date(moment.value) / 1000 + 60}`] : []);
-  }
-
-  async function show(name = chosen, turned = pages) {
-    [chosen, pages] = [name, turned];
-    if (!turned.length && document.activeElement !== moment) moment.value = "";
-    redraw(tabs, name, () => Object.keys(LISTS).map((tab) => toggle(tab, tab === name, () => show(tab, []))));
-    const { address, headings, cells } = LISTS[name];
-    const found = (await get(`${address}?limit=${ROWS_A_PAGE + 1}${turned.at(-1) ?? ""}`)).reverse();
-    if (name !== chosen || turned !== pages) return;
-    const rows = found.slice(0, ROWS_A_PAGE);
-    const older = found.length > rows.length && `&before=${rows.at(-1).time}&below=${rows.at(-1).id ?? 0}`;
+  async function show() {
+    redraw(tabs, chosen, () => Object.keys(LISTS).map((tab) => toggle(tab, tab === chosen, () => pages.search((chosen = tab)))));
+    const { address, headings, cells } = LISTS[chosen];
+    const find = async (place) => (await get(`${address}?limit=${ROWS_A_PAGE + 1}${place}`)).reverse();
+    const rows = await pages.rows(ROWS_A_PAGE, find, (row) => `&before=${row.time}&below=${row.id ?? 0}`);
+    if (!rows) return;
     redraw(log, rows, () => (rows.length ? table(headings, rows.map((row) => [when(row.time), ...cells(row)])) : empty("Nothing.")));
-    steps.older = older;
-    redraw(steps, [name, turned, Boolean(older)], () => [
-      button("Newer", () => turn(turned.slice(0, -1)), { disabled: !turned.length }),
-      button("Older", () => turn([...turned, steps.older]), { disabled: !older }),
-    ]);
   }
 
-  const turn = (to) => show(chosen, to).then(() => log.scrollTo(0, 0));
-  poll(2000, signal, show);
-  return panel("History", [el("label.row", el("span.label", "Up to"), moment), tabs], log, steps);
+  // Pieces come too fast to be read or tapped in a list that follows them.
+  poll(2000, signal, async () => chosen === "Events" && show());
+  return panel("History", [pages.field, tabs], log, pages.steps);
 }

@@ -1,7 +1,9 @@
 import { at, get, poll } from "../api.js";
+import { beltView, testNozzles } from "../belt.js";
 import { button, figure, panel } from "../controls.js";
 import { el, redraw, redrawList, svg } from "../dom.js";
-import { onStatus, start } from "../line.js";
+import { line, onStatus, start } from "../line.js";
+import { openPiece } from "../piece.js";
 import { slabTile } from "../slab.js";
 import { batchLanes, lanesInUse, reasonShares, yieldFigures } from "../totals.js";
 import { percent, reason } from "../words.js";
@@ -12,6 +14,8 @@ const STRIPS_SHOWN = 4;
 const STRIP_ASPECT = 2.5;
 const NOTICEABLE_DRIFT = 0.1;
 
+const isPressed = (control) => control.ariaPressed === "true";
+
 export function overview(signal) {
   const figures = el(".figures");
   const advice = el(".fixed");
@@ -20,7 +24,10 @@ export function overview(signal) {
   const lanes = el(".stack.scroll");
   const reasons = el(".stack.scroll");
   const dryRun = button("Dry run", () => start("dry-run"));
-  const freeze = button("Freeze", () => (freeze.ariaPressed = String(freeze.ariaPressed !== "true")));
+  const freeze = button("Freeze", () => (freeze.ariaPressed = String(!isPressed(freeze))));
+  const belt = Object.keys(line.status.banks).length > 0 && beltView();
+  const test = button("Test", testNozzles);
+  const closeUps = button("Pieces", () => look((closeUps.ariaPressed = String(!isPressed(closeUps)))));
 
   onStatus(signal, (status) => {
     const { feed, camera, totals } = status;
@@ -32,11 +39,19 @@ export function overview(signal) {
     redraw(lanes, [totals, status.recipe], () => batchLanes(used.lanes, totals, used.meant));
     redraw(reasons, totals, reasonShares);
     redraw(nothing, !status.recipe, (needsRecipe) => (needsRecipe ? noRecipe() : "Pieces appear here as they pass the camera."));
+    test.disabled = status.state !== "stopped";
     dryRun.disabled = status.mode !== "stop" || !status.recipe;
   });
 
-  poll(PICTURES_EVERY_MS, signal, async () => {
-    if (freeze.ariaPressed === "true") return;
+  function look() {
+    if (!belt) return showPieces();
+    belt.node.hidden = isPressed(closeUps) || !line.status.recipe;
+    if (belt.node.hidden) return showPieces();
+    nothing.hidden = pieces.hidden = true;
+    return belt.look();
+  }
+
+  async function showPieces() {
     const latest = (await get(at`pictures`)).slice(0, PIECES_SHOWN);
     nothing.hidden = latest.length > 0;
     pieces.hidden = !nothing.hidden;
@@ -44,14 +59,21 @@ export function overview(signal) {
     const areStrips = latest.some(({ slab }) => slab && slab.length_mm > STRIP_ASPECT * slab.width_mm);
     pieces.className = areStrips ? "pieces strips" : "pieces";
     const shown = areStrips ? latest.slice(0, STRIPS_SHOWN) : latest;
-    redrawList(pieces, shown, (piece) => piece.id, (piece) => (piece.slab ? slabTile(piece) : pieceTile(piece)));
-  });
+    redrawList(pieces, shown, (piece) => piece.id, openable);
+  }
+
+  poll(PICTURES_EVERY_MS, signal, async () => isPressed(freeze) || look());
 
   return [
     el(".stack.wide", figures, advice),
-    panel("Latest pieces", el(".row", dryRun, freeze), nothing, pieces),
+    panel(belt ? "The belt" : "Latest pieces", el(".row", belt && [closeUps, test], dryRun, freeze), nothing, pieces, belt?.node),
     el(".stack", panel("Lanes", null, lanes), panel("Why not sorted", null, reasons)),
   ];
+}
+
+function openable(piece) {
+  const tile = piece.slab ? slabTile(piece) : pieceTile(piece);
+  return Object.assign(tile, { onclick: () => openPiece(at`pictures/${piece.id}/piece`) });
 }
 
 function noRecipe() {
@@ -70,7 +92,7 @@ function lightFigure(light) {
   return figure("Light drift", `${drift > 0 ? "+" : drift < 0 ? "−" : ""}${Math.abs(drift)}%`, "since teaching", tone);
 }
 
-/** Vision's verdict only. Where the piece went is not known yet, and History has it. */
+/** Vision's verdict only. Where the piece went is in its record, which a tap opens. */
 function pieceTile(piece) {
   const { width, height } = piece;
   const points = piece.outline.map(([x, y]) => [x * width, y * height]);

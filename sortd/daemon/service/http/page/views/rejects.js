@@ -6,28 +6,31 @@ import { askName, notify } from "../dialogs.js";
 import { choose } from "../chosen.js";
 import { el, fill, redraw } from "../dom.js";
 import { line } from "../line.js";
-import { reason, several, when, WORDS } from "../words.js";
+import { pager } from "../pager.js";
+import { reason, several, when } from "../words.js";
 
 const PIECES_A_PAGE = 48;
 
 export function rejectsView() {
   const [grid, nothing, tabs, labels] = [el(".photos"), el(".stack.empty"), el(".row.wrap"), el(".choices.scroll")];
   const picked = new Set();
-  const more = el(".row.even");
-  let [recipe, classes, shown] = [line.status.recipe?.name, [], PIECES_A_PAGE];
+  const pages = pager("second", () => load());
+  let [recipe, classes] = [line.status.recipe?.name, []];
 
-  async function load(name = recipe) {
-    const rejected = (await get(at`rejected?limit=10000`)).filter((piece) => WORDS.teachable.includes(piece.reason));
-    const recipes = await get(at`recipes`);
+  async function find(place, name) {
+    const [rejected, recipes] = await Promise.all([get(at`rejected?limit=10000&teachable=1` + place), get(at`recipes`)]);
     const names = recipes.map((each) => each.name).filter((each) => rejected.some((piece) => piece.recipe === each));
     recipe = names.includes(name) ? name : names[0];
     classes = recipes.find((each) => each.name === recipe)?.classes ?? [];
-    const waiting = rejected.filter((piece) => piece.recipe === recipe);
-    const listed = waiting.slice(0, shown);
+    fill(tabs, names.length > 1 && names.map((each) => toggle(each, each === recipe, () => load(each))));
+    return rejected.filter((piece) => piece.recipe === recipe);
+  }
+
+  async function load(name = recipe) {
+    const listed = await pages.rows(PIECES_A_PAGE, (place) => find(place, name), (piece) => `&before=${piece.time}`);
+    if (!listed) return;
     // Pieces that were tapped meanwhile stay picked, for the next class.
     for (const kept of picked) if (!listed.some((piece) => piece.kept === kept)) picked.delete(kept);
-    fill(more, waiting.length > shown && button(`Show more of ${waiting.length}`, () => load(recipe, (shown += PIECES_A_PAGE))));
-    fill(tabs, names.length > 1 && names.map((each) => toggle(each, each === recipe, () => load(each))));
     fill(nothing, !recipe && empty("No rejected piece is waiting for a label."));
     nothing.hidden = Boolean(recipe);
     fill(grid, listed.map((piece) => {
@@ -63,7 +66,7 @@ export function rejectsView() {
 
   load();
   return [
-    panel("Rejected pieces", button("Refresh", load), tabs, el(".stack.scroll", grid, nothing, more)),
+    panel("Rejected pieces", [pages.field, button("Refresh", load)], tabs, el(".stack.scroll", grid, nothing), pages.steps),
     panel("Label them as", null, el("p.small.dim", "Tap the pieces that you are sure of, then their class."),
       labels, el("a.button.fixed", { href: "#teach" }, "Go to Teach")),
   ];
