@@ -70,11 +70,15 @@ class Aiming:
         place_mm = aim.start_mm - self._belt.speed_mm_per_s * early_s
         return place_mm + schedule.gate.distance_mm - self._belt.position_mm
 
+    def swept_to_mm(self, lane: str, aim: Span) -> float:
+        """No stroke at this aim is still open once this place is under the gate."""
+        schedule = self.schedules[lane]
+        open_mm = self._belt.speed_mm_per_s * (schedule.shortest_s + schedule.gate.closing_delay_s)
+        return aim.end_mm + schedule.gate.width_mm + self._line.belt.tolerance_mm + open_mm
+
     def ballistics(self, lane: str, aim: Span) -> Ballistics:
         gate, belt = self.schedules[lane].gate, self._belt
-        # No stroke at this aim is still open once the piece is its gate's width past the gate.
-        until_mm = aim.end_mm + gate.distance_mm + gate.width_mm + self._line.belt.tolerance_mm
-        until_mm += belt.speed_mm_per_s * (self.schedules[lane].shortest_s + gate.closing_delay_s)
+        until_mm = self.swept_to_mm(lane, aim) + gate.distance_mm
         # The belt's slowness matters only until the gate has opened.
         opened_mm = aim.start_mm + gate.distance_mm + gate.width_mm / 2 - belt.position_mm
         lowest = belt.possible_speeds(opened_mm).lowest

@@ -15,7 +15,10 @@ from sortd.tracking.spans import ANYWHERE, Span, clear_around
 
 # Commands go out this early, to ride out a pause of the PC. Earlier ones would only fill the queue.
 EARLIEST_S = 0.3
-RETRY_MM = 8.0
+# Each try costs a search, and little changes until near the gate: it waits this share of the rest.
+RETRY_SHARE = 0.75
+QUEUE_RETRY_SHARE = 0.5
+SOONEST_RETRY_S = 0.008
 LARGEST_GROUP = 4
 
 
@@ -78,6 +81,10 @@ class Planner:
         if self._aiming.notice_mm < early_mm < decided_in_mm:
             self._put_off(piece, early_mm, reason)
             return None
+        is_unwatched = self._aiming.swept_to_mm(lane, piece.aim) > belt.reported_to_mm
+        if is_unwatched and spare_mm > self._aiming.notice_mm:
+            self._put_off(piece, 0.0, reason)
+            return None
         if not self._firings.has_room(is_urgent=spare_mm <= 2 * self._aiming.notice_mm):
             stroke, group, hindrance = None, [piece], Reason.QUEUE_FULL
         else:
@@ -93,10 +100,12 @@ class Planner:
             return reason if hindrance is Reason.LATE else hindrance
         else:
             # The fork's next report can come at any moment. Anything else takes a while to change.
-            self._put_off(
-                piece, 0.0 if stroke else max(spare_mm / 2, min(spare_mm, RETRY_MM)), hindrance
-            )
+            self._put_off(piece, 0.0 if stroke else self._retry_mm(spare_mm, hindrance), hindrance)
         return None
+
+    def _retry_mm(self, spare_mm: float, hindrance: Reason) -> float:
+        share = QUEUE_RETRY_SHARE if hindrance is Reason.QUEUE_FULL else RETRY_SHARE
+        return max(share * spare_mm, min(spare_mm, SOONEST_RETRY_S * self._belt.speed_mm_per_s))
 
     def _search(
         self, piece: Piece, lane: str, aim: Span
