@@ -12,3 +12,7 @@ class Window(NamedTuple):
     @property
     def width_s(self) -> float:
         return self.latest_s - self.earliest_s
+
+    @property
+    def middle_s(self) -> float:
+        return (self.earliest_s + self.latest_s) / 2

@@ -203,6 +203,16 @@ def test_run_that_has_lost_lines_is_started_again():
     assert line.status.counters["runs-misplaced"] == 1
 
 
+def test_piece_in_the_block_that_lost_its_lines_is_not_fired_at():
+    line = WideLine()
+    line.run(200)
+    line.put(-CAMERA_MM, -45)
+    line.run(6)
+    line.lost_mm = 10
+    assert line.fates() == []
+    assert not line.commands
+
+
 def test_controller_with_too_few_nozzles_is_refused():
     line = WideLine()
     line.extras["nozzles"] = 8

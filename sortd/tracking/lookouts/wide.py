@@ -43,6 +43,7 @@ class WideLookout(Lookout):
         self._lost_lines = LostLines(around.line)
         self._blind = BlindBelt(around.line, around.alarms, around.counters)
         self._judged: deque[JudgedBelt] = deque()
+        self._unchecked: JudgedBelt | None = None
         self._newest = Shadow(0, 0, 0.0, None)  # records are placed from this stretch's lead
         self._state = LineState.STARTING
         self._known_to_mm = -math.inf  # all that begins before this place is on the map
@@ -74,11 +75,15 @@ class WideLookout(Lookout):
     def on_judged(self, judged: JudgedBelt) -> None:
         if judged.strip != self._placer.strip:
             return
-        if self._lost_lines.has_lost_its_place(judged, self._belt.likely_speeds):
+        if self._lost_lines.has_lost_its_place(judged):
             self._around.counters["runs-misplaced"] += 1
             self._start_strip()
-        else:
+        elif judged.first_line_mm is None:
             self._judged.append(judged)
+        else:
+            # Only the next block's stamp can show that this one lacks no line.
+            self._judged += filter(None, [self._unchecked])
+            self._unchecked = judged
 
     def pieces(self, decided_to_mm: float, now_s: float) -> Iterator[Piece]:
         for match in self._around.pairing.matches():
@@ -94,6 +99,7 @@ class WideLookout(Lookout):
         """What has yet to reach the camera can still be watched."""
         belt = self._belt
         self._judged.clear()
+        self._lost_lines.start_epoch()
         self._start_strip()
         self._known_to_mm = belt.position_mm - self._line.camera.distance_mm
         self._given_up_to_mm = belt.watched_from_mm = belt.reported_to_mm = self._known_to_mm
@@ -103,6 +109,7 @@ class WideLookout(Lookout):
         return iter(())
 
     def _start_strip(self) -> None:
+        self._unchecked = None
         self._lost_lines.start_again()
         self._placer.start_strip()
 
