@@ -124,6 +124,7 @@ def evaluate(
         "lanes": [card.of_lane(lane)._asdict() for lane in evaluation.lanes],
         "by_class": [{"name": name, **result._asdict()} for name, result in card.by_class()],
         "pictures_changed": evaluation.pictures_changed,
+        "moved": [move._asdict() for move in evaluation.moves.moved],
     }
     print(json.dumps(figures))
 

@@ -85,6 +85,13 @@ def print_evaluation(evaluation: "Evaluation") -> None:
         print(f"{percent(card.accepted)} are sorted, and {wrong} of those go to a wrong lane.")
     else:
         print("None is sorted within the recipe's limits.")
+    if (moves := evaluation.moves).compared:
+        print(
+            f"Of {moves.compared:,} pictures that the line kept, this recipe would move "
+            f"{len(moves.moved):,}."
+        )
+    for photo, was, now, reason in moves.moved:
+        print(f"  {photo}: {was} → {now}{f' ({reason})' if reason else ''}")
 
 
 def print_results(results: Sequence["Measurement"]) -> None:

@@ -48,6 +48,7 @@ class Picture:
     face: Any = None  # the box round a whole slab, small, with its leading end on top
     pieces: tuple[ShownPiece, ...] = ()  # on a stretch of belt, which runs up the picture
     across_mm: float | None = None  # that stretch's width
+    gains: tuple[float, float, float] | None = None  # for the light, which `pixels` still lack
 
 
 @dataclass(frozen=True, slots=True)

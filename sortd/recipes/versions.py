@@ -46,6 +46,7 @@ class Version:
     recipe: Recipe
     routes: dict[str, Route]  # by class
     mismatches: list[str]  # how the line differs from the one that it was taught on
+    taught_belt: list[float] | None = None  # its colour, to which the line corrects the light
 
     @property
     def key(self) -> VersionKey:
@@ -153,9 +154,8 @@ class Versions:
         pass_name = str(keys[1]) if len(keys) > 1 else None
         routes = recipe.routes(header.classes, pass_name)
         mismatches = differences(header, recipe, self._line)
-        return Version(
-            bundle.name, bundle.digest, pass_name, path, original, recipe, routes, mismatches
-        )
+        key = bundle.name, bundle.digest, pass_name
+        return Version(*key, path, original, recipe, routes, mismatches, header.belt_colour)
 
     def _copy(self, bundle: Bundle, model: bytes, path: Path) -> None:
         # Lanes are edited far more often than models are taught, so versions share their models.

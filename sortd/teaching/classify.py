@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sortd.model.errors import InputError
+from sortd.photos.line_notes import optics_for_photo
 from sortd.photos.reading import read_photo
 from sortd.teaching.drawings import DrawingFolder, DrawnOutline
 from sortd.teaching.folders import find_photos
@@ -22,7 +23,7 @@ from sortd.vision.methods.colour.descriptors import mean_lab
 from sortd.vision.segment.cutout import CutOut, outline_px
 from sortd.vision.sorter import Judgement, Sorter, outline_all
 
-Look = Callable[[Frame], list[Judgement]]
+Look = Callable[[Path, Frame], list[Judgement]]
 
 
 class SeenPiece(NamedTuple):
@@ -83,7 +84,7 @@ def photos_in(paths: list[Path]) -> tuple[list[Path], list[str]]:
 def find(
     photos: list[Path], product: str, optics: Optics, drawings: DrawingFolder | None = None
 ) -> Iterator[SeenPhoto | InputError]:
-    return _each_seen(photos, lambda frame: outline_all(frame, product, optics), drawings)
+    return _each_seen(photos, lambda _, frame: outline_all(frame, product, optics), drawings)
 
 
 def classify(
@@ -92,10 +93,12 @@ def classify(
     every_piece: bool = False,
     drawings: DrawingFolder | None = None,
 ) -> Iterator[SeenPhoto | InputError]:
-    def look(frame: Frame) -> list[Judgement]:
+    def look(photo: Path, frame: Frame) -> list[Judgement]:
+        optics = optics_for_photo(photo, sorter.optics, sorter.taught_belt_colour)
+        in_its_light = replace(sorter, optics=optics)
         if every_piece:  # as a frame of the line, which is never a close crop
-            return sorter.judge_all(replace(frame, belt_colour=None)).judgements
-        return [sorter.judge(frame)]
+            return in_its_light.judge_all(replace(frame, belt_colour=None)).judgements
+        return [in_its_light.judge(frame)]
 
     return _each_seen(photos, look, drawings, sorter.warm)
 
@@ -143,7 +146,7 @@ def _seen(
         warm(frame)
     # The thread's own time, which other threads' decoding does not stretch.
     started_s = time.thread_time()
-    judgements = look(frame)
+    judgements = look(photo, frame)
     vision_s = time.thread_time() - started_s
     pieces = [SeenPiece(judged, outline_px(judged.piece, frame)) for judged in judgements]
     if drawings:

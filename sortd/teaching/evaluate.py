@@ -1,7 +1,7 @@
 """`sortd evaluate`: how a recipe does on photos that it was not taught on."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +17,10 @@ from sortd.settings.line import Line
 from sortd.settings.mistakes import folded, suggest
 from sortd.settings.recipe import Recipe
 from sortd.teaching.duplicates import are_format_1, copies, fingerprint
-from sortd.teaching.folders import PhotoFolder, read_folder
+from sortd.teaching.folders import NOT_FOR_TESTING, PhotoFolder, read_folder
 from sortd.teaching.lesson import score_pieces, teach_model
 from sortd.teaching.mismatches import PICTURES_CHANGED, mismatches, photos_changed
+from sortd.teaching.moved import Moves, moves_among
 from sortd.teaching.pieces import describe_photos
 from sortd.teaching.scorecard import NEVER_TAUGHT, Scorecard, mark
 from sortd.teaching.teach import photos_of
@@ -36,6 +37,7 @@ class Evaluation:
     root: Path | None  # of the photos, which a recipe from another line may lack
     notes: list[str]
     pictures_changed: bool = False
+    moves: Moves = field(default_factory=Moves)
 
 
 def evaluate(
@@ -72,11 +74,17 @@ def _cross_validated(
             "give a folder of other photos to evaluate on",
             str(root),
         )
+    if not held_out.is_fair.any():
+        raise InputError(
+            f"every photo is in a {NOT_FOR_TESTING} folder",
+            "confirm pieces drawn at random, or give a folder of other photos to evaluate on",
+            str(root),
+        )
     marks = []
     for fold in np.unique(folds):
         others = replace(model, held_out=asdict(_padded_to(held_out[folds != fold], len(folds))))
         plan = make_plan(recipe, others, pass_name, line.camera.mm_per_pixel if line else None)
-        marks += mark(plan, held_out[folds == fold])
+        marks += mark(plan, held_out[folds == fold].fair())
     if untested := sum(model.header.photo_counts) - len(folds):
         notes = [*notes, f"{untested} photos show the only piece of their class, and are untested"]
     if plan.needs_size and plan.mm_per_pixel is None:
@@ -106,7 +114,8 @@ def _on_new_photos(
     taught_prints, describe = model.teaching["fingerprints"], sorter.method.describe
     alike = partial(fingerprint, format_1=are_format_1(taught_prints))
     viewer, grader = sorter.slabs[:2] if sorter.slabs else (None, None)
-    pieces = describe_photos(folder, recipe.product, describe, sorter.optics, None, alike, viewer)
+    optics, belt = sorter.optics, sorter.taught_belt_colour
+    pieces = describe_photos(folder, recipe.product, describe, optics, None, alike, viewer, belt)
     taught = copies(pieces.fingerprints, taught_prints)[:, 0]
     new = np.flatnonzero(~np.isin(pieces.groups, pieces.groups[taught]))
     if not len(new) and folder.digest() == model.header.photos_digest:
@@ -128,8 +137,17 @@ def _on_new_photos(
     card = Scorecard(mark(plan, scored), len(pieces.unusable))
     known = scored[scored.labels != NEVER_TAUGHT]
     if changed := plan.usual.has_changed(known.scores, known.strangeness):
-        notes.append(PICTURES_CHANGED)
-    return Evaluation(recipe, plan.classes, plan.lanes, card, False, folder.root, notes, changed)
+        ratio = plan.usual.ratio(known.scores, known.strangeness)
+        accept = f'Or, if these figures will do, put "checked_strangeness: {ratio:g}" in the recipe'
+        notes.append(f"{PICTURES_CHANGED}. {accept}")
+    moves = moves_among(sorter, folder.root, folder.photos)
+    if moves.parts_of_slabs:
+        notes.append(
+            f"{moves.parts_of_slabs} pictures show part of a slab that the line judged whole, so "
+            "they may get another verdict, and are not listed as moved"
+        )
+    root = folder.root
+    return Evaluation(recipe, plan.classes, plan.lanes, card, False, root, notes, changed, moves)
 
 
 def _labels_in_model(folder: PhotoFolder, classes: list[str]) -> tuple[list[int], list[str]]:

@@ -19,6 +19,9 @@ from sortd.teaching.marks import PhotoMark, read_marks
 MAX_PHOTOS = 100_000
 MAX_CLASSES = 250
 MAX_DEPTH = 8
+NOT_FOR_TESTING = (
+    "not-for-testing"  # a class's sub-folder, of photos that were chosen by their looks
+)
 # Left out in silence, a phone's photos would be missed only when the sorting came out poor.
 _OTHER_PICTURES = frozenset(
     {".heic", ".heif", ".webp", ".avif", ".gif", ".jfif", ".jxl", ".dng", ".cr2", ".nef", ".psd"}
@@ -49,6 +52,10 @@ class PhotoFolder:
         marks = ((photo, *mark[:2]) for photo, own in self.marks.items() for mark in own)
         listing += sorted(mark for mark in marks if mark[1] not in CLEAR_KINDS)
         return hashlib.sha256(ascii(listing).encode()).hexdigest()
+
+
+def is_for_testing(photo: str) -> bool:
+    return NOT_FOR_TESTING not in map(folded, photo.split("/")[1:-1])
 
 
 def read_folder(root: Path) -> PhotoFolder:

@@ -9,7 +9,7 @@ from sortd.recipes.models import Model
 from sortd.recipes.sorters import make_plan
 from sortd.settings.recipe import Recipe
 from sortd.settings.section import DEFAULT_LANE
-from sortd.teaching.scorecard import Scorecard, in_real_mix
+from sortd.teaching.scorecard import Scorecard, in_mix
 from sortd.vision.decide.lanes import LanePlan, ScoredPhotos
 from sortd.vision.decide.thresholds import RISK, Standing, Threshold, error_bound, start_count
 
@@ -56,9 +56,13 @@ class Forecast:
     advice: list[str]
 
 
-def forecast_of(recipe: Recipe, model: Model, pass_name: str | None = None) -> Forecast:
-    held_out, plan = ScoredPhotos(**model.held_out), make_plan(recipe, model, pass_name)
-    card = _scorecard(plan, model)
+def forecast_of(
+    recipe: Recipe, model: Model, pass_name: str | None = None, mix: dict[str, float] | None = None
+) -> Forecast:
+    """`mix` is what the line is fed. The thresholds stay those that the recipe itself gives."""
+    held_out, plan = ScoredPhotos(**model.held_out).fair(), make_plan(recipe, model, pass_name)
+    fed = make_plan(recipe.model_copy(update={"mix": mix}), model, pass_name) if mix else plan
+    card = _scorecard(plan, model, fed)
     by_class = [_class_forecast(name, plan, held_out, card) for name in plan.classes]
     lanes = [_lane_forecast(recipe, plan, card, lane, pass_name) for lane in plan.lanes]
     pieces = {each.name: each.pieces for each in by_class}
@@ -68,7 +72,9 @@ def forecast_of(recipe: Recipe, model: Model, pass_name: str | None = None) -> F
         sum(map(pieces.__getitem__, lane.classes)) < FEWEST_PIECES for lane in lanes
     )
     is_untested = has_no_defects or 0 in pieces.values()
-    may_prove = not (is_blind or is_untested or model.header.repeats_guessed)
+    is_lax = _is_too_lax(plan, fed)
+    is_doubtful = model.header.repeats_guessed or recipe.checked_strangeness > 1 or is_lax
+    may_prove = not (is_blind or is_untested or is_doubtful)
 
     limits = {} if has_no_defects else _limits(plan)
     standings = [_standing(threshold.standing, may_prove) for threshold in limits]
@@ -89,6 +95,8 @@ def forecast_of(recipe: Recipe, model: Model, pass_name: str | None = None) -> F
         for limit, gates in limits.items()
     ]
     advice += _caveats(recipe, model, plan, by_class)
+    if is_lax:
+        advice.append("The limit was proven for another mix. Put the measured one in the recipe.")
     if card.accepted is not None and card.accepted < _LITTLE_SORTED:
         advice += _on_a_looser_limit(recipe, model, pass_name)
     return Forecast(
@@ -108,9 +116,19 @@ def forecast_of(recipe: Recipe, model: Model, pass_name: str | None = None) -> F
     )
 
 
-def _scorecard(plan: LanePlan, model: Model) -> Scorecard:
-    marks = in_real_mix(plan, ScoredPhotos(**model.held_out))
+def _scorecard(plan: LanePlan, model: Model, fed: LanePlan | None = None) -> Scorecard:
+    marks = in_mix(plan, ScoredPhotos(**model.held_out).fair(), (fed or plan).mix_weights)
     return Scorecard(marks, model.header.unusable_photos)
+
+
+def _is_too_lax(plan: LanePlan, fed: LanePlan) -> bool:
+    """Whether a gate's proven threshold would not be proven for the mix that `fed` is made for."""
+    pairs = ((plan.thresholds[lane], fed.thresholds[lane]) for lane in plan.thresholds if lane)
+    return any(
+        used.standing is Standing.PROVEN
+        and (needed.standing is not Standing.PROVEN or needed.confidence > used.confidence)
+        for used, needed in pairs
+    )
 
 
 def _standing(standing: Standing, may_prove: bool) -> Standing:
@@ -140,6 +158,16 @@ def _caveats(
             "Many photos seem to show the same piece as another. Such photos were tested together, "
             "by a guess, so nothing is proven. Keep one photo a piece, or say in groups.csv which "
             "belong together."
+        )
+    if chosen := int((~ScoredPhotos(**model.held_out).is_fair).sum()):
+        caveats.append(
+            f"{chosen:,} photos were named in groups or picked by sortd, so they test nothing. "
+            "Only pieces that are drawn at random and confirmed one by one count towards a proof."
+        )
+    if recipe.checked_strangeness > 1:
+        caveats.append(
+            "These figures are of the pictures that were taught, and the line's have changed "
+            "since. Teach again from new ones to renew them."
         )
     if recipe.borderline == "nearest":
         caveats.append("Borderline pieces go to the nearest class, so max_error is not enforced.")

@@ -15,7 +15,7 @@ from sortd.settings.recipe import Recipe
 from sortd.teaching.cores import on_every_core
 from sortd.teaching.duplicates import merge_groups
 from sortd.teaching.first_look import suited_to
-from sortd.teaching.folders import PhotoFolder
+from sortd.teaching.folders import PhotoFolder, is_for_testing
 from sortd.teaching.groups import groups_file
 from sortd.teaching.pieces import Pieces, describe_photos
 from sortd.teaching.repeats import repeated_pieces
@@ -145,4 +145,5 @@ def score_pieces(
         np.array([piece.two_toned for piece in scored], bool),
         pieces.size_px[rows],
         np.array([piece.flaw or "" for piece in scored], str),
+        np.array([is_for_testing(photo) for photo in pieces.photos[rows]], bool),
     )

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from sortd.model.errors import InputError
+from sortd.photos.line_notes import optics_for_photo
 from sortd.photos.reading import read_photo
 from sortd.settings.camera import Region
 from sortd.teaching import duplicates
@@ -81,7 +82,9 @@ def describe_photos(
     patch: Region | None = None,
     fingerprint: Callable[[CutOut], Array] = duplicates.fingerprint,
     viewer: SlabViewer | None = None,
+    taught_belt: Colour | None = None,
 ) -> Pieces:
+    """`taught_belt` is that of the model that will judge them, if there is one yet."""
     look = partial(
         _look,
         product=product,
@@ -90,6 +93,7 @@ def describe_photos(
         patch=patch,
         fingerprint=fingerprint,
         viewer=viewer,
+        taught_belt=taught_belt,
     )
     many = len(folder.photos) > _WORTH_PROCESSES
     marked = [(folder.root / photo, folder.marks.get(photo, [])) for photo in folder.photos]
@@ -131,9 +135,10 @@ def _look(
     patch: Region | None,
     fingerprint: Callable[[CutOut], Array],
     viewer: SlabViewer | None,
+    taught_belt: Colour | None,
 ) -> _Piece | str:
     path, marks = photo
-    frame = read_photo(path)
+    frame, optics = read_photo(path), optics_for_photo(path, optics, taught_belt)
     for mark in marks:
         mark.check_within(frame.width, frame.height)
     found = viewer.slab_of(frame, describe, optics) if viewer else cut_out(frame, product, optics)
@@ -143,10 +148,10 @@ def _look(
         return piece.reason.value
     outline_px = piece.outline * np.array([frame.width, frame.height], np.float32)
     size_px = max(cv2.minAreaRect(outline_px)[1]) + piece.scale
-    features, light = (
-        slab.seen.features if slab else describe(piece),
-        light_colour(frame, piece, patch),
-    )
+    features = slab.seen.features if slab else describe(piece)
+    if (light := light_colour(frame, piece, patch)) and optics.gains:
+        blue, green, red = np.multiply(light, optics.gains).tolist()
+        light = blue, green, red
     return _Piece(
         features, size_px, fingerprint(piece), light, slab and slab.without_pixels(bool(marks))
     )

@@ -125,9 +125,9 @@ def _mark(plan: LanePlan, photo: str, label: int, piece: Scored) -> Mark:
     return Mark(photo, name, lane, decision, float(piece.scores[label]), is_right)
 
 
-def in_real_mix(plan: LanePlan, photos: ScoredPhotos) -> list[Mark]:
-    """Marks for the plan's own held-out photos, weighted by the recipe's `mix`."""
-    pairs = zip(mark(plan, photos), plan.mix_weights[photos.labels].tolist(), strict=True)
+def in_mix(plan: LanePlan, photos: ScoredPhotos, weights: Array) -> list[Mark]:
+    """Marks for the plan's own held-out photos, each with its class's weight."""
+    pairs = zip(mark(plan, photos), weights[photos.labels].tolist(), strict=True)
     return [each._replace(weight=weight) for each, weight in pairs]
 
 

@@ -65,6 +65,9 @@ def teach(
     if len(folder.classes) == 1 and recipe.good is None:  # it stays so when defects are added
         text = edited(text, path, {("good",): folder.classes[0]})
         recipe = parse_recipe(text, path)
+    if "checked_strangeness" in recipe.model_fields_set:  # it was measured against the old model
+        text = edited(text, path, {("checked_strangeness",): None})
+        recipe = parse_recipe(text, path)
     check_recipe_on_classes(recipe, folder.classes)
     recipe.lane_map_keys(pass_name)
 

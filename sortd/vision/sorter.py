@@ -32,6 +32,7 @@ class Judgement(NamedTuple):
     confidence: float = 0.0
     lane: str | None = None  # None for the default lane
     scored: Scored | None = None  # for deciding again under another `LanePlan`
+    unlikeness: float = 0.0
     slab: SlabReport | None = None
     thumbnail: Array | None = None  # of a whole slab, with its leading end on top
     placing: SlabPlacing | None = None  # of a slab that lies in one picture
@@ -153,8 +154,8 @@ class Sorter:
 
 
 def _decided(piece: CutOut, light: Colour | None, scored: Scored, decision: Decision) -> Judgement:
-    name, best, _, confidence, doubt = decision
-    return Judgement(piece, light, doubt, name, best, confidence, decision.lane, scored)
+    name, best, _, confidence, doubt, unlikeness = decision
+    return Judgement(piece, light, doubt, name, best, confidence, decision.lane, scored, unlikeness)
 
 
 def outlined_slab(seen: SeenSlab, placing: SlabPlacing | None = None) -> Judgement:

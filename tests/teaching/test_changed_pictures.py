@@ -1,7 +1,10 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
 
+from sortd.teaching.teach import teach
 from sortd.vision.decide.changed_pictures import UsualStrangeness
 
 CLASS_STRANGENESS = np.array([0.8, 1.0, 1.7])
@@ -31,6 +34,11 @@ def test_evaluate_and_classify_say_when_the_focus_has_changed(sortd, drawn, reci
         assert ran.rows[0]["pictures_changed"] is changed
         assert ("not like those taught" in ran.err) is changed
         assert ("not like those taught" in sortd("classify", recipe, folder).err) is changed
+    with recipe.open("a") as text:
+        text.write(re.search("checked_strangeness: [0-9.]+", ran.err)[0])
+    assert not sortd("evaluate", recipe, folder, "--json").rows[0]["pictures_changed"]
+    teach(recipe)
+    assert "checked_strangeness" not in recipe.read_text()
 
 
 @pytest.mark.slow

@@ -8,10 +8,15 @@ import pytest
 
 from hw_sim.pictures.folders import write_photos
 from hw_sim.pictures.parquet import draw_slab
-from sortd.recipes.sorters import load_sorter
+from sortd.recipes.models import model_path, read_model
+from sortd.recipes.sorters import load_sorter, make_plan
+from sortd.settings.files import load_recipe
 from sortd.settings.yaml.editing import update_yaml
+from sortd.teaching.feed_mix import measured_mix
+from sortd.teaching.forecast import forecast_of
 from sortd.teaching.repeats import repeated_pieces
 from sortd.teaching.teach import teach
+from sortd.vision.decide.lanes import ScoredPhotos
 from sortd.vision.imaging.frame import Frame
 from tests.teaching.drawn import NUGGETS, SMALL
 
@@ -55,6 +60,35 @@ def test_forecast_follows_the_real_mix(sortd, recipe):
     shares = [lane["share"] for lane in forecast["lanes"]]
     assert shares == pytest.approx([0.9, 0.05, 0.05], abs=0.04)
     assert not forecast["proven"], "nine in ten pieces rest on two dozen photos"
+
+
+def test_measured_mix_withdraws_a_proof_that_rested_on_the_taught_one(recipe):
+    taught, model = load_recipe(recipe), read_model(model_path(recipe))
+    assert forecast_of(taught, model).proven
+    forecast = forecast_of(taught, model, mix={GOLD: 0.9, CHERRY: 0.05, CREAM: 0.05})
+    assert [lane.share for lane in forecast.lanes] == pytest.approx([0.9, 0.05, 0.05], abs=0.04)
+    assert not forecast.proven and "another mix" in forecast.advice[-1]
+
+
+def test_measured_mix_allows_for_the_pieces_that_vision_mistakes(recipe):
+    model = read_model(model_path(recipe))
+    held_out = ScoredPhotos(**model.held_out)
+    held_out.scores[np.flatnonzero(held_out.labels == 2)[:10]] = 1, 0, 0  # 10 of 25, with the prior
+    plan = make_plan(load_recipe(recipe), model)
+    mix = measured_mix(plan, held_out, {GOLD: 700, CREAM: 300})
+    assert mix == pytest.approx({GOLD: 0.5, CHERRY: 0, CREAM: 0.5}, abs=0.01)
+
+
+def test_photos_that_were_chosen_by_their_looks_prove_nothing(sortd, photos, tmp_path):
+    for folder in photos.iterdir():
+        chosen = sorted(folder.iterdir())[4:]
+        (folder / "not-for-testing").mkdir()
+        for photo in chosen:
+            photo.rename(folder / "not-for-testing" / photo.name)
+    [forecast] = sortd("teach", tmp_path / "r.yaml", "--photos", photos, "--json").rows
+    assert (forecast["classes"][GOLD], forecast["tested"], forecast["proven"]) == (24, 12, False)
+    assert "60 photos were named in groups" in " ".join(forecast["advice"])
+    assert sortd("evaluate", tmp_path / "r.yaml", "--json").rows[0]["photos"] == 12
 
 
 @pytest.mark.parametrize(

@@ -71,4 +71,5 @@ def verdict_on(
         centre_px=centre_px,
         slab=judged.slab,
         in_part=judged.slab is not None and not place.is_clear_of_edges,
+        unlikeness=judged.unlikeness,
     )

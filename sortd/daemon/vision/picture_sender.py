@@ -21,7 +21,7 @@ from sortd.ipc.pictures import KeepPictures, Picture, PictureWriter, Purpose
 from sortd.model.verdicts import Verdict
 from sortd.settings.line import Line
 from sortd.vision.imaging.frame import Frame
-from sortd.vision.segment.cutout import outline_px
+from sortd.vision.segment.cutout import CutOut, outline_px
 from sortd.vision.segment.painting import without_neighbours
 from sortd.vision.sorter import Judgement
 
@@ -57,6 +57,7 @@ class _Parcel:
                 others = [outline_px(o.piece, frame) for o in self.in_view if o is not seen]
                 pixels = without_neighbours(pixels, outline_px(seen.piece, frame), others)
             outline = [] if seen is None or seen.outline is None else seen.outline.tolist()
+            piece = seen.piece if seen else None
             yield Picture(
                 verdict=verdict,
                 pixels=np.ascontiguousarray(pixels),
@@ -65,6 +66,7 @@ class _Parcel:
                 scored=seen.scored if seen else None,
                 typical=typical,
                 face=seen.thumbnail if seen else None,
+                gains=piece.optics.gains if isinstance(piece, CutOut) else None,
             )
 
 

@@ -39,16 +39,23 @@ class ScoredPhotos:
     two_toned: Array
     size_px: Array
     flaws: Array = field(default_factory=lambda: np.empty(0, str))  # a reason's code, or ""
+    # False for a photo that was chosen for its looks, and so is no evidence of how the feed sorts.
+    is_fair: Array = field(default_factory=lambda: np.empty(0, bool))
 
     def __post_init__(self) -> None:
         if not len(self.flaws):
             object.__setattr__(self, "flaws", np.full(len(self), ""))
+        if not len(self.is_fair):
+            object.__setattr__(self, "is_fair", np.ones(len(self), bool))
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, rows: Array) -> Self:
         return type(self)(*(getattr(self, each.name)[rows] for each in fields(self)))
+
+    def fair(self) -> Self:
+        return self[self.is_fair]
 
     def each(self, mm_per_pixel: float | None) -> Iterator[Scored]:
         columns = self.strangeness.tolist(), self.two_toned.tolist(), self.size_px.tolist()
@@ -66,6 +73,7 @@ class Decision(NamedTuple):
     likeliest_lane: str | None  # None for the default lane
     confidence: float  # in that lane: the scores of the classes that share it, added up
     reason: Reason | None
+    unlikeness: float = 0.0  # see `UsualStrangeness`
 
     @property
     def lane(self) -> str | None:
@@ -106,9 +114,12 @@ class LanePlan:
         if good_class:
             columns = held_out.labels, held_out.scores, held_out.strangeness
             self._good_limit = GoodLimit(classes.index(good_class), *columns, recipe.max_loss)
-        self.usual = UsualStrangeness(held_out.scores, held_out.strangeness)
-        self.mix_weights = _mix_weights(recipe.shares(classes), classes, held_out.labels)
-        self.thresholds = self._thresholds(recipe, held_out)
+        self.usual = UsualStrangeness(
+            held_out.scores, held_out.strangeness, recipe.checked_strangeness
+        )
+        fair = held_out.fair()
+        self.mix_weights = mix_weights(recipe.shares(classes), classes, fair.labels)
+        self.thresholds = self._thresholds(recipe, fair)
         self._least_confidence = [
             self.thresholds[lane].confidence if lane in self.thresholds else 0.0
             for lane in self.lanes
@@ -118,16 +129,18 @@ class LanePlan:
         return self.decide_all([piece])[0]
 
     def decide_all(self, pieces: Sequence[Scored]) -> list[Decision]:
-        choices, confidences, doubts = self._weigh(pieces)
+        scores, strangeness = self._columns(pieces)
+        choices, confidences, doubts = self._weigh(pieces, scores, strangeness)
+        votes = self.usual.unlikeness(scores, strangeness).tolist()
         decisions = []
-        for (lane, in_lane, best), confidence, doubt in zip(
-            choices.tolist(), confidences.tolist(), doubts, strict=True
+        for (lane, in_lane, best), confidence, doubt, vote in zip(
+            choices.tolist(), confidences.tolist(), doubts, votes, strict=True
         ):
             if doubt is None and confidence < self._least_confidence[lane]:
                 doubt = Reason.UNCERTAIN
             name = None if doubt else self.classes[in_lane]
             decisions.append(
-                Decision(name, self.classes[best], self.lanes[lane], confidence, doubt)
+                Decision(name, self.classes[best], self.lanes[lane], confidence, doubt, vote)
             )
         return decisions
 
@@ -138,14 +151,19 @@ class LanePlan:
     def _band(self, size_mm: float | None) -> int:
         return bisect_left(self._edges_mm, size_mm or np.inf)
 
-    def _weigh(self, pieces: Sequence[Scored]) -> tuple[Array, Array, list[Reason | None]]:
-        """What `_choose` gives, and why each piece is fit for no lane, if it is not."""
+    def _columns(self, pieces: Sequence[Scored]) -> tuple[Array, Array]:
         shape = len(pieces), len(self.classes)
         scores = np.array([piece.scores for piece in pieces], float).reshape(shape)
+        return scores, np.array([piece.strangeness for piece in pieces], float)
+
+    def _weigh(
+        self, pieces: Sequence[Scored], scores: Array, strangeness: Array
+    ) -> tuple[Array, Array, list[Reason | None]]:
+        """What `_choose` gives, and why each piece is fit for no lane, if it is not."""
         bands = np.array([self._band(piece.size_mm) for piece in pieces], np.intp)
         usual = [piece.strangeness <= self.foreign_limit for piece in pieces]
         if good := self._good_limit:
-            admitted = good.admits(scores, np.array([piece.strangeness for piece in pieces]))
+            admitted = good.admits(scores, strangeness)
             usual = np.where(scores.argmax(axis=1) == good.label, admitted, usual).tolist()
         doubts = list(map(self._unfit, pieces, usual))
         return *_choose(scores, self._weights, self._lane_of, bands), doubts
@@ -164,7 +182,7 @@ class LanePlan:
         decisions would hide the errors in the bins.
         """
         pieces = list(held_out.each(self.mm_per_pixel))
-        choices, confidence, doubts = self._weigh(pieces)
+        choices, confidence, doubts = self._weigh(pieces, *self._columns(pieces))
         chosen, fit = choices[:, 0], np.array([doubt is None for doubt in doubts], bool)
         bands = np.array([self._band(piece.size_mm) for piece in pieces], int)
         wrong = chosen != self._lane_of[bands, held_out.labels]
@@ -185,7 +203,7 @@ class LanePlan:
         return thresholds
 
 
-def _mix_weights(shares: dict[str, float], classes: Sequence[str], labels: Array) -> Array:
+def mix_weights(shares: dict[str, float], classes: Sequence[str], labels: Array) -> Array:
     """What a photo of each class counts for. The class with the fewest for its share counts 1."""
     counts = np.bincount(labels, minlength=len(classes))
     unlisted = sum(count for name, count in zip(classes, counts, strict=True) if name not in shares)

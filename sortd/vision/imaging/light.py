@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from sortd.settings.line import Region
-from sortd.vision.imaging.compiled import Colour
+from sortd.vision.imaging.compiled import Array, Colour
 from sortd.vision.imaging.frame import Box, Frame
 
 # Light is stated as a share of what it was at teaching.
@@ -42,6 +42,24 @@ def is_black(frame: Frame) -> bool:
     return int(frame.sampled(step).max()) <= BLACK
 
 
+def gains_towards(taught: Colour, seen: Colour) -> Colour | None:
+    """What `LightWatch` comes to in a steady light."""
+    channels = _guiding_channels(taught)
+    light = (np.array(seen)[channels] / np.array(taught)[channels]).clip(DIMMEST, BRIGHTEST)
+    return _undoing(light, channels) if (abs(light - 1) > NEGLIGIBLE_DRIFT).any() else None
+
+
+def _guiding_channels(taught: Colour | None) -> list[int]:
+    return [c for c in range(3) if taught and taught[c] >= DARKEST_GUIDE]
+
+
+def _undoing(light: Array, channels: list[int]) -> Colour:
+    """A green belt says nothing of red, which then takes the other channels' correction."""
+    gains = np.full(3, 1 / light.mean())
+    gains[channels] = 1 / light
+    return float(gains[0]), float(gains[1]), float(gains[2])
+
+
 class LightWatch:
     def __init__(self, taught: Colour | None) -> None:
         self.gains: Colour | None = None
@@ -55,8 +73,7 @@ class LightWatch:
     def compare_with(self, taught: Colour | None) -> None:
         """A new recipe takes over under the same light, so what has been seen of it is kept."""
         self._taught = taught
-        # A green belt says nothing of red, which then takes the other channels' correction.
-        self._channels = [c for c in range(3) if taught and taught[c] >= DARKEST_GUIDE]
+        self._channels = _guiding_channels(taught)
         self.gains, self.level, self.is_drifting = None, None, False
 
     def observe(self, frame: Frame, guide: Colour | None) -> bool:
@@ -93,8 +110,6 @@ class LightWatch:
         if abs(light - 1).max() <= max(doubt, NEGLIGIBLE_DRIFT):
             self.gains, self.is_drifting = None, False
             return
-        gains = np.full(3, 1 / self.level)
-        gains[channels] = 1 / light
-        self.gains = float(gains[0]), float(gains[1]), float(gains[2])
+        self.gains = _undoing(light, channels)
         limit = DRIFT_CLEARED if self.is_drifting else DRIFT_ALARM
         self.is_drifting = bool(abs(light - 1).max() > limit)
