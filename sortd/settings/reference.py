@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
+from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
@@ -18,7 +19,8 @@ from sortd.settings.templates import LINE_SCHEMA, RECIPE_SCHEMA
 from sortd.settings.units import Quantity
 
 MARK = "<!-- Generated from here on by `python -m sortd.settings.reference`. -->\n"
-_PLAIN_KINDS = {bool: "true or false", Path: "a path", str: "text"}
+_PLAIN_KINDS = {bool: "true or false", Path: "path", str: "text"}
+_SHOWN_BY_EXAMPLE = ("lanes", "passes")  # their bands are lists
 
 
 class _AsTyped(GenerateJsonSchema):
@@ -42,25 +44,30 @@ def _schema(kind: type[SettingsFile]) -> str:
     return json.dumps(schema, indent=1) + "\n"
 
 
-def tables(section: type[Section], prefix: str = "") -> Iterator[str]:
+def tables(
+    section: type[Section], prefix: str = "", shown: dict[type[Section], str] | None = None
+) -> Iterator[str]:
     """The lines of a Markdown table for this section, and then of one for each inside it."""
+    shown = {} if shown is None else shown
     yield f"\n### {f'`{prefix[:-1]}`' if prefix else 'Top level'}\n"
-    yield "| Key | Value | Default | Meaning |\n|---|---|---|---|"
+    yield "| Key | Default, or kind of value | Meaning |\n|---|---|---|"
     inner = []
     for attribute, field in section.model_fields.items():
         key, parts = key_of(attribute), [*field.metadata, *_parts(field.annotation)]
-        quantity = next((part for part in parts if isinstance(part, Quantity)), None)
-        named = get_origin(field.annotation) is dict
-        if sections := [p for p in parts if isinstance(p, type) and issubclass(p, Section)]:
-            inner.append((sections[0], f"{prefix}{key}.{'NAME.' if named else ''}"))
-        value = "names and values" if named else "a section" if sections else _kind(parts, quantity)
-        default = "required" if field.is_required() else _default(field.default, quantity)
-        if field.validate_default is False:  # it only holds the place
-            default = ""
-        yield f"| `{key}` | {value} | {default} | {field.description} |"
-    for each, keys in inner:
-        if keys not in ("lanes.NAME.", "passes.NAME."):  # bands are lists, shown by example
-            yield from tables(each, keys)
+        is_named = get_origin(field.annotation) is dict
+        kind = next((p for p in parts if isinstance(p, type) and issubclass(p, Section)), None)
+        if kind in shown:
+            value = f"as `{shown[kind]}`"
+        elif kind or is_named:
+            value = "names" if is_named else "section"
+        else:
+            value = _value(field, parts)
+        if kind and kind not in shown and key not in _SHOWN_BY_EXAMPLE:
+            shown[kind] = f"{prefix}{key}{'.NAME' if is_named else ''}"
+            inner.append(kind)
+        yield f"| `{key}` | {value}{', required' * field.is_required()} | {field.description} |"
+    for kind in inner:
+        yield from tables(kind, shown[kind] + ".", shown)
 
 
 def _parts(annotation: Any) -> Iterator[Any]:
@@ -73,22 +80,24 @@ def _parts(annotation: Any) -> Iterator[Any]:
             yield from _parts(argument)
 
 
-def _kind(parts: list[Any], quantity: Quantity | None) -> str:
+def _value(field: FieldInfo, parts: list[Any]) -> str:
+    """A default shows what kind of value it is. Of choices, it comes first."""
+    quantity = next((part for part in parts if isinstance(part, Quantity)), None)
+    # One that is not validated only holds the place of a value that follows from others.
+    has_default = not field.is_required() and field.validate_default is not False
+    default = field.default if has_default else None
     if get_origin(literal := next(p for p in parts if p is not None)) is Literal:
-        return ", ".join(f"`{choice}`" for choice in get_args(literal))
+        others = ", ".join(f"`{each}`" for each in get_args(literal) if each != default)
+        return f"`{default}`, or {others}" if default else others
     if any(get_origin(part) is tuple for part in parts):
-        return "a list"
+        return "list"
+    if isinstance(default, bool):
+        return f"`{str(default).lower()}`"
+    if default is not None:
+        return f"`{quantity.show(default) if quantity else default}`"
     if quantity:
-        return quantity.name
+        return quantity.name.removeprefix("a ")
     return next(name for kind, name in _PLAIN_KINDS.items() if kind in parts)
-
-
-def _default(value: Any, quantity: Quantity | None) -> str:
-    if value is None or value == {}:
-        return ""
-    if isinstance(value, bool):
-        return f"`{str(value).lower()}`"
-    return f"`{quantity.show(value) if quantity else value}`"
 
 
 def generated(root: Path) -> dict[Path, str]:
