@@ -121,7 +121,7 @@ class Alarm(StrEnum):
     CONTROLLER_TOO_SMALL = (
         "controller-too-small",
         Effect.HOLD,
-        "The line file names an output that the controller does not have.",
+        "The line file names an output or a nozzle that the controller lacks.",
         "Correct the gate's output, or add outputs to the controller's program.",
     )
     QUEUE_FULL = (

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sortd.line.states import STATES, Duty
+from sortd.line.states import STATES, Condition, Duty
 from sortd.model.alarms import ALARMS
 from sortd.model.reasons import Reason
 from sortd.protocol.blocks import Output
@@ -12,20 +12,24 @@ MARK = "<!-- The rest is generated from sortd/model/ and sortd/line/states.py. -
 
 
 def tables():
-    yield "\n## Why a piece was not sorted\n\n| Reason | Counted as | On the page | Meaning |\n"
-    yield "|---|---|---|---|\n"
-    for reason in Reason:
-        yield f"| `{reason}` | `{reason.fate}` | {reason.label} | {reason.meaning} |\n"
-    yield "\n## Alarms\n\n| Alarm | Effect | Cause | Remedy |\n|---|---|---|---|\n"
+    yield "\n## Alarms\n\n| Alarm | Effect | Cause, and remedy |\n|---|---|---|\n"
     for name, alarm in ALARMS.items():
-        effect = alarm.effect.name.lower() + (", until acknowledged" if alarm.latches else "")
-        yield f"| `{name}` | {effect} | {alarm.cause} | {alarm.remedy} |\n"
-    yield "\n## States\n\n| Asked to | Condition | State | Outputs on |\n|---|---|---|---|\n"
-    for duty, rows in STATES.items():
-        for condition, (state, outputs) in rows.items() if duty is not Duty.SHUT_DOWN else ():
-            on = ", ".join(bit.name.lower() for bit in Output if outputs & bit) or "none"
-            shown = state.name.lower().replace("_", " ")
-            yield f"| {duty} | {condition} | {shown} | {on} |\n"
+        effect = alarm.effect.name.lower() + (", latched" if alarm.latches else "")
+        yield f"| `{name}` | {effect} | {alarm.cause} {alarm.remedy} |\n"
+    yield "\n## Why a piece was not sorted\n\n| Reason | Counted as | On the page, and meaning |\n"
+    yield "|---|---|---|\n"
+    for reason in Reason:
+        yield f"| `{reason}` | `{reason.fate}` | **{reason.label}.** {reason.meaning} |\n"
+    yield "\n## States\n\nEach is shown with the outputs that are on.\n\n"
+    yield f"| Asked to | {' | '.join(Condition)} |\n|---{'|---' * len(Condition)}|\n"
+    for duty, row in STATES.items():
+        if duty is not Duty.SHUT_DOWN:
+            yield f"| {duty} | {' | '.join(shown(*row[each]) for each in Condition)} |\n"
+
+
+def shown(state, outputs):
+    on = ", ".join(bit.name.lower() for bit in Output if outputs & bit)
+    return f"**{state.name.lower().replace('_', ' ')}** {on}".strip()
 
 
 def current_page():
