@@ -13,15 +13,25 @@ Colour = tuple[float, float, float]  # blue, green, red
 
 # A plain number in a compiled loop would widen all that it touches, and halve the speed.
 f32 = cast(Callable[[Any], float], np.float32)
+i32 = cast(Callable[[Any], int], np.int32)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
     """Compiles on first use, keeps the result on disk, and lets other threads run meanwhile."""
+    return _compiled(function, "never")
+
+
+def inlined(function: Function) -> Function:
+    """For one pixel's work. A loop that has to call it cannot run in vectors."""
+    return _compiled(function, "always")
+
+
+def _compiled(function: Function, inline: str) -> Function:
     # Sums may be reordered, and nothing checks for division by zero: both let loops vectorise.
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        return cast(Function, numba.njit(cache=True, inline=inline, **options)(function))
     except RuntimeError:  # a read-only install with no home folder has nowhere to keep it
-        return cast(Function, numba.njit(**options)(function))
+        return cast(Function, numba.njit(inline=inline, **options)(function))

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortd.vision.imaging.compiled import Array, Colour, compiled, f32
+from sortd.vision.imaging.compiled import Array, Colour, compiled, f32, i32, inlined
 
 # A shadow changes lightness and little else, so lightness counts for less than colour.
 _LIGHTNESS_WEIGHT = 0.3
 CONTRAST_PER_LEVEL = 2.0  # contrast is kept in bytes, at half a level each
 _NOT_BELT = round(12 * CONTRAST_PER_LEVEL)
 _FITTING_REACHES = (24, 16)  # in levels, for each round of a fit
+_Shading = tuple[Colour, Colour, Colour]
 
 
 class Background(NamedTuple):
@@ -108,22 +109,34 @@ def _fit_border(bgr: Array, border: Array, shading: Array) -> tuple[int, float]:
     for k in range(9):
         shading[k // 3, k % 3] = sums[k // 3, k % 3] / sums[k // 3, 3]
 
+    fitted = _held(shading)
     for i in range(len(ys)):
         x, y = (xs[i] + 0.5) / columns - 0.5, (ys[i] + 0.5) / rows - 0.5
         b, g, r = bgr[ys[i], xs[i], 0], bgr[ys[i], xs[i], 1], bgr[ys[i], xs[i], 2]
-        counts[4, _stand_out(b, g, r, shading, f32(x), f32(y))[0]] += 1
+        counts[4, _stand_out(b, g, r, fitted, f32(x), f32(y))[0]] += 1
     return _median(counts[4]), counts[4, _NOT_BELT:].sum() / len(ys)
 
 
-@compiled
-def _stand_out(b: int, g: int, r: int, shading: Array, x: float, y: float) -> tuple[int, int]:
-    belt_b = shading[0, 0] + shading[1, 0] * x + shading[2, 0] * y
-    belt_g = shading[0, 1] + shading[1, 1] * x + shading[2, 1] * y
-    belt_r = shading[0, 2] + shading[1, 2] * x + shading[2, 2] * y
+@inlined
+def _stand_out(b: int, g: int, r: int, shading: _Shading, x: float, y: float) -> tuple[int, int]:
+    belt_b = shading[0][0] + shading[1][0] * x + shading[2][0] * y
+    belt_g = shading[0][1] + shading[1][1] * x + shading[2][1] * y
+    belt_r = shading[0][2] + shading[1][2] * x + shading[2][2] * y
     return stand_out(b, g, r, belt_b, belt_g, belt_r)
 
 
-@compiled
+@inlined
+def _held(shading: Array) -> _Shading:
+    """As plain numbers, which a loop need not read again after each byte that it writes."""
+    middle, across, down = shading[0], shading[1], shading[2]
+    return (
+        (middle[0], middle[1], middle[2]),
+        (across[0], across[1], across[2]),
+        (down[0], down[1], down[2]),
+    )
+
+
+@inlined
 def stand_out(
     b: float, g: float, r: float, belt_b: float, belt_g: float, belt_r: float
 ) -> tuple[int, int]:
@@ -135,8 +148,8 @@ def stand_out(
     colour = f32(0.5) * (red - green) ** 2 + f32(2 / 3) * (f32(0.5) * (red + green) - blue) ** 2
     lightness = (f32(_LIGHTNESS_WEIGHT / 3) * (light - belt_light)) ** 2
     return (
-        int(min(f32(255), f32(CONTRAST_PER_LEVEL) * np.sqrt(colour + lightness))),
-        int(min(f32(255), f32(CONTRAST_PER_LEVEL) * np.sqrt(colour))),
+        i32(min(f32(255), f32(CONTRAST_PER_LEVEL) * np.sqrt(colour + lightness))),
+        i32(min(f32(255), f32(CONTRAST_PER_LEVEL) * np.sqrt(colour))),
     )
 
 
@@ -147,11 +160,10 @@ def _contrast(bgr: Array, shading: Array, span: tuple[float, ...], planes: Array
     step_x, step_y = f32(width / columns), f32(height / rows)
     first_x, first_y = f32(left - 0.5 + step_x / 2), f32(top - 0.5 + step_y / 2)
     overall, colour = planes[0].reshape(-1), planes[1].reshape(-1)
+    held = _held(shading)
     # One long loop: row by row, the ends that fill no vector would take as long as the rest.
     for i in range(len(overall)):
         place = f32(np.int32(i))
         row = np.floor((place + f32(0.5)) * f32(1 / columns))
         x, y = first_x + (place - row * f32(columns)) * step_x, first_y + row * step_y
-        overall[i], colour[i] = _stand_out(
-            bgr[3 * i], bgr[3 * i + 1], bgr[3 * i + 2], shading, x, y
-        )
+        overall[i], colour[i] = _stand_out(bgr[3 * i], bgr[3 * i + 1], bgr[3 * i + 2], held, x, y)
