@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.compiled import Array, compiled
 
 # Good pieces have a strangeness near 1. This is the limit when none can be held out to find one.
 STRANGENESS_LIMIT = 3.0
@@ -25,5 +25,15 @@ class Classifier(ABC):
 
 
 def softmax(logits: Array) -> Array:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+    """Along the last axis."""
+    rows = np.ascontiguousarray(logits, float).reshape(-1, logits.shape[-1])
+    return _softmax(rows).reshape(logits.shape)
+
+
+@compiled
+def _softmax(logits: Array) -> Array:
+    shares = np.empty_like(logits)
+    for row in range(len(logits)):
+        odds = np.exp(logits[row] - logits[row].max())
+        shares[row] = odds / odds.sum()
+    return shares

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from sortd.model.reasons import Reason
-from sortd.vision.imaging.compiled import Array, Colour
+from sortd.vision.imaging.compiled import Array, Colour, compiled
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import WORKING_AREA_PX, Optics
 from sortd.vision.segment.nuggets import find_nuggets
@@ -184,13 +184,18 @@ def _scales(segment: Segment) -> tuple[float, float]:
 def _outline(segment: Segment, unit_x_px: float, unit_y_px: float) -> Array:
     """From the frame's top left corner, in units of so many of its pixels."""
     (across, down), box = _scales(segment), segment.box
-    to_frame = np.array(
-        [
-            [across / unit_x_px, 0, (box.left + across / 2) / unit_x_px],
-            [0, down / unit_y_px, (box.top + down / 2) / unit_y_px],
-        ]
-    )
-    return cv2.transform(segment.outline.reshape(-1, 1, 2).astype(np.float32), to_frame)[:, 0]
+    zoom = across / unit_x_px, down / unit_y_px
+    shift = (box.left + across / 2) / unit_x_px, (box.top + down / 2) / unit_y_px
+    return _mapped(segment.outline.reshape(-1, 2), zoom, shift)
+
+
+@compiled
+def _mapped(outline: Array, zoom: tuple[float, float], shift: tuple[float, float]) -> Array:
+    points = np.empty((len(outline), 2), np.float32)
+    for i in range(len(points)):
+        for axis in range(2):
+            points[i, axis] = outline[i, axis] * zoom[axis] + shift[axis]
+    return points
 
 
 def _place(frame: Frame, segment: Segment) -> Place:

@@ -8,6 +8,7 @@ from sortd.vision.methods.auto.surface import Surface
 PERCENTILES = (1, 5, 15, 30, 50, 70, 85, 95, 99)
 PALETTE_COLOURS = 4 * 4 * 3
 _ZONE_EDGES = np.array([0.16, 0.36, 0.64], np.float32)  # of the greatest depth
+_LIGHTNESS_EDGES = np.array([0, 2, 6, 7])  # among the percentiles
 _CUT_DIRECTIONS = 8
 _CUT_PLACES = 20
 # The rows of what `gather` returns. The first three are the surface's own.
@@ -21,26 +22,24 @@ def gather(surface: Surface, every: int = 1) -> Array:
 
 def percentiles(values: Array) -> Array:
     """`PERCENTILES` of each row."""
-    return np.sort(values).take([(values.shape[1] - 1) * share // 100 for share in PERCENTILES], 1)
+    return _ranked(np.sort(values))
 
 
+@compiled
 def by_zone(values: Array) -> tuple[Array, Array]:
     """The colour of each zone from rim to core, less that of the whole; and its spread."""
     edges = values[DEPTH].max() * _ZONE_EDGES
     return _by_bin(values, values[DEPTH], edges)
 
 
+@compiled
 def by_lightness(values: Array, lightness_percentiles: Array) -> Array:
     """The redness and yellowness of the darkest parts, the lightest and those between."""
-    return _by_bin(values, values[0], lightness_percentiles.take((0, 2, 6, 7)))[0][:, 1:]
+    edges = lightness_percentiles[_LIGHTNESS_EDGES]
+    return _by_bin(values, values[0], edges)[0][:, 1:].copy()
 
 
-def _by_bin(values: Array, key: Array, edges: Array) -> tuple[Array, Array]:
-    means, spreads = np.empty((len(edges) + 1, 3)), np.empty((len(edges) + 1, 3))
-    _bin_statistics(values, key, edges, means, spreads)
-    return means, spreads
-
-
+@compiled
 def palette(values: Array) -> Array:
     """The root of the share of pixels near each colour of a grid in lightness, hue and chroma."""
     shares = np.zeros(PALETTE_COLOURS)
@@ -48,6 +47,7 @@ def palette(values: Array) -> Array:
     return np.sqrt(shares)
 
 
+@compiled
 def layout(values: Array) -> Array:
     """How each colour slopes and arches along and across the piece: 5 × 3, in levels."""
     features = np.zeros((5, 3))
@@ -114,6 +114,11 @@ def _gather(planes: Array, depth: Array, every: int) -> Array:
 
 
 @compiled
+def _ranked(in_order: Array) -> Array:
+    return in_order[:, (in_order.shape[1] - 1) * np.array(PERCENTILES) // 100].copy()
+
+
+@compiled
 def _mean(row: Array) -> float:
     total = f32(0)
     for i in range(len(row)):
@@ -122,7 +127,8 @@ def _mean(row: Array) -> float:
 
 
 @compiled
-def _bin_statistics(values: Array, key: Array, edges: Array, means: Array, spreads: Array) -> None:
+def _by_bin(values: Array, key: Array, edges: Array) -> tuple[Array, Array]:
+    means, spreads = np.empty((len(edges) + 1, 3)), np.empty((len(edges) + 1, 3))
     for plane in range(3):
         row = values[plane]
         overall = _mean(row)
@@ -136,6 +142,7 @@ def _bin_statistics(values: Array, key: Array, edges: Array, means: Array, sprea
                 count, first, second = count + within, first + off, second + off * off
             means[k, plane] = first / max(1.0, count)
             spreads[k, plane] = np.sqrt(abs(second / max(1.0, count) - means[k, plane] ** 2))
+    return means, spreads
 
 
 @compiled

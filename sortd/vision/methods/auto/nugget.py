@@ -21,6 +21,7 @@ from sortd.vision.methods.auto.texture import (
 )
 from sortd.vision.methods.registry import FeatureBlock
 from sortd.vision.segment.cutout import CutOut
+from sortd.vision.segment.masks import without_rim
 
 _WHITE = 200.0  # the level that a light belt is brought to
 _BLACK_BELT = 24.0  # a belt darker than this says nothing about the light
@@ -43,7 +44,7 @@ class PreparedNugget(NamedTuple):
 def prepare(cutout: CutOut) -> PreparedNugget:
     """The belt serves only as a measure of the light."""
     # The outermost pixels are part belt.
-    mask = cv2.erode(cutout.mask, np.ones((3, 3), np.uint8), borderValue=(0,))
+    mask = without_rim(cutout.mask)
     level = max(1.0, _mean_level(cutout.pixels.ravel(), mask.ravel()))
     belt_colour = _lit_belt(cutout)
     belt = sum(belt_colour) / 3
@@ -65,8 +66,8 @@ def prepare(cutout: CutOut) -> PreparedNugget:
 
 
 def _shape(nugget: PreparedNugget) -> Array:
-    thickness = 2 * float(nugget.colours[colouring.DEPTH].max())
-    return np.concatenate(shape.size_and_form(nugget.cutout.mask, nugget.cutout.scale, thickness))
+    cutout = nugget.cutout
+    return shape.size_and_form(cutout.mask, cutout.scale, nugget.colours[colouring.DEPTH])
 
 
 BLOCKS: tuple[FeatureBlock[PreparedNugget], ...] = (

@@ -19,15 +19,10 @@ class Surface(NamedTuple):
     @classmethod
     def of(cls, pixels: Array, mask: Array, gains: Array, margin: int = 2) -> "Surface":
         """`gains` multiply blue, green and red."""
-        planes = _blank(mask.shape[0], mask.shape[1], margin)
-        _fill(np.ascontiguousarray(pixels), mask, gains.astype(np.float32), planes, margin)
-        return cls(planes, margin)
+        return cls(_filled(np.ascontiguousarray(pixels), mask, gains, margin), margin)
 
     def halved(self, margin: int = 1) -> "Surface":
-        rows, columns = ((length - 2 * self.margin) // 2 for length in self.planes.shape[1:])
-        planes = _blank(rows, columns, margin)
-        _halve(self.planes, self.margin, planes, margin)
-        return Surface(planes, margin)
+        return Surface(_halved(self.planes, self.margin, margin), margin)
 
     def depth(self) -> Array:
         """How far each pixel lies inside the outline."""
@@ -35,13 +30,15 @@ class Surface(NamedTuple):
         return np.asarray(cv2.distanceTransform(cover, cv2.DIST_L2, 3))
 
 
+@compiled
 def _blank(rows: int, columns: int, margin: int) -> Array:
     return np.zeros((4, rows + 2 * margin, columns + 2 * margin), np.float32)
 
 
 @compiled
-def _fill(pixels: Array, mask: Array, gains: Array, planes: Array, margin: int) -> None:
-    blue_gain, green_gain, red_gain = gains[0], gains[1], gains[2]
+def _filled(pixels: Array, mask: Array, gains: Array, margin: int) -> Array:
+    planes = _blank(mask.shape[0], mask.shape[1], margin)
+    blue_gain, green_gain, red_gain = f32(gains[0]), f32(gains[1]), f32(gains[2])
     for y in range(mask.shape[0]):
         line, inside, row = pixels[y].reshape(-1), mask[y], y + margin
         lightness, redness = planes[LIGHTNESS, row, margin:], planes[REDNESS, row, margin:]
@@ -55,11 +52,13 @@ def _fill(pixels: Array, mask: Array, gains: Array, planes: Array, margin: int) 
             redness[x] = on * (f32(0.3) * blue - green + f32(0.7) * red)
             yellowness[x] = on * (f32(0.7) * green + f32(0.3) * red - blue)
             cover[x] = on
+    return planes
 
 
 @compiled
-def _halve(planes: Array, inset: int, halved: Array, margin: int) -> None:
-    columns = halved.shape[2] - 2 * margin
+def _halved(planes: Array, inset: int, margin: int) -> Array:
+    columns = planes.shape[2] // 2 - inset
+    halved = _blank(planes.shape[1] // 2 - inset, columns, margin)
     for plane in range(3, -1, -1):  # cover first: a cell counts only if all of it is on the piece
         for y in range(halved.shape[1] - 2 * margin):
             upper = planes[plane, inset + 2 * y, inset:]
@@ -69,3 +68,4 @@ def _halve(planes: Array, inset: int, halved: Array, margin: int) -> None:
                 total = upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
                 mean = f32(0.25) * total
                 line[x] = np.floor(mean) if plane == COVER else mean * cover[x]
+    return halved

@@ -19,17 +19,18 @@ _COUNTED_AT_ONCE = 2**15  # so that a count fits in 16 bits, and a vector holds 
 
 def texture(surface: Surface, reaches: tuple[int, ...]) -> Array:
     """A row for each reach in pixels. Each works on what the last one left smooth."""
-    return _scales(surface, reaches, 3)
+    return _scales(surface.planes, reaches, 3)
 
 
 def lightness_texture(surface: Surface, reaches: tuple[int, ...]) -> Array:
     """For the finest detail, whose colour tells more of the mosaic or of JPEG than of the piece."""
-    return _scales(surface, reaches, 1)[:, COLOUR_FEATURES:]
+    return _scales(surface.planes, reaches, 1)[:, COLOUR_FEATURES:]
 
 
-def _scales(surface: Surface, reaches: tuple[int, ...], plane_count: int) -> Array:
-    columns = surface.planes.shape[2]
-    flat = surface.planes.reshape(4, -1)
+@compiled
+def _scales(surface: Array, reaches: tuple[int, ...], plane_count: int) -> Array:
+    columns = surface.shape[2]
+    flat = surface.reshape(4, -1)
     planes, cover = flat[:plane_count], flat[COVER]
     features = np.empty((len(reaches), SCALE_FEATURES))
     whole = np.empty(len(cover), np.bool_)
@@ -44,10 +45,7 @@ def _scales(surface: Surface, reaches: tuple[int, ...], plane_count: int) -> Arr
 
 def patterns(surface: Surface, reach: int, step_levels: float) -> Array:
     """Local ternary patterns: which neighbours are lighter by a step, and which darker."""
-    planes, down = surface.planes.reshape(4, -1), reach * surface.planes.shape[2]
-    features = np.empty(PATTERN_FEATURES)
-    _patterns(planes[LIGHTNESS], planes[COVER], reach, down, f32(step_levels), features)
-    return features
+    return _patterns(surface.planes, reach, step_levels)
 
 
 @compiled
@@ -179,9 +177,9 @@ def _positive(value: float) -> float:
 
 
 @compiled
-def _patterns(
-    lightness: Array, cover: Array, across: int, down: int, step: float, features: Array
-) -> None:
+def _patterns(planes: Array, across: int, step_levels: float) -> Array:
+    lightness, cover = planes[LIGHTNESS].reshape(-1), planes[COVER].reshape(-1)
+    down, step, features = across * planes.shape[2], f32(step_levels), np.empty(PATTERN_FEATURES)
     centre, e, se, s, sw, w, nw, n, ne = _around(lightness, across, down)
     covers = _around(cover, across, down)
     lighter, darker = np.empty(len(centre), np.uint8), np.empty(len(centre), np.uint8)
@@ -197,6 +195,7 @@ def _patterns(
         lighter[i], darker[i] = above, below
     _pattern_shares(lighter, whole, features[:_PATTERNS])
     _pattern_shares(darker, whole, features[_PATTERNS:])
+    return features
 
 
 @compiled
