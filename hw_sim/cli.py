@@ -25,7 +25,9 @@ Folder = Annotated[
 
 @app.command()
 def demo(
-    machine: Annotated[str | None, typer.Option(help="workshop, cell, parquet or fastest.")] = None,
+    machine: Annotated[
+        str | None, typer.Option(help="workshop, cell, parquet, wide-belt or fastest.")
+    ] = None,
     line: Annotated[
         Path | None, typer.Option(help="Build the machine from your own line file instead.")
     ] = None,
@@ -40,11 +42,15 @@ def demo(
         typer.Option(metavar="SHARE", help="Give this share of parquet's strips a flaw."),
     ] = None,
     sensor: Annotated[
-        str | None, typer.Option(help="parquet's camera: area (the default) or line.")
+        str | None, typer.Option(help="The camera of parquet or wide-belt: area or line.")
     ] = None,
     product: Annotated[str | None, typer.Option(help="nugget (the default) or slab.")] = None,
     photos: Annotated[
         Path | None, typer.Option(help="Real photos, a sub-folder a class, instead of drawn ones.")
+    ] = None,
+    recording: Annotated[
+        Path | None,
+        typer.Option(help="Play these strips of a real wide belt, under a recipe from --photos."),
     ] = None,
     pieces: Annotated[int | None, typer.Option(min=1, help="How many to feed.")] = None,
     rate: Annotated[float | None, typer.Option(help="Pieces a second.")] = None,
@@ -83,6 +89,7 @@ def demo(
         sensor=sensor,
         product=product,
         photos=photos,
+        recording=recording,
         pieces=pieces,
         rate_per_s=rate,
         link=link,

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -37,10 +38,33 @@ async def classify(
     recipe: Path, pass_name: str | None, line_file: Path, folder: Path, niceness: int
 ) -> dict[int, list[Row]]:
     """As `find`, with a verdict on each outline."""
-    options = ["--line", str(line_file), "--every-piece", "--json"]
-    options += ["--pass", pass_name] if pass_name else []
+    options = [*_judging(line_file, pass_name), "--every-piece"]
     output = await _sortd("classify", recipe, folder, *options, niceness=niceness)
     return await asyncio.to_thread(_by_photo, output)
+
+
+async def classify_strip(
+    recipe: Path,
+    pass_name: str | None,
+    line_file: Path,
+    folder: Path,
+    niceness: int,
+    take: Callable[[Row], None],
+) -> None:
+    """The photos are one belt. `take` is given each outline, on another thread."""
+
+    def take_all(output: str) -> None:
+        for row in map(json.loads, output.splitlines()):
+            if row["outline"]:
+                take(row)
+
+    options = [*_judging(line_file, pass_name), "--strip"]
+    output = await _sortd("classify", recipe, folder, *options, niceness=niceness)
+    await asyncio.to_thread(take_all, output)
+
+
+def _judging(line_file: Path, pass_name: str | None) -> list[str]:
+    return ["--line", str(line_file), "--json", *(["--pass", pass_name] if pass_name else [])]
 
 
 def _by_photo(output: str) -> dict[int, list[Row]]:

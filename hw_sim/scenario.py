@@ -9,7 +9,7 @@ from hw_sim.camera.features import Quirks
 from hw_sim.faults import FAULTS
 from hw_sim.world.geometry import MAX_GATES, LinkName
 
-MAX_RATE_PER_S = 2000
+MAX_RATE_PER_S = 5000
 MAX_FRAME_PX = 8192
 CAMERA_SERIAL = r"^[\w.-]{1,30}$"
 
@@ -92,16 +92,17 @@ class PlannedFault(ScenarioSection):
 class Scenario(ScenarioSection):
     """The defaults of the line's own figures are those of `fastest`. Other machines have theirs."""
 
-    machine: Literal["workshop", "cell", "parquet", "fastest"] | None = None
+    machine: Literal["workshop", "cell", "parquet", "wide-belt", "fastest"] | None = None
     line_file: Path | None = None
     eject: FeedShare | None = None
     flawed: FeedShare | None = None
     product: Literal["nugget", "slab"] = "nugget"
     photos: Path | None = None
+    recording: Path | None = None
     woods: Annotated[
         tuple[Literal["oak", "walnut", "iroko", "maple"], ...], Field(min_length=1)
     ] = ("oak",)
-    sensor: Literal["area", "line"] = "area"
+    sensor: Literal["area", "line"] | None = None
     frame: tuple[Pixels, Pixels] | None = None
     method: str = "auto"
     max_error: Annotated[str, Field(pattern=r"^[\d.]+ ?%$")] | None = None

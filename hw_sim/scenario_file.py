@@ -52,7 +52,7 @@ def _beside(folder: Path, scenario: Scenario, options: dict[str, Any]) -> Scenar
     """A path in the file starts from the file's folder."""
     paths: dict[str, Any] = {
         key: folder / path
-        for key in ("photos", "line_file")
+        for key in ("photos", "recording", "line_file")
         if (path := getattr(scenario, key)) and key not in options
     }
     if device := scenario.controller.device:

@@ -1,10 +1,12 @@
 """Frames in memory files, from which the producer copies them straight into its buffers."""
 
 import fcntl
+import math
+import mmap
 import os
 import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -18,6 +20,13 @@ class MemoryFile:
     def __init__(self) -> None:
         self.descriptor = os.memfd_create("hw-sim-frame")
         weakref.finalize(self, os.close, self.descriptor)
+        self._bytes: Pixels = np.empty(0, np.uint8)
+
+    def mapped(self, shape: tuple[int, ...]) -> Pixels:
+        if (size := math.prod(shape)) > len(self._bytes):
+            os.ftruncate(self.descriptor, size)
+            self._bytes = np.frombuffer(mmap.mmap(self.descriptor, size), np.uint8)
+        return self._bytes[:size].reshape(shape)
 
     def lend(self) -> int:
         """A descriptor that holds a lock until its last copy is closed, in whichever process."""
@@ -43,14 +52,14 @@ class FrameMemory:
         self._free: list[MemoryFile] = []
 
     @contextmanager
-    def holding(self, rows: Pixels) -> Iterator[int]:
-        """A descriptor to send. Raises OSError if too many frames wait to be read."""
+    def holding(self, shape: tuple[int, ...], fill: Callable[[Pixels], object]) -> Iterator[int]:
+        """A descriptor of what `fill` wrote. Raises OSError if too many frames wait to be read."""
         while self._lent and not self._lent[0].is_lent:
             self._free.append(self._lent.popleft())
-        if len(self._lent) * rows.nbytes > MAX_BYTES_LENT:
+        if len(self._lent) * math.prod(shape) > MAX_BYTES_LENT:
             raise OSError("the camera's memory is full")
         file = self._free.pop() if self._free else MemoryFile()
-        os.pwrite(file.descriptor, np.ascontiguousarray(rows).data, 0)
+        fill(file.mapped(shape))
         self._lent.append(file)
         loan = file.lend()
         try:

@@ -7,10 +7,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+import numpy as np
+
 from hw_sim.camera.device import Device, Settings
 from hw_sim.camera.features import Quirks
 from hw_sim.camera.memory import FrameMemory
-from hw_sim.camera.sensor import PIXEL_FORMATS, Pixels
+from hw_sim.camera.sensor import PIXEL_FORMATS, Pixels, Readout
 from hw_sim.camera.transport import (
     FRAME,
     REPLY,
@@ -74,17 +76,41 @@ class CameraServer:
         incomplete: bool = False,
     ) -> bool:
         """Returns False if nobody was there to take the frame."""
+        exposed = self.settings.readout.expose(bgr, brightness)
+        rows = self.settings.readout.encode(exposed)
+        stamp = frame_id, timestamp_ns, incomplete
+        return self._send(lambda out: np.copyto(out, rows), rows.shape, exposed.shape[1], *stamp)
+
+    @property
+    def sends_plain_rgb(self) -> bool:
+        """Its bytes are those of the whole scene in RGB, as they are."""
+        return self.settings.readout == Readout("RGB8", (0, 0, *self.size), (1, 1, 1), 0)
+
+    def deliver_rgb(
+        self, paint: Callable[[Pixels], None], frame_id: int, timestamp_ns: int
+    ) -> bool:
+        """While it `sends_plain_rgb`, a scene can be painted straight into its rows."""
+        width, height = self.size
+        return self._send(paint, (height, 3 * width), width, frame_id, timestamp_ns, False)
+
+    def _send(
+        self,
+        fill: Callable[[Pixels], None],
+        shape: tuple[int, ...],
+        width: int,
+        frame_id: int,
+        timestamp_ns: int,
+        incomplete: bool,
+    ) -> bool:
         if not (self._stream and self.settings.acquiring):
             return False
-        readout = self.settings.readout
-        exposed = readout.expose(bgr, brightness)
-        rows, (height, width) = readout.encode(exposed), exposed.shape[:2]
+        readout, (height, row_bytes) = self.settings.readout, shape
         header = FRAME.pack(
-            *(frame_id, timestamp_ns // self.quirks.tick_ns, 0, rows.nbytes, width, height),
+            *(frame_id, timestamp_ns // self.quirks.tick_ns, 0, height * row_bytes, width, height),
             *(readout.row_padding, PIXEL_FORMATS[readout.pixel_format], incomplete),
         )
         try:
-            with self._memory.holding(rows) as descriptor:
+            with self._memory.holding(shape, fill) as descriptor:
                 socket.send_fds(self._stream, [header], [descriptor])
         except OSError:
             return False

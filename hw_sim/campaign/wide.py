@@ -66,7 +66,7 @@ class ModelledBeltVision(ModelledStripVision):
         return [
             JudgedBelt(
                 self._strip,
-                min((seen.start_mm for seen in self._seen.values()), default=to_mm) - noise_mm,
+                min([to_mm, *(seen.start_mm for seen in self._seen.values())]) - noise_mm,
                 blank,
                 tuple(detections),
                 tuple(unjudged),

@@ -99,28 +99,38 @@ class Demo:
     async def result(self) -> dict[str, Any]:
         """Of all that has been fed. Its `failures` are the referee's."""
         line, world = self.line, self.line.world
-        late_s = line.late_s
-        await self.hear_alarms()
+        running = await self.how_it_ran()
         score = await self.scorer.score()
         feeding_s = world.last_fed_s - world.first_fed_s
         rate_per_s = (world.fed - 1) / feeding_s if world.fed > 1 else 0.0
         # The first pieces that meet such a fault are lost, whatever sortd does.
         excused = any(FAULTS[name].only_detected for name in line.plant.faults.injected)
-        return score.as_dict() | {
-            "machine": line.machine.name,
-            "rate_per_s": round(rate_per_s, 1),
-            "sorted_per_s": round(rate_per_s * score.right_bin / max(score.fed, 1), 1),
+        return (
+            score.as_dict()
+            | running
+            | {
+                "rate_per_s": round(rate_per_s, 1),
+                "sorted_per_s": round(rate_per_s * score.right_bin / max(score.fed, 1), 1),
+                "latency_ms": line.plant.controller.latency.summary_ms(),
+                "reasons": dict(self.scorer.reasons.most_common()),
+                "fed_until_feeder_stopped": self.fed_until_stopped,
+                "bins": bins(world),
+                "seed": line.scenario.seed,
+                "failures": self._undetected() if excused else score.failures(),
+                "findings": line.plant.referee.findings,
+            }
+        )
+
+    async def how_it_ran(self) -> dict[str, Any]:
+        """Call before scoring, which holds the simulator up."""
+        late_s = self.line.late_s
+        await self.hear_alarms()
+        return {
+            "machine": self.line.machine.name,
             "sim_late_ms": round(1e3 * late_s, 1),
-            "latency_ms": line.plant.controller.latency.summary_ms(),
             "alarms": sorted(self.operator.alarms),
             "counters": self.operator.counters,
-            "reasons": dict(self.scorer.reasons.most_common()),
-            "faults": line.plant.faults.injected,
-            "fed_until_feeder_stopped": self.fed_until_stopped,
-            "bins": bins(world),
-            "seed": line.scenario.seed,
-            "failures": self._undetected() if excused else score.failures(),
-            "findings": line.plant.referee.findings,
+            "faults": self.line.plant.faults.injected,
         }
 
     async def hear_alarms(self) -> None:

@@ -18,9 +18,11 @@ from rich.table import Table
 from rich.text import Text
 
 from hw_sim.demo.demo import Demo, open_demo
+from hw_sim.demo.playback import play
 from hw_sim.faults import fault_named
 from hw_sim.live.folder import Folder
 from hw_sim.scenario import Scenario
+from hw_sim.supply.recording import Recording
 
 FEWEST_PIECES = 20
 USUAL_RUN_S = 8
@@ -49,22 +51,29 @@ async def show_demo(
             notes.print(f"Operator's page:   {demo.sortd.url}\nTechnician's page: {demo.page_url}")
         notes.print(
             f"Feeding {demo.line.supply.description} to {demo.line.machine.name},"
-            f" {demo.rate_per_s:.3g} a second"
+            f" {demo.rate_per_s:.4g} a second"
+            if not scenario.recording
+            else f"Playing {demo.line.supply.description}"
         )
-        await _feed_with_progress(demo, pieces, named, notes)
-        notes.print("Classifying the frames, to see what each piece earned")
-        result = await demo.result()
+        if isinstance(recording := demo.line.supply.stock, Recording):
+            result = await play(demo, recording)
+        else:
+            await _feed_with_progress(demo, pieces, named, notes)
+            notes.print("Classifying the frames, to see what each piece earned")
+            result = await demo.result()
         if keep_running:
             result |= {"operator_url": demo.sortd.url, "technician_url": demo.page_url}
         if as_json:
             print(json.dumps(result), flush=True)
+        elif scenario.recording:
+            print("\n".join(_played(result) + _how_it_ran(result)), flush=True)
         else:
             _print_result(result)
         if keep_running:
             notes.print("The line goes on, and the panel is yours. Ctrl-C stops it.")
             demo.operator.on_duty = False
             demo.scorer.settles_as_it_goes = True
-            demo.line.world.feeder.remaining = math.inf
+            demo.line.world.feeder.remaining = 0 if scenario.recording else math.inf
             with suppress(asyncio.CancelledError):
                 await demo.until(lambda: False, math.inf)
     if kept:
@@ -104,7 +113,7 @@ def _print_result(result: dict[str, Any]) -> None:
         table.add_row(lane, str(sum(contents.values())), Text(listing))
     console = Console(markup=False, highlight=False)
     console.print(Padding(table, (1, 0), expand=False))
-    print("\n".join(_summary(result)), flush=True)
+    print("\n".join(_summary(result) + _how_it_ran(result)), flush=True)
 
 
 def _summary(result: dict[str, Any]) -> list[str]:
@@ -126,6 +135,19 @@ def _summary(result: dict[str, Any]) -> list[str]:
             f" {result['unwanted_removed']:.1%} were removed, with {result['good_per_bad']:.2f}"
             f" good pieces for each. {result['escaped']} escaped."
         )
+    return lines
+
+
+def _played(result: dict[str, Any]) -> list[str]:
+    return [
+        f"{result['records']} records at {result['rate_per_s']:g} a second, with {result['late']}"
+        f" pieces late and {result['gaps']} gaps.",
+        f"{result['fired']} pieces were fired at, with {result['firings']} strokes of a nozzle.",
+    ]
+
+
+def _how_it_ran(result: dict[str, Any]) -> list[str]:
+    lines = []
     if reasons := [f"{count} {reason}" for reason, count in result["reasons"].items()]:
         lines.append(f"sortd's reasons for not sorting: {', '.join(reasons)}.")
     lines.append(f"The simulator ran at most {result['sim_late_ms']:g} ms late.")

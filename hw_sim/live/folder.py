@@ -77,7 +77,7 @@ def _again(line: LiveLine) -> dict[str, object]:
     scenario = line.scenario.model_dump(
         mode="json", exclude_unset=True, exclude_none=True, exclude=left_out
     )
-    for key in ("photos", "line_file"):
+    for key in ("photos", "recording", "line_file"):
         if path := getattr(line.scenario, key):
             scenario[key] = str(path.resolve())
     address = {key: at for key, at in line.link.settings.items() if key in ("port", "device")}

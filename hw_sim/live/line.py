@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from hw_sim.camera.producer import producer_path
@@ -16,11 +17,14 @@ from hw_sim.errors import BadInput, SimulatorError
 from hw_sim.faults import FAULTS, Injection, random_faults
 from hw_sim.links.serving import LinkServer, serve
 from hw_sim.live.machine import Machine, build_machine
+from hw_sim.pictures.scene import running
 from hw_sim.plant import Plant
 from hw_sim.scenario import Scenario
 from hw_sim.supply.album import Album
 from hw_sim.supply.drawn import drawn_nuggets, drawn_slabs
-from hw_sim.supply.photographs import photographed_supply
+from hw_sim.supply.photographs import photographed_supply, recorded_supply
+from hw_sim.supply.recording import Recording
+from hw_sim.supply.spread import Spread, belt_picture
 from hw_sim.supply.stack import Stack
 from hw_sim.supply.strips import drawn_strips
 from hw_sim.supply.supply import FLAWED, Supply
@@ -30,6 +34,7 @@ from hw_sim.world.pieces import Exposure, TruePiece
 LINK_DELAY_S = 0.3
 FIRST_PIECE_POLL_S = 0.02
 MAX_FRAMES_TO_PAINT = 256
+WIDE_TICK_S = 0.002  # its thousands of events a second are run in batches, each at its own time
 
 
 class LiveLine:
@@ -37,13 +42,16 @@ class LiveLine:
         self.scenario, self.machine, self.supply = scenario, machine, supply
         geometry = machine.geometry
         gates = [gate.name for gate in geometry.gates]
+        bins = [*gates, None] if geometry.is_wide else gates
         self.reject_lane = gates[0] if scenario.eject else None
-        self.lanes = supply.lanes_for_ejecting(gates[0]) if scenario.eject else supply.lanes(gates)
+        self.lanes = supply.lanes_for_ejecting(gates[0]) if scenario.eject else supply.lanes(bins)
         self.plant = Plant(geometry, scenario.seed, supply.catalogue, self.lanes, self.reject_lane)
         self.world = self.plant.world
         self._acquisitions_ended = 0
         self._strips_to_paint: asyncio.Queue[Exposure] = asyncio.Queue(MAX_FRAMES_TO_PAINT)
-        if isinstance(album := supply.stock, Album):
+        if isinstance(supply.stock, Spread | Recording):
+            self.world.camera.on_frame = partial(self._deliver_belt, supply.stock)
+        elif isinstance(album := supply.stock, Album):
             paint = album.painter().paint
             self.world.camera.on_frame = lambda it: self._deliver(it, paint(album.layout_of(it)))
         else:
@@ -67,6 +75,7 @@ class LiveLine:
         self._loop = asyncio.get_running_loop()
         # The link's scans fall on multiples of the loop's clock, and the world's on its own.
         self._start_s = self._loop.time() - self._loop.time() % (geometry.scan_s or 1e-9)
+        self._least_tick_s = WIDE_TICK_S if geometry.is_wide else 0.0
         self._timer: asyncio.TimerHandle | None = None
         self.plant.faults.on_change = self._fault_changed
 
@@ -123,7 +132,7 @@ class LiveLine:
         if self._timer:
             self.late_s = max(self.late_s, self._loop.time() - self._timer.when())
         self.catch_up()
-        self._wake_at(self.world.timeline.next_s)
+        self._wake_at(max(self.world.timeline.next_s, self.world.now_s + self._least_tick_s))
 
     def halt(self) -> None:
         if self._timer:
@@ -171,8 +180,21 @@ class LiveLine:
             if ended == self._acquisitions_ended:
                 self._deliver(frame, bgr)
 
+    def _deliver_belt(self, stock: Spread | Recording, frame: Exposure) -> None:
+        geometry, camera = self.world.geometry, self.camera
+        if camera.sends_plain_rgb and frame.brightness == 1 and geometry.travel == "up":
+            paint = partial(stock.paint, frame)
+            self._note_delivery(
+                frame, camera.deliver_rgb(paint, frame.frame_id, frame.timestamp_ns)
+            )
+        else:
+            self._deliver(frame, running(geometry.travel, belt_picture(stock, frame, geometry)))
+
     def _deliver(self, frame: Exposure, bgr: Pixels) -> None:
         sent = self.camera.deliver(bgr, frame.frame_id, frame.timestamp_ns, frame.brightness)
+        self._note_delivery(frame, sent)
+
+    def _note_delivery(self, frame: Exposure, sent: bool) -> None:
         frame.delivered_s = self._now_s() if sent else None
         if sent:
             self.on_delivery(frame, self.camera.settings.readout)
@@ -193,7 +215,14 @@ class LiveLine:
 async def open_line(scenario: Scenario, faults: Collection[str] = ()) -> AsyncIterator[LiveLine]:
     """The line runs until the block ends. Its hopper starts empty. It must suit the `faults`."""
     machine = await build_machine(scenario, faults)
-    line = LiveLine(scenario, machine, await _supply_for(scenario, machine))
+    if scenario.recording and scenario.photos:
+        supply, geometry = await recorded_supply(
+            scenario.recording, scenario.photos, machine.geometry
+        )
+        machine = replace(machine, geometry=geometry)
+    else:
+        supply = await _supply_for(scenario, machine)
+    line = LiveLine(scenario, machine, supply)
     async with AsyncExitStack() as stack:
         try:
             line.link = await serve(machine.geometry.link, line, machine.link_options)

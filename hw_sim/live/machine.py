@@ -7,7 +7,7 @@ from typing import Any
 from hw_sim import commands
 from hw_sim.camera.features import Quirks
 from hw_sim.errors import BadInput
-from hw_sim.faults import FAULTS
+from hw_sim.faults import FAULTS, Fault
 from hw_sim.links.options import LinkOptions
 from hw_sim.live import own_line
 from hw_sim.pictures.parquet import FIVE_MEGAPIXELS
@@ -15,10 +15,17 @@ from hw_sim.pictures.scene import VGA
 from hw_sim.scenario import ControllerSetup, Scenario
 from hw_sim.supply.holdout import class_names
 from hw_sim.world.geometry import MAX_GATES, Geometry
-from hw_sim.world.machines import cell, fastest, parquet, workshop
+from hw_sim.world.machines import cell, fastest, parquet, wide_belt, workshop
 
-NAMED: dict[str, Callable[[], Geometry]] = {"workshop": workshop, "cell": cell, "parquet": parquet}
+NAMED: dict[str, Callable[[], Geometry]] = {
+    "workshop": workshop,
+    "cell": cell,
+    "parquet": parquet,
+    "wide-belt": wide_belt,
+}
 MOSAIC = "BayerRG8"
+SINGLE_FILE_KEYS = {"regular", "sensors", "encoder"}
+MOST_COVERED = 0.3  # of a wide belt, by squares as long as its pieces
 
 # For `fastest`.
 USUAL_RATES_PER_S = {"modbus-tcp": 50.0, "modbus-rtu": 15.0, "serial": 20.0, "modbus-result": 10.0}
@@ -46,6 +53,9 @@ def with_a_machine(scenario: Scenario, faults: Collection[str] = ()) -> tuple[Sc
     """The demo's choice, where none was made: the product's own machine, or else `fastest`."""
     if scenario.machine or scenario.line_file:
         return scenario, None
+    needs_a_bank = any(not each.applies_to(cell()) for each in _wanted_faults(scenario, faults))
+    if scenario.recording or needs_a_bank:
+        return scenario.model_copy(update={"machine": "wide-belt"}), None
     wants_strips = scenario.product == "slab" or scenario.flawed or scenario.sensor == "line"
     usual_name = "parquet" if wants_strips else "workshop"
     usual = NAMED[usual_name]()
@@ -84,23 +94,26 @@ async def build_machine(scenario: Scenario, faults: Collection[str] = ()) -> Mac
         )
     elif scenario.machine in NAMED:
         slabs = scenario.machine == "parquet"
-        geometry = parquet(scenario.sensor) if slabs else NAMED[scenario.machine]()
+        geometry = NAMED[scenario.machine]()
+        if scenario.sensor and geometry.joins_pictures:
+            geometry = (parquet if slabs else wide_belt)(sensor=scenario.sensor)
         product, (width, height) = "slab" if slabs else "nugget", geometry.frame_px
         if given not in (None, product) or scenario.frame:
             raise BadInput(
                 f"{scenario.machine} takes only {product}s, in frames of {width}×{height}",
                 "Leave the machine out, or name `fastest`.",
             )
-        if slabs and scenario.sensor == "area" and quirks.pixel_formats == Quirks().pixel_formats:
+        if slabs and geometry.sensor == "area" and quirks.pixel_formats == Quirks().pixel_formats:
             quirks = replace(quirks, pixel_formats=(MOSAIC,))
         machine = Machine(scenario.machine, product, geometry, _usual_controller(geometry), quirks)
     else:
         geometry = _measured(_fastest(scenario), scenario)
         machine = Machine("fastest", scenario.product, geometry, scenario.controller, quirks)
-    if scenario.sensor == "line" and machine.geometry.sensor != "line":
-        raise BadInput(f"{machine.name} has no line-scan camera", "Use `--machine parquet`.")
+    _check_it_suits(machine, scenario, faults)
     if machine.name == "fastest":
         return machine
+    if machine.geometry.is_wide and quirks.pixel_formats == Quirks().pixel_formats:
+        machine = replace(machine, quirks=replace(quirks, pixel_formats=("RGB8",)))
     machine = _changed(machine, scenario)
     if (needy := _needing_sensors(scenario, faults)) and not machine.geometry.sensors:
         raise BadInput(
@@ -110,9 +123,30 @@ async def build_machine(scenario: Scenario, faults: Collection[str] = ()) -> Mac
     return machine
 
 
+def _check_it_suits(machine: Machine, scenario: Scenario, faults: Collection[str]) -> None:
+    name, geometry = machine.name, machine.geometry
+    if scenario.sensor == "line" and geometry.sensor != "line":
+        raise BadInput(f"{name} has no line-scan camera", "Use `--machine parquet` or `wide-belt`.")
+    if scenario.recording and not geometry.is_wide:
+        raise BadInput(f"{name} cannot play a recording", "Use `--machine wide-belt`.")
+    if scenario.recording and not scenario.photos:
+        raise BadInput("a recording needs a recipe", "Add --photos, with pieces of the same size.")
+    for fault in _wanted_faults(scenario, faults):
+        if not fault.applies_to(geometry):
+            other = "cell" if fault.applies_to(cell()) else "wide-belt"
+            raise BadInput(f"{fault.name} needs {fault.needs}", f"Use `--machine {other}`.")
+    if geometry.is_wide and (cannot := {*_changes(scenario, geometry)} & SINGLE_FILE_KEYS):
+        raise BadInput(
+            f"a wide belt cannot have other {', '.join(sorted(cannot))}", "Leave it out."
+        )
+
+
+def _wanted_faults(scenario: Scenario, faults: Collection[str]) -> list[Fault]:
+    return [FAULTS[n] for n in dict.fromkeys([*faults, *(each.name for each in scenario.faults)])]
+
+
 def _needing_sensors(scenario: Scenario, faults: Collection[str]) -> list[str]:
-    names = dict.fromkeys([*faults, *(fault.name for fault in scenario.faults)])
-    return [name for name in names if FAULTS[name].only_detected]
+    return [fault.name for fault in _wanted_faults(scenario, faults) if fault.only_detected]
 
 
 def _usual_controller(geometry: Geometry) -> ControllerSetup:
@@ -179,9 +213,11 @@ def _fed_at(geometry: Geometry, rate_per_s: float, name: str) -> Geometry:
     mean_mm = (geometry.shortest_piece_mm + geometry.longest_piece_mm) / 2
     room_mm = geometry.longest_piece_mm if geometry.spacing == "even" else mean_mm
     most_per_s = geometry.speed_mm_per_s / (room_mm + 1)
+    if geometry.is_wide:
+        most_per_s = MOST_COVERED * geometry.speed_mm_per_s * geometry.view_across_mm / mean_mm**2
     if rate_per_s > most_per_s:
         raise BadInput(
-            f"the belt of {name} has room for {most_per_s:.3g} pieces a second at most",
+            f"the belt of {name} has room for {most_per_s:.4g} pieces a second at most",
             "Lower the rate, or use `--machine fastest`.",
         )
     return geometry.fed_at(rate_per_s)

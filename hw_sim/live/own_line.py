@@ -12,7 +12,7 @@ from hw_sim.pictures.parquet import FIVE_MEGAPIXELS
 from hw_sim.pictures.scene import VGA, Size
 from hw_sim.scenario import MAX_FRAME_PX, ControllerSetup
 from hw_sim.world.geometry import GateGeometry, Geometry
-from hw_sim.world.machines import LINES_PER_BLOCK, parquet, workshop
+from hw_sim.world.machines import LINES_PER_BLOCK, parquet, wide_belt, workshop
 
 Settings = dict[str, Any]
 
@@ -24,7 +24,8 @@ TRAVEL = {"x": "right", "y": "down"}
 
 
 def product_of(settings: Settings) -> str:
-    return "slab" if settings["belt"]["longest_piece_mm"] >= SHORTEST_SLAB_MM else "nugget"
+    is_long = settings["belt"]["longest_piece_mm"] >= SHORTEST_SLAB_MM
+    return "slab" if is_long and not _banks_mm(settings) else "nugget"
 
 
 def geometry_of(settings: Settings, product: str, frame: Size | None, path: Path) -> Geometry:
@@ -32,6 +33,16 @@ def geometry_of(settings: Settings, product: str, frame: Size | None, path: Path
     controller, belt, camera = settings["controller"], settings["belt"], settings["camera"]
     usual, scale = parquet() if product == "slab" else workshop(), camera["mm_per_pixel"]
     travel = TRAVEL.get(camera["travel"], camera["travel"])
+    pitch_mm = belt["longest_piece_mm"] * USUAL_PITCHES[product]
+    if banks_mm := _banks_mm(settings):
+        usual = wide_belt(sensor=camera["sensor"])
+        travel = "up" if camera["sensor"] == "line" else travel
+        # The belt is as well covered as the wide belt's is.
+        sizes = belt["longest_piece_mm"] / usual.longest_piece_mm
+        pitch_mm = usual.pitch_mm * sizes**2 * usual.view_across_mm / banks_mm
+        if not (frame or camera["region"]):
+            size = 2 * round(banks_mm / scale / 2), usual.view_px[0]
+            frame = size[::-1] if travel in ("right", "left") else size
     along_px, across_px = _view_px(settings, product, frame, travel in ("right", "left"))
     if (
         max(along_px, across_px) > MAX_FRAME_PX
@@ -64,7 +75,7 @@ def geometry_of(settings: Settings, product: str, frame: Size | None, path: Path
         shift_mm=min(usual.shift_mm, belt["tolerance_mm"] / 2),
         longest_piece_mm=belt["longest_piece_mm"],
         shortest_piece_mm=belt["shortest_piece_mm"],
-        pitch_mm=belt["longest_piece_mm"] * USUAL_PITCHES[product],
+        pitch_mm=pitch_mm,
         widths_mm=None,
         skew_deg=usual.skew_deg if belt["longest_piece_mm"] > along_px * scale else 0.0,
         sensor=camera["sensor"],
@@ -81,6 +92,19 @@ def geometry_of(settings: Settings, product: str, frame: Size | None, path: Path
             for name, gate in gates
         ),
         exit_fork_mm=settings["inputs"]["exit_fork_mm"],
+    )
+
+
+def _banks_mm(settings: Settings) -> float:
+    """How much belt the widest bank covers; 0 on a line with none."""
+    return float(
+        max(
+            abs(gate["last_nozzle_mm"] - gate["first_nozzle_mm"]) * count / (count - 1)
+            if count > 1
+            else 0
+            for gate in settings["gates"].values()
+            for count in [gate["nozzles"]]
+        )
     )
 
 

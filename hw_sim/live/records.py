@@ -51,11 +51,11 @@ class RecordReader:
         self._last_ids: dict[str, int] = {}
         self._reading = asyncio.Lock()
 
-    async def read(self) -> int | None:
+    async def read(self, only_gaps: bool = False) -> int | None:
         """How many new rows there were, or None if sortd did not answer."""
         async with self._reading:
             gaps = await self._follow("/api/gaps", self._take_gap)
-            pieces = await self._follow("/api/pieces", self._take_piece)
+            pieces = 0 if only_gaps else await self._follow("/api/pieces", self._take_piece)
         return None if gaps is None or pieces is None else gaps + pieces
 
     async def _follow(self, path: str, take: Callable[[dict[str, Any]], None]) -> int | None:

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 from hw_sim.camera.sensor import Readout
 from hw_sim.errors import SimulatorError
+from hw_sim.live.belt_opinion import BeltOpinion
 from hw_sim.live.line import LiveLine
 from hw_sim.live.recipes import RecipeWatch, SeenRecipe
 from hw_sim.live.records import RecordReader, SortdApi
@@ -21,6 +22,8 @@ from hw_sim.live.strip_opinion import StripOpinion
 from hw_sim.referee.claims import Record
 from hw_sim.referee.score import Score
 from hw_sim.scenario_file import yaml_text
+from hw_sim.supply.recording import Recording
+from hw_sim.supply.spread import Spread
 from hw_sim.supply.stack import Stack
 from hw_sim.world.pieces import Exposure
 
@@ -32,6 +35,17 @@ SILENT_AFTER_S = 1.0
 LAST_RECORDS_S = 2.0
 LONGEST_WAIT_S = 15.0
 BACKGROUND_NICENESS = 10
+
+
+def _opinion_of(
+    line: LiveLine, line_file: Path, is_sortds_own: bool
+) -> BeltOpinion | StripOpinion | SecondOpinion:
+    stock = line.supply.stock
+    if isinstance(stock, Spread | Recording):
+        return BeltOpinion(stock, line.plant, line_file, is_sortds_own)
+    if isinstance(stock, Stack):
+        return StripOpinion(stock, line.plant, line_file)
+    return SecondOpinion(stock, line_file, is_sortds_own)
 
 
 class Scorer:
@@ -48,12 +62,7 @@ class Scorer:
         self.settles_as_it_goes = not self._owns_sortd
         self.records = RecordReader(sortd, self._referee, 0 if self._owns_sortd else time.time())
         self.recipes = RecipeWatch(sortd, scratch)
-        stock, line_file = line.supply.stock, sortds_line or scratch / "line.yaml"
-        self._opinion = (
-            StripOpinion(stock, line.plant, line_file)
-            if isinstance(stock, Stack)
-            else SecondOpinion(stock, line_file, self._owns_sortd)
-        )
+        self._opinion = _opinion_of(line, sortds_line or scratch / "line.yaml", self._owns_sortd)
         # Records come in order, so one can wait for a piece that rides the whole belt.
         self._ride_s = line.world.geometry.end_mm / line.world.geometry.speed_mm_per_s
         self._changes: deque[tuple[float, SeenRecipe]] = deque()  # not yet scored, with their times
@@ -62,8 +71,8 @@ class Scorer:
         self.reasons: Counter[str] = Counter()  # that the records give
         self._settling = asyncio.Lock()
         self._answered_s = 0.0
-        self._referee.outlines_in = self._opinion.outlines_in
         self.records.listeners.append(self._recorded)
+        self._referee.outlines_in = self._opinion.outlines_in
         line.on_delivery = self._delivered
 
     async def follow(self) -> None:
@@ -94,7 +103,8 @@ class Scorer:
     async def _keep_reading(self) -> None:
         while True:
             await asyncio.sleep(READ_EVERY_S)
-            await self._read()
+            # Serving and reading a wide belt's records would take a share of the cores as well.
+            await self._read(only_gaps=self._world.geometry.is_wide and not self.settles_as_it_goes)
             if not self.settles_as_it_goes:
                 gc.freeze()  # a full collection of the unsettled pieces would hold up the line
 
@@ -109,12 +119,12 @@ class Scorer:
                 )
                 await self.settle(world.now_s - self._ride_s - patience_s, BACKGROUND_NICENESS)
 
-    async def _read(self) -> int | None:
+    async def _read(self, only_gaps: bool = False) -> int | None:
         await self.recipes.look()
         if (recipe := self.recipes.running) and recipe is not self._latest:
             self._changes.append((self._world.now_s, recipe))
             self._latest = recipe
-        if (rows := await self.records.read()) is not None:
+        if (rows := await self.records.read(only_gaps)) is not None:
             self._answered_s = self._world.now_s
         return rows
 
@@ -133,6 +143,8 @@ class Scorer:
 
     async def settle(self, landed_before_s: float, niceness: int = 0) -> None:
         async with self._settling:
+            if self.records.gaps_shown and isinstance(self._opinion, BeltOpinion):
+                self._opinion.doubt()
             try:
                 await self._opinion.catch_up(niceness)
             except SimulatorError as error:

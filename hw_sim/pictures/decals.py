@@ -14,6 +14,7 @@ from hw_sim.pictures.scene import SENSOR_NOISE, SHADOW_DEPTH, Image, Sprite
 SHADOW_REACH = 0.03  # of the piece's shorter side
 # Bilinear sampling aliases below this scale, so the pixels are averaged first.
 LEAST_SAMPLED_SCALE = 0.7
+SPRITE_MARGIN_PX = 2
 
 Point = tuple[float, float]
 
@@ -85,31 +86,47 @@ def lengthwise(sprite: Sprite, length_px: float) -> Sprite:
 
     Both tips are then on the axis, so two pieces that lie end to end really touch.
     """
-    first, last = _tips(_hull(sprite.cover))
+    first, last = _tips(hull_of(sprite.cover))
     if (scale := length_px / (math.dist(first, last) + 1)) < LEAST_SAMPLED_SCALE:
         colour, cover = (
             cv2.resize(layer, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
             for layer in (sprite.colour, sprite.cover)
         )
         sprite = Sprite(colour, cover, length_px)
-        first, last = _tips(_hull(cover))
+        first, last = _tips(hull_of(cover))
         scale = length_px / (math.dist(first, last) + 1)
     middle = (first[0] + last[0]) / 2, (first[1] + last[1]) / 2
     angle_deg = math.degrees(math.atan2(last[1] - first[1], last[0] - first[0]))
     placing: Image = cv2.getRotationMatrix2D(middle, angle_deg, scale)
     placing[:, 2] -= middle
-    reach_px = abs(_hull(sprite.cover) @ placing[1, :2] + placing[1, 2]).max()
+    reach_px = abs(hull_of(sprite.cover) @ placing[1, :2] + placing[1, 2]).max()
     size = round(length_px) + 4, 2 * math.ceil(reach_px) + 6
     placing[:, 2] += (np.array(size) - 1) / 2
     colour = cv2.warpAffine(sprite.colour, placing, size, borderMode=cv2.BORDER_REPLICATE)
     return Sprite(colour, cv2.warpAffine(sprite.cover, placing, size), length_px)
 
 
+def at_any_angle(sprite: Sprite, rng: Generator) -> Sprite:
+    """Turned at random, as a wide belt's feeder leaves it, with its axis through its middle."""
+    height, width = sprite.cover.shape
+    side = math.ceil(math.hypot(width, height)) + 2 * SPRITE_MARGIN_PX
+    placing: Image = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(0, 360), 1)
+    placing[:, 2] += (side - width) / 2, (side - height) / 2
+    colour = cv2.warpAffine(
+        sprite.colour, placing, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+    )
+    cover = cv2.warpAffine(sprite.cover, placing, (side, side))
+    left, top, width, height = cv2.boundingRect((cover >= 0.5).astype(np.uint8))
+    margin = SPRITE_MARGIN_PX
+    box = np.s_[top - margin : top + height + margin, left - margin : left + width + margin]
+    return Sprite(np.maximum(colour[box], 0), cover[box], width)
+
+
 def longest_chord_px(outline: Image) -> float:
     return math.dist(*_tips(cv2.convexHull(outline).reshape(-1, 2))) + 1
 
 
-def _hull(cover: Image) -> Image:
+def hull_of(cover: Image) -> Image:
     body = (cover >= 0.5).astype(np.uint8)
     outlines, _ = cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return cv2.convexHull(np.concatenate(outlines)).reshape(-1, 2).astype(float)

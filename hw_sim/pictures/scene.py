@@ -85,6 +85,15 @@ def lay(bgr: Image, sprite: Sprite, centre: tuple[float, float]) -> NDArray[np.b
     return mask
 
 
+def running(travel: str, picture: Image) -> Image:
+    """A picture in which the belt runs up, turned so that it runs that way."""
+    if travel == "right":
+        return cv2.rotate(picture, cv2.ROTATE_90_CLOCKWISE)
+    if travel == "left":
+        return cv2.transpose(picture)
+    return cv2.flip(picture, 0) if travel == "down" else picture
+
+
 def photograph(sprite: Sprite, rng: Generator, size: Size) -> Drawing:
     """One piece under the camera, a little off its centre."""
     bgr = dusty_belt(rng, size)

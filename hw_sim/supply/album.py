@@ -24,6 +24,10 @@ class Album:
         self._belt = self._empty_belt(rng)
         self._stretched: dict[tuple[int, float], Look] = {}
 
+    def decal_of(self, sprite: Sprite, rng: Generator, adds_noise: bool = True) -> Decal:
+        """As it will lie on the belt. A photograph has the sensor's noise already."""
+        return decal_of(sprite, rng if adds_noise else None)
+
     def add(self, decal: Decal, class_name: str | None, family: str = "") -> Look:
         """The piece's true size is that of its pixels."""
         self.decals.append(self._turned(decal))
@@ -57,7 +61,7 @@ class Album:
 
     def photograph(self, sprite: Sprite, rng: Generator, adds_noise: bool) -> Image:
         """A teaching photo of a piece that is not in the album, on its own patch of belt."""
-        decal = self._turned(decal_of(sprite, rng if adds_noise else None))
+        decal = self._turned(self.decal_of(sprite, rng, adds_noise))
         across_mm = self.geometry.view_across_mm * rng.uniform(-0.05, 0.05)
         placed = placed_at(0, decal, *self.geometry.pixel_of(0, across_mm))
         return Painter(self._empty_belt(rng), [decal]).paint((placed,))

@@ -14,6 +14,7 @@ from hw_sim.pictures.decals import decal_of, lengthwise
 from hw_sim.pictures.parquet import WOODS, slab
 from hw_sim.pictures.scene import Sprite
 from hw_sim.supply.album import Album
+from hw_sim.supply.spread import album_for
 from hw_sim.supply.supply import (
     THREADS,
     Supply,
@@ -40,11 +41,11 @@ Draw = Callable[[str, Generator, float], Sprite]  # from a class and a length in
 def drawn_nuggets(geometry: Geometry, seed: int) -> Supply:
     """Every grade is equally likely, and has pieces of every size."""
     rng = default_rng([seed, FEED_STREAM])
-    album = Album(geometry, rng)
+    album = album_for(geometry, rng)
 
     def add(names: list[str], lengths: list[float]) -> list[Look]:
         return [
-            album.add(decal_of(_nugget(name, rng, length_px), rng), name, AMBER_CLASSES[name])
+            album.add(album.decal_of(_nugget(name, rng, length_px), rng), name, AMBER_CLASSES[name])
             for name, length_px in zip(cycle(names), lengths)
         ]
 

@@ -4,7 +4,7 @@ import asyncio
 import csv
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -16,16 +16,19 @@ from numpy.random import Generator, default_rng
 
 from hw_sim import commands
 from hw_sim.errors import BadInput
-from hw_sim.pictures.decals import decal_of, lengthwise, longest_chord_px
+from hw_sim.pictures.decals import lengthwise, longest_chord_px
 from hw_sim.pictures.scene import BELT_WHITE, Colour, Image, Sprite
 from hw_sim.pictures.strips import DrawnStrip
 from hw_sim.supply.album import Album
 from hw_sim.supply.holdout import Photo, split
+from hw_sim.supply.reading import read_picture
+from hw_sim.supply.recording import Recording
+from hw_sim.supply.spread import album_for
 from hw_sim.supply.stack import Stack
 from hw_sim.supply.strips import catalogue_of, widths_mm
 from hw_sim.supply.supply import THREADS, Supply, add_foreign, save_photo, small_lengths_px
 from hw_sim.world.geometry import Geometry
-from hw_sim.world.pieces import Catalogue
+from hw_sim.world.pieces import Catalogue, catalogue_without_pixels
 
 MAX_FED_PHOTOS = {"nugget": 400, "slab": 60}
 LONGEST_PERCENTILE = 99  # a few outlines take in a shadow, or a neighbour
@@ -33,6 +36,7 @@ SHORTEST_PX = 8
 WORTH_OF_A_WHOLE_PIECE = 4
 LEAST_SLAB_SHARE = 0.1  # of its photo. A smaller outline is a knot in a slab that fills the photo.
 PHOTOS_FOR_THE_BELT = 40
+UNSEEN_LENGTH = 1.1  # a recording's longest piece, over the longest in the photos
 
 
 @dataclass(frozen=True)
@@ -55,13 +59,44 @@ async def photographed_supply(root: Path, product: str, geometry: Geometry, seed
         for side in (taught, held)
     )
     if not (to_teach and to_feed):
-        raise BadInput(
-            f"{root}: too few of these photos show a piece",
-            "`sortd find --draw FOLDER` shows what sortd sees in them.",
-        )
+        raise _too_few_pieces(root)
     if product == "slab" and geometry.longest_piece_mm > geometry.view_mm:
         return await asyncio.to_thread(_strips, to_teach, to_feed, geometry, seed)
     return await asyncio.to_thread(_cut_outs, to_teach, to_feed, product, geometry, seed)
+
+
+async def recorded_supply(folder: Path, root: Path, geometry: Geometry) -> tuple[Supply, Geometry]:
+    """The camera is as wide as the recording, and the pieces as long as those in the photos."""
+    recording = await asyncio.to_thread(Recording, folder)
+    taught, held = await asyncio.to_thread(split, root, 0)
+    outlines = (await _outlines(held, "nugget")).values()
+    if not (chords_px := [longest_chord_px(outline) for outline in outlines if outline.size]):
+        raise _too_few_pieces(root)
+    ends = 100 - LONGEST_PERCENTILE, LONGEST_PERCENTILE
+    shortest_mm, longest_mm = (geometry.mm_per_pixel * np.percentile(chords_px, ends)).tolist()
+    geometry = replace(
+        geometry,
+        view_across_mm=recording.columns * geometry.mm_per_pixel,
+        shortest_piece_mm=round(shortest_mm, 1),
+        longest_piece_mm=round(UNSEEN_LENGTH * longest_mm, 1),
+    )
+    classes = sorted({photo.class_name for photo in taught})
+    supply = Supply(
+        f"the recording in {folder}",
+        recording,
+        catalogue_without_pixels(geometry, classes, sizes=1),
+        {name: name for name in classes},
+        classes[0],
+        lambda link: link.symlink_to(root.resolve(), target_is_directory=True),
+    )
+    return supply, geometry
+
+
+def _too_few_pieces(root: Path) -> BadInput:
+    return BadInput(
+        f"{root}: too few of these photos show a piece",
+        "`sortd find --draw FOLDER` shows what sortd sees in them.",
+    )
 
 
 async def _outlines(photos: list[Photo], product: str) -> dict[Photo, Image]:
@@ -91,7 +126,7 @@ def _cut_outs(
     taught: list[Specimen], held: list[Specimen], product: str, geometry: Geometry, seed: int
 ) -> Supply:
     rng = default_rng(seed)
-    album = Album(geometry, rng, _belt_colour(held[:PHOTOS_FOR_THE_BELT], product))
+    album = album_for(geometry, rng, _belt_colour(held[:PHOTOS_FOR_THE_BELT], product))
     longest_px = geometry.longest_piece_mm / geometry.mm_per_pixel - 1
     if product == "slab":
         lay = partial(_as_slab, geometry=geometry, length_px=longest_px)
@@ -99,9 +134,11 @@ def _cut_outs(
         chords_px = [longest_chord_px(each.outline) for each in held]
         scale = longest_px / float(np.percentile(chords_px, LONGEST_PERCENTILE))
         lay = partial(_as_nugget, scale=scale, length_px=longest_px)
-    good = [album.add(decal_of(lay(each)), each.photo.class_name) for each in held]
+    good = [
+        album.add(album.decal_of(lay(each), rng, False), each.photo.class_name) for each in held
+    ]
     small = [
-        album.add(decal_of(lay(each, length_px=length_px)), each.photo.class_name)
+        album.add(album.decal_of(lay(each, length_px=length_px), rng, False), each.photo.class_name)
         for each, length_px in zip(held, small_lengths_px(geometry, rng), strict=False)
     ]
 
@@ -165,7 +202,7 @@ def _as_nugget(specimen: Specimen, scale: float, length_px: float) -> Sprite:
     left, top, width, height = cv2.boundingRect(specimen.outline)
     cover = np.zeros((height, width), np.uint8)
     cv2.fillPoly(cover, [specimen.outline - (left, top)], (255,))
-    colour = _read(specimen.photo.path)[top : top + height, left : left + width]
+    colour = read_picture(specimen.photo.path)[top : top + height, left : left + width]
     sprite = Sprite(colour, cover[: len(colour), : colour.shape[1]].astype(np.float32) / 255, width)
     wanted_px = max(SHORTEST_PX, scale * longest_chord_px(specimen.outline))
     return lengthwise(sprite, min(wanted_px, length_px))
@@ -181,7 +218,7 @@ def _as_slab(specimen: Specimen, geometry: Geometry, length_px: float) -> Sprite
 
 def _face(specimen: Specimen) -> Image:
     """The rectangle round its outline, with its length along x."""
-    face = _read(specimen.photo.path)
+    face = read_picture(specimen.photo.path)
     outline = specimen.outline
     if outline.size and cv2.contourArea(outline) >= LEAST_SLAB_SHARE * face[..., 0].size:
         centre, (width, height), angle_deg = cv2.minAreaRect(outline)
@@ -198,22 +235,8 @@ def _belt_colour(specimens: list[Specimen], product: str) -> Colour:
     """Of the photos' background, which the pieces are known to stand out from."""
     colours = []
     for specimen in specimens if product == "nugget" else ():
-        bgr = _read(specimen.photo.path)
+        bgr = read_picture(specimen.photo.path)
         piece = cv2.fillPoly(np.zeros(bgr.shape[:2], np.uint8), [specimen.outline], (1,))
         if len(background := bgr[::4, ::4][piece[::4, ::4] == 0]):
             colours.append(np.median(background, axis=0))
     return tuple(np.median(colours, axis=0)) if colours else BELT_WHITE
-
-
-def _read(path: Path) -> Image:
-    data = np.fromfile(path, np.uint8)
-    try:
-        bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
-    except cv2.error:
-        bgr = None
-    if bgr is None or min(bgr.shape[:2]) < 16:
-        raise BadInput(
-            f"{path}: this is not a picture that can be fed",
-            "Remove it, or save it again as a JPEG or PNG of at least 16 pixels a side.",
-        )
-    return np.asarray(bgr, np.uint8)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 from numpy.random import Generator, default_rng
 
-from hw_sim.pictures.scene import Image
+from hw_sim.pictures.scene import Image, running
 from hw_sim.pictures.strips import DrawnStrip, LaidStrip, picture_of
 from hw_sim.world.geometry import Geometry
 from hw_sim.world.pieces import Exposure, Look, TruePiece
@@ -55,9 +55,4 @@ class Stack:
     ) -> Image:
         scale, travel = self.geometry.mm_per_pixel, self.geometry.travel
         size = round(self.geometry.view_across_mm / scale), round(length_mm / scale)
-        bgr = picture_of(strips, start_mm, size, scale, rng)  # with the belt running up
-        if travel == "right":
-            return cv2.rotate(bgr, cv2.ROTATE_90_CLOCKWISE)
-        if travel == "left":
-            return cv2.transpose(bgr)
-        return cv2.flip(bgr, 0) if travel == "down" else bgr
+        return running(travel, picture_of(strips, start_mm, size, scale, rng))

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from hw_sim.pictures.decals import decal_of, lengthwise
+from hw_sim.pictures.decals import lengthwise
 from hw_sim.pictures.oddities import FOREIGN_KINDS, foreign
 from hw_sim.pictures.scene import Image
 from hw_sim.supply.album import Album
+from hw_sim.supply.recording import Recording
 from hw_sim.supply.stack import Stack
 from hw_sim.world.geometry import Geometry
 from hw_sim.world.pieces import SMALL_SHARES, Catalogue, Look
@@ -26,14 +27,14 @@ THREADS = 4
 @dataclass(frozen=True)
 class Supply:
     description: str
-    stock: Album | Stack  # holds the pixels
+    stock: Album | Stack | Recording  # holds the pixels
     catalogue: Catalogue
     grades: dict[str, str]  # by class: what a bin holds if the classes outnumber the gates
     unwanted: str  # the grade that is ejected, if any is
     write_teaching_photos: Callable[[Path], None]
     family: str | None = None  # what the hopper holds at first; None for everything
 
-    def lanes(self, gates: Sequence[str]) -> dict[str, str | None]:
+    def lanes(self, gates: Sequence[str | None]) -> dict[str, str | None]:
         """Classes that outnumber the gates are sorted by grade, and then share gates in turn."""
         by_grade = len(self.grades) > len(gates)
         kinds = {name: grade if by_grade else name for name, grade in self.grades.items()}
@@ -85,7 +86,7 @@ def add_foreign(album: Album, rng: Generator) -> tuple[Look, ...]:
     geometry = album.geometry
     widest_px = 0.8 * geometry.view_across_mm / geometry.mm_per_pixel
     return tuple(
-        album.add(decal_of(lengthwise(foreign(kind, rng, length_px), length_px), rng), None)
+        album.add(album.decal_of(lengthwise(foreign(kind, rng, length_px), length_px), rng), None)
         for kind, wanted_px in zip(FOREIGN_KINDS, lengths_px(geometry, 3, rng), strict=True)
         for length_px in [min(wanted_px, widest_px)]
     )

@@ -59,7 +59,7 @@ class Belt:
         self.count_time_s = 0.0  # with no encoder, the controller counts time instead
         self._phase = random.uniform(0, math.tau)
         wheel_error = random.choice((-1, 1)) * geometry.wheel_error
-        self._counts_per_mm = geometry.counts_per_mm * (1 + wheel_error) * geometry.encoder
+        self.counts_per_mm = geometry.counts_per_mm * (1 + wheel_error) * geometry.encoder
         self._drive_mm_per_s = self._wanted_mm_per_s = geometry.speed_mm_per_s
         self._drive_s = 0.0  # when the drive had that speed
         self._rolling_until_s = 0.0
@@ -136,7 +136,7 @@ class Belt:
         if self.count_time_s:
             counts_per_s = (self._speed_mm_per_s > 0) / self.count_time_s
         else:
-            counts_per_s = self._speed_mm_per_s * self._counts_per_mm
+            counts_per_s = self._speed_mm_per_s * self.counts_per_mm
             counts_per_s += self._miscounts / MISCOUNT_S * self._geometry.encoder
         self.travel.set_rate(self._speed_mm_per_s * self.grip)
         self.encoder.set_rate(counts_per_s * self.encoder_alive)

@@ -14,6 +14,7 @@ from hw_sim.world.timeline import Timeline
 TRIGGER_DELAY_S = 10e-6
 LATEST_S = 0.7
 MAX_DRIFT = 60e-6
+SHADOW_MM = 1.5  # beyond a piece. On a wide belt, it must not end where a picture does.
 
 
 class Glitch(Enum):
@@ -83,6 +84,10 @@ class SimulatedCamera:
     def end_run(self) -> None:
         """Makes a line-scan camera wait for a pulse again. An area camera always does."""
 
+    @property
+    def _mm_per_row(self) -> float:
+        return self._geometry.mm_per_pixel
+
     def _touch_those_in_view(self) -> None:
         geometry = self._geometry
         if geometry.is_wide:
@@ -100,12 +105,15 @@ class SimulatedCamera:
     def _frame(self, travel_mm: float, timestamp_ns: int) -> Exposure:
         self._frame_id += 1
         middle_mm, half_mm = travel_mm - self._geometry.camera_mm, self._geometry.view_mm / 2
+        half_mm += SHADOW_MM * self._geometry.is_wide
         shown = tuple(
             Shown(piece, middle_mm - piece.centre_mm, piece.across_mm)
             for piece in self._belt.pieces_over(middle_mm - half_mm, middle_mm + half_mm)
         )
         brightness = prod(self.light.values(), start=1.0)
         frame = Exposure(self._frame_id, timestamp_ns, brightness, travel_mm, shown)
+        frame.mm_per_row = self._mm_per_row
+        frame.first_row = round(middle_mm / frame.mm_per_row - self._geometry.view_px[0] / 2)
         for each in shown:
             each.piece.frames.append(frame)
         return frame
@@ -137,6 +145,12 @@ class LineScanCamera(SimulatedCamera):
     def end_run(self) -> None:
         self._run = None
 
+    @property
+    def _mm_per_row(self) -> float:
+        """The encoder's wheel is a little off, and so are the lines that it clocks."""
+        stated = self._geometry.counts_per_mm
+        return self._geometry.mm_per_pixel * stated / (self._belt.counts_per_mm or stated)
+
     def _begin_block(self, run: object, first_line: int, count: float) -> None:
         count += self._geometry.view_mm * self._geometry.counts_per_mm
         began = self._belt.travel.value, self.clock_ns(TRIGGER_DELAY_S)
@@ -157,5 +171,4 @@ class LineScanCamera(SimulatedCamera):
         frame.first_line = first_line
         self._send(frame, *self._trouble)
         self._trouble = 0.0, False
-        lines = round(self._geometry.view_mm / self._geometry.mm_per_pixel)
-        self._begin_block(run, first_line + lines, count)
+        self._begin_block(run, first_line + self._geometry.view_px[0], count)

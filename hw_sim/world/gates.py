@@ -192,7 +192,8 @@ class Gates:
             lead_mm = piece.lead_mm + piece.shift_mm
             if lead_mm >= to_mm or lead_mm + piece.length_mm <= from_mm:
                 continue
-            centre_mm = lead_mm + piece.length_mm / 2
+            behind_mm, beside_mm = piece.look.balance_mm
+            centre_mm, across_mm = lead_mm + piece.length_mm / 2 + behind_mm, across_mm + beside_mm
             covered = from_mm <= centre_mm <= to_mm and left_mm <= across_mm <= right_mm
             if (covered and is_strong) or gate.name != self._lane_of(piece):
                 self._land(piece, gate.name)

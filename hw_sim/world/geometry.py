@@ -139,10 +139,15 @@ class Geometry:
         return (self.exit_fork_mm or self.past_gates_mm) + 2 * self.longest_piece_mm
 
     @property
+    def view_px(self) -> tuple[int, int]:
+        """Along the belt, and across it."""
+        scale = self.mm_per_pixel
+        return round(self.view_mm / scale), round(self.view_across_mm / scale)
+
+    @property
     def frame_px(self) -> tuple[int, int]:
         """The picture's width and height."""
-        along = round(self.view_mm / self.mm_per_pixel)
-        across = round(self.view_across_mm / self.mm_per_pixel)
+        along, across = self.view_px
         return (along, across) if self.travel in ("right", "left") else (across, along)
 
     @property

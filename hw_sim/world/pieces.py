@@ -23,6 +23,7 @@ class Look:
     family: str = ""  # its wood, or its group of amber
     width_mm: float = 0.0  # 0 if it is as wide as it is long
     reach_mm: Reach = ()  # its shape as it lies, for a wide belt
+    balance_mm: tuple[float, float] = (0.0, 0.0)  # there, from its box's middle to its area's
 
 
 @dataclass(frozen=True)
@@ -130,3 +131,6 @@ class Exposure:
     shown: tuple[Shown, ...]  # the furthest along first
     delivered_s: float | None = None
     first_line: int = 0  # of a line-scan camera's block, within its run
+    # The whole belt's rows of pixels are numbered, from place 0.
+    mm_per_row: float = 1.0
+    first_row: int = 0

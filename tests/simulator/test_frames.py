@@ -142,11 +142,11 @@ async def test_real_pieces_are_cut_out_and_keep_their_relative_sizes(tmp_path):
 def test_frame_that_is_still_unread_is_never_overwritten():
     memory, unread = FrameMemory(), []
     for level in range(4):
-        with memory.holding(np.full(8, level, np.uint8)) as descriptor:
+        with memory.holding((8,), lambda rows, level=level: rows.fill(level)) as descriptor:
             unread.append(os.dup(descriptor))
     assert [os.pread(descriptor, 1, 0)[0] for descriptor in unread] == [0, 1, 2, 3]
     files = {os.fstat(descriptor).st_ino for descriptor in unread}
     for descriptor in unread:
         os.close(descriptor)
-    with memory.holding(np.zeros(8, np.uint8)) as descriptor:
+    with memory.holding((8,), lambda rows: rows.fill(0)) as descriptor:
         assert os.fstat(descriptor).st_ino in files
