@@ -5,6 +5,8 @@
 # give a copy to `hw-sim demo --line`. Every key is explained in docs/line-file.md.
 format: 1
 name: wide-belt
+recipes: recipes
+recipe: amber
 
 controller:
   link: modbus-tcp
@@ -74,6 +76,9 @@ inputs:
   emergency_stop: true
   air_pressure: true
   bin_full: true
+
+records:
+  disk_limit: 30 GB  # a shift at 1,500 a second
 
 http:
   port: 8760

@@ -37,11 +37,6 @@ def short_of_air(geometry: Geometry, max_open: int) -> Geometry:
     return replace(geometry, gates=tuple(replace(g, max_open=max_open) for g in geometry.gates))
 
 
-WIDE_LINES = {
-    "wide-belt": wide_belt(),
-    "wide-belt, area camera": wide_belt(sensor="area"),
-    "wide-belt, little air": short_of_air(wide_belt(), max_open=6),
-}
 LINES = {
     "workshop": workshop(),
     "cell": cell(),
@@ -53,6 +48,9 @@ LINES = {
     "modbus-result": replace(cell(10), link="modbus-result"),
     "parquet": parquet(),
     "parquet, line-scan": parquet("line"),
+    "wide-belt": wide_belt(),
+    "wide-belt, area camera": wide_belt(sensor="area"),
+    "wide-belt, little air": short_of_air(wide_belt(), max_open=6),
 }
 # Seeds take these in turn.
 ROTA = (
@@ -60,6 +58,7 @@ ROTA = (
     *("workshop", "cell", "cell, 2 ms scan", "cell, 10 ms scan"),
     "cell, 10 ms scan",
     *("workshop", "cell", "cell, 2 ms scan") * 3,
+    "wide-belt",
 )
 MACHINES = ("workshop", "cell")
 # Every guarantee holds here too, but the yield is only reported.

@@ -59,8 +59,9 @@ class LinkServer:
 
     async def start(self) -> None:
         await (self._open_pty() if self._on_pty else self._listen())
-        if self._options.scan_s and self._kind != "serial":
-            self._run(self._registers.keep_scanning())
+        if self._kind != "serial":
+            self._registers.start()
+            self._resources.callback(self._registers.stop)
 
     async def close(self) -> None:
         await self._resources.aclose()

@@ -34,7 +34,7 @@ UNFINISHED_MM = 80.0  # at a batch's end, where a clump may run on into the next
 
 
 @dataclass(slots=True)
-class Band:
+class NewRows:
     """The rows of a frame that the frame before did not show."""
 
     frame: Exposure
@@ -52,8 +52,8 @@ class BeltOpinion:
         self._geometry = geometry = plant.world.geometry
         self._rows, self._columns = geometry.view_px
         self.earned: defaultdict[tuple[SeenRecipe, str], Counter[str | None]] = defaultdict(Counter)
-        self._waiting: list[Band] = []
-        self._lead_in: list[Band] = []
+        self._waiting: list[NewRows] = []
+        self._lead_in: list[NewRows] = []
         self._next_row: int | None = None
         self._can_be_exact = is_sortds_own and geometry.sensor == "line"
         self._outlines: dict[TruePiece, list[Outline]] = {}
@@ -68,7 +68,7 @@ class BeltOpinion:
         elif starts_a_run or not is_sure:
             self.doubt()
         overlap = 0 if self._next_row is None else self._next_row - frame.first_row
-        self._waiting.append(Band(frame, readout, recipe, overlap * (0 < overlap < self._rows)))
+        self._waiting.append(NewRows(frame, readout, recipe, overlap * (0 < overlap < self._rows)))
         self._next_row = frame.first_row + self._rows
 
     def doubt(self) -> None:
@@ -102,7 +102,7 @@ class BeltOpinion:
             del waiting[:count]
         self.outlines_in.cache_clear()
 
-    async def _classify(self, recipe: SeenRecipe, bands: list[Band], niceness: int) -> None:
+    async def _classify(self, recipe: SeenRecipe, bands: list[NewRows], niceness: int) -> None:
         top = 0
         for band in bands:
             band.top, top = top, top + self._rows - band.skipped
@@ -131,13 +131,13 @@ class BeltOpinion:
         self._lead_in = [b for b in bands if b.frame.travel_mm > last.travel_mm - OVERLAP_MM]
         self.doubt()
 
-    def _save(self, band: Band, path: Path) -> None:
+    def _save(self, band: NewRows, path: Path) -> None:
         bgr = belt_picture(self._stock, band.frame, self._geometry)[band.skipped :]
         whole = replace(band.readout, region=(0, 0, self._columns, len(bgr)))
         save_photo(path, whole.expose(bgr, band.frame.brightness))
 
     def _pieces_held(
-        self, outline: np.ndarray, bands: list[Band], tops: list[int]
+        self, outline: np.ndarray, bands: list[NewRows], tops: list[int]
     ) -> tuple[TruePiece, ...]:
         """Those whose true centres lie in it."""
         (left, top), (right, bottom) = outline.min(axis=0).tolist(), outline.max(axis=0).tolist()

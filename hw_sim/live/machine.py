@@ -217,7 +217,7 @@ def _fed_at(geometry: Geometry, rate_per_s: float, name: str) -> Geometry:
         most_per_s = MOST_COVERED * geometry.speed_mm_per_s * geometry.view_across_mm / mean_mm**2
     if rate_per_s > most_per_s:
         raise BadInput(
-            f"the belt of {name} has room for {most_per_s:.4g} pieces a second at most",
+            f"the belt of {name} has room for {round(most_per_s, 1):g} pieces a second at most",
             "Lower the rate, or use `--machine fastest`.",
         )
     return geometry.fed_at(rate_per_s)

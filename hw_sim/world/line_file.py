@@ -69,6 +69,7 @@ def line_file(
         },
         "inputs": {"emergency_stop": True, "air_pressure": True, "bin_full": True}
         | ({"exit_fork": _mm(geometry.exit_fork_mm)} if geometry.exit_fork_mm else {}),
+        **({"records": {"disk_limit": "30 GB"}} if geometry.is_wide else {}),  # holds a shift
     }
 
 

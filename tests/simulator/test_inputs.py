@@ -31,7 +31,10 @@ def test_scenario_is_read_as_notepad_saves_it(tmp_path):
         ("camera:\n\tserial: a", r"yaml:2: .*\s+Indent with spaces"),
         ("rate_per_s: nan", "yaml:1: rate_per_s"),
         ("eject: 10", "yaml:1: eject: .* such as 0.1 or 10%"),
-        ("machine: lathe", "yaml:1: machine: .*'workshop', 'cell', 'parquet' or 'fastest'"),
+        (
+            "machine: lathe",
+            "yaml:1: machine: .*'workshop', 'cell', 'parquet', 'wide-belt' or 'fastest'",
+        ),
         ("belt: {speed: 1 m/s}", r"is a line file, not a scenario\s+Give it with --line"),
         ("- 1", "lines of `key: value`"),
         ("line: &a {x: *a}", "nested"),
