@@ -64,6 +64,8 @@ NAMED_BY = {
     "daemon-freeze": ["control-stalled"],
     "vision-kill": ["vision-down"],
     "vision-hang": ["vision-down"],
+    "folder-hang": ["recipe-invalid"],
+    "recipe-crashes-vision": ["recipe-invalid"],
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from math import inf
 from typing import Any
 
 from hw_sim.controller.core import Controller
@@ -12,6 +13,7 @@ from sortd.protocol.blocks import Input
 
 ROLLOVER_AFTER_S = 3.0
 LIGHT_STEPS = 40
+FADED_SHARE = 0.2
 NOISE_PER_S = 20.0  # twice this at the worst
 TREMBLE_S = 0.002
 STRAY_SHARE = 0.05  # of the noise: a count that is never taken back
@@ -146,15 +148,16 @@ def reset_clock(controller: Controller, severity: float, duration_s: float) -> I
 @contextmanager
 def fade_light(controller: Controller, severity: float, duration_s: float) -> Iterator[None]:
     light = controller.world.camera.light
-    light["drift"] = 1.0
+    is_held = duration_s == inf
+    light["drift"] = 1 - FADED_SHARE * is_held
 
     def dim(factor: float) -> None:
         if "drift" in light:
             light["drift"] = factor
 
-    for step in range(LIGHT_STEPS):
+    for step in range(0 if is_held else LIGHT_STEPS):
         dimming = min(1.0, 3 * step / LIGHT_STEPS, 3 - 3 * step / LIGHT_STEPS)
-        factor = round(1 - 0.2 * dimming, 2)
+        factor = round(1 - FADED_SHARE * dimming, 2)
         controller.world.timeline.after(duration_s * step / LIGHT_STEPS, dim, factor)
     yield
     del light["drift"]

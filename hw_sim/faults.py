@@ -33,11 +33,17 @@ class Fault:
     harmless: bool = False  # it is no excuse for losing a piece, so it touches none
     needs: str = ""  # a key of `NEEDS`
 
+    @property
+    def can_be_held(self) -> bool:
+        """The others are events, and are over at once."""
+        return self.duration_s >= SHORTEST_CONDITION_S
+
     def applies_to(self, geometry: Geometry) -> bool:
         return not self.needs or NEEDS[self.needs](geometry)
 
 
 MOMENT_S = 0.001
+SHORTEST_CONDITION_S = 0.5
 # fmt: off
 FAULTS = {fault.name: fault for fault in (
     Fault("lost-frame", "camera", "A frame is taken but never arrives.",
@@ -102,6 +108,10 @@ FAULTS = {fault.name: fault for fault in (
     Fault("disk-full", "pc", "The service process can write to no file.", 2),
     Fault("clock-step", "pc", "sortd's time of day jumps back an hour.",
           MOMENT_S, harmless=True),
+    Fault("records-damaged", "pc", "The service is killed, and a page of its records zeroed.",
+          MOMENT_S),
+    Fault("folder-hang", "pc", "The recipes' folder does not answer.", 17, harmless=True),
+    Fault("recipe-crashes-vision", "pc", "An edit of the recipe kills vision as it loads.", 15),
     Fault("gate-stuck-open", "machine", "The first gate stays open.",
           2, effects.jam_gate_open, only_detected=True),
     Fault("belt-slip", "belt", "The pieces lag 15% behind the encoder.",
@@ -167,7 +177,8 @@ class Injector:
         ending.callback(self.active.pop, name)
         ending.enter_context(fault.effect(self._controller, severity, duration_s))
         self.on_change(name, True)
-        self._world.timeline.after(duration_s, ending.close)
+        if duration_s < inf:
+            self._world.timeline.after(duration_s, ending.close)
 
     def clear(self, name: str) -> None:
         """Ends a fault early."""

@@ -13,7 +13,8 @@ from hw_sim.world.pieces import catalogue_without_pixels
 from sortd.settings.line import Line
 
 # The other two need a disk and a time of day, and would only excuse pieces here.
-VIRTUAL_FAULTS = tuple(name for name in SURVIVABLE if name not in ("disk-full", "clock-step"))
+REAL_ONLY = ("disk-full", "clock-step", "records-damaged", "folder-hang", "recipe-crashes-vision")
+VIRTUAL_FAULTS = tuple(name for name in SURVIVABLE if name not in REAL_ONLY)
 SMALL_FAULT_EVERY = 60  # pieces; these faults touch only three each
 SMALL_FAULT_EVERY_MM = 4000.0  # of a wide belt, where they touch a few pictures' worth
 STOP_EVERY_S = 40

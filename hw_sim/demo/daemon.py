@@ -20,21 +20,23 @@ from hw_sim.live.folder import Folder
 RESTART_PAUSE_S = 0.5
 STOP_PATIENCE_S = 15.0
 PR_SET_PDEATHSIG = 1
+CRASH_MARK = "# hw-sim crashes vision on this line.\n"
 
 
 class Daemon:
     def __init__(self, folder: Folder) -> None:
-        self._folder = folder
+        self.folder = folder
         self._process: asyncio.subprocess.Process | None = None
         self._last_words: deque[str] = deque(maxlen=6)
         self._clock_step_ns = 0
+        self._folder_hangs = False
         self.starts = 0
 
     async def keep_running(self) -> None:
         """Until cancelled. Only a kill is put right: any other end is a failure of the run."""
         with tempfile.TemporaryDirectory(prefix="hw-sim-") as scratch:
-            self._clock_file = Path(scratch, "clock-step")
-            self._clock_file.write_bytes(bytes(8))
+            self._switches = Path(scratch, "switches")
+            self._switches.write_bytes(bytes(16))
             while (status := await self._run_once(scratch)) == -signal.SIGKILL:
                 await asyncio.sleep(RESTART_PAUSE_S)
         raise SimulatorError(f"sortd ended with status {status}:\n{self.last_words}")
@@ -55,19 +57,28 @@ class Daemon:
 
     def step_clock(self, by_s: float) -> None:
         self._clock_step_ns += round(by_s * 1e9)
-        with self._clock_file.open("r+b") as file:
-            file.write(struct.pack("q", self._clock_step_ns))
+        self._set_switches()
+
+    def hang_folder(self, hangs: bool) -> None:
+        self._folder_hangs = hangs
+        self._set_switches()
+
+    def _set_switches(self) -> None:
+        with self._switches.open("r+b") as file:
+            file.write(struct.pack("qq", self._clock_step_ns, self._folder_hangs))
 
     async def _run_once(self, scratch: str) -> int:
-        path = [str(Path(__file__).with_name("stepped_clock")), os.environ.get("PYTHONPATH")]
+        path = [str(Path(__file__).with_name("meddling")), os.environ.get("PYTHONPATH")]
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(filter(None, path)),
-            "HW_SIM_CLOCK_STEP": str(self._clock_file),
+            "HW_SIM_SWITCHES": str(self._switches),
+            "HW_SIM_RECIPES": str(self.folder.recipe.parent.absolute()),
+            "HW_SIM_CRASH_MARK": CRASH_MARK,
             "TMPDIR": scratch,  # as with PrivateTmp, a killed daemon leaves nothing behind
         }
         self.starts += 1
         self._process = process = await asyncio.create_subprocess_exec(
-            *(*SORTD, "run", self._folder.line),
+            *(*SORTD, "run", self.folder.line),
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
@@ -97,7 +108,7 @@ class Daemon:
                 os.killpg(process.pid, number)
 
     async def _keep_log(self, output: asyncio.StreamReader) -> None:
-        with self._folder.log.open("ab", buffering=0) as log:
+        with self.folder.log.open("ab", buffering=0) as log:
             async for line in output:
                 log.write(line)
                 self._last_words.append(line.decode(errors="replace"))

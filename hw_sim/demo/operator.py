@@ -10,7 +10,10 @@ from hw_sim.plant import Plant
 LOOK_EVERY_S = 0.2
 # The status that sortd serves can be this old, and so may not yet show a fault.
 STALE_S = 0.4
-NEED_RESTARTING = ("daemon-kill", "daemon-freeze", "vision-kill", "vision-hang", "camera-unplug")
+NEED_RESTARTING = (
+    *("daemon-kill", "daemon-freeze", "vision-kill", "vision-hang", "camera-unplug"),
+    *("records-damaged", "recipe-crashes-vision"),
+)
 
 
 class Operator:

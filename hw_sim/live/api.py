@@ -44,6 +44,7 @@ class OnePiece(ScenarioSection):
 
 class FaultOrder(ScenarioSection):
     duration_s: Positive | None = None
+    held: bool = False  # until it is cleared
 
 
 async def _caught_up(request: Request) -> LiveLine:
@@ -129,7 +130,9 @@ async def inject(line: Line, name: str, order: FaultOrder | None = None) -> None
             f"{name} acts only on a sortd that the simulator started",
             "Use `hw-sim demo --keep-running`.",
         )
-    line.plant.faults.inject(name, order.duration_s if order else None)
+    order = order or FaultOrder()
+    is_held = order.held and fault_named(name).can_be_held
+    line.plant.faults.inject(name, math.inf if is_held else order.duration_s)
 
 
 @router.delete("/faults/{name}")
@@ -142,4 +145,5 @@ async def empty_bins(line: Line, request: Request) -> None:
     await request.app.state.scorer.score()  # or these pieces would count towards the next score
     line.world.bins.clear()
     line.knocked.clear()
+    line.plant.faults.clear("bin-full")
     line.plant.referee.score = Score()

@@ -47,6 +47,10 @@ class Folder:
         return self.root / "recipes" / f"{RECIPE}.yaml"
 
     @property
+    def records(self) -> Path:
+        return self.root / "state" / "records.sqlite"
+
+    @property
     def log(self) -> Path:
         return self.root / "sortd.log"
 

@@ -15,16 +15,20 @@ export function drawLine(canvas, state, ageS) {
   pen.textAlign = "center";
 
   const { belt } = state;
-  const unit = height / 14;
+  const isWide = belt.fork_blocked === null;
+  const unit = height / (isWide ? 21 : 14);
   const [left, right] = [unit, width - 7 * unit];
   const scale = (right - left) / (belt.end_mm - belt.feeder_mm);
   const x = (mm) => left + (mm - belt.feeder_mm) * scale;
   const top = 4 * unit;
-  const scene = { pen, unit, x, scale, left, right, top, bottom: top + 4 * unit };
+  const bottom = height - 6 * unit;
+  const across = Math.min(scale, (bottom - top) / belt.view_across_mm);
+  const y = (mm) => (top + bottom) / 2 + mm * across;
+  const scene = { pen, unit, x, y, scale, across, left, right, top, bottom, isWide };
   const movedMm = belt.speed_mm_per_s * Math.min(ageS, LONGEST_GUESS_S);
 
   drawBelt(scene, belt.travel_mm + movedMm);
-  drawSensor(scene, "fork", 0, belt.fork_blocked ? LIVE : "#c62f26");
+  if (!isWide) drawSensor(scene, "fork", 0, belt.fork_blocked ? LIVE : "#c62f26");
   drawSensor(scene, "camera", belt.camera_mm, "#2369ad", 1);
   if (belt.exit_fork_mm !== null) drawSensor(scene, "exit fork", belt.exit_fork_mm, "#c62f26", 1);
   const spacing = Math.min(...state.gates.slice(1).map((gate, index) =>
@@ -34,8 +38,8 @@ export function drawLine(canvas, state, ageS) {
     drawBin(scene, gate.name, state.bins[gate.name], x(gate.distance_mm), scene.bottom + unit, spacing - 4);
   }
   drawBin(scene, "default", state.bins.default, right + 3.5 * unit, top, 5 * unit);
-  for (const piece of state.pieces) drawPiece(scene, piece, movedMm, state);
-  write(scene, "Distances are in mm from the fork.", left + 7 * unit, height - unit, DIM, 0.75);
+  for (const piece of state.pieces) drawPiece(scene, piece, movedMm, state.product);
+  write(scene, `Distances are in mm from the ${isWide ? "feeder" : "fork"}.`, left + 7 * unit, height - 0.25 * unit, DIM, 0.75);
   write(scene, "feeder", left + 1.5 * unit, scene.bottom + 1.4 * unit, state.feeder.running ? INK : DIM);
 }
 
@@ -73,14 +77,26 @@ function drawGate(scene, gate) {
   const last = firingsDrawn.get(gate.name) ?? { firings: gate.firings, at: -Infinity };
   if (last.firings !== gate.firings) Object.assign(last, { firings: gate.firings, at: performance.now() });
   firingsDrawn.set(gate.name, last);
-  const live = gate.open || performance.now() - last.at < 70;
+  const live = !scene.isWide && (gate.open || performance.now() - last.at < 70);
   const width = Math.max(gate.width_mm * scale, 0.5 * unit);
   const left = x(gate.distance_mm) - width / 2;
   pen.fillStyle = live ? LIVE : DIM;
   pen.fillRect(left, top - 1.1 * unit, width, 0.9 * unit);
   pen.fillStyle = live ? `${LIVE}88` : `${DIM}1c`;
   pen.fillRect(left, top, width, bottom - top + unit);
+  if (scene.isWide) drawNozzles(scene, gate, left, width);
   write(scene, Math.round(gate.distance_mm), x(gate.distance_mm), top - 1.5 * unit, DIM, 0.75);
+}
+
+function drawNozzles({ pen, y, across }, bank, left, width) {
+  const pitchMm = (bank.last_nozzle_mm - bank.first_nozzle_mm) / (bank.nozzles - 1);
+  const pitch = Math.abs(pitchMm) * across;
+  for (let nozzle = 0; nozzle < bank.nozzles; nozzle += 1) {
+    const isOpen = bank.open_nozzles.includes(nozzle);
+    const reach = isOpen ? width : 0;
+    pen.fillStyle = isOpen ? LIVE : `${DIM}88`;
+    pen.fillRect(left - reach, y(bank.first_nozzle_mm + nozzle * pitchMm) - 0.35 * pitch, width + 2 * reach, 0.7 * pitch);
+  }
 }
 
 function drawBin(scene, name, contents = {}, centre, top, width) {
@@ -96,13 +112,13 @@ function drawBin(scene, name, contents = {}, centre, top, width) {
   write(scene, name, centre, top + 3.3 * unit, DIM, 0.85, width - 6);
 }
 
-function drawPiece({ pen, unit, x, scale, right, top, bottom }, piece, movedMm, { belt, product }) {
+function drawPiece({ pen, x, y, scale, across, right, isWide }, piece, movedMm, product) {
   const centre = x(piece.centre_mm + movedMm);
   if (centre > right) return;
-  const length = piece.length_mm * scale;
-  const across = Math.min(scale, (bottom - top) / belt.view_across_mm);
+  // A wide belt is drawn narrower than it is, and its pieces would look flat.
+  const length = piece.length_mm * (isWide ? across : scale);
   const breadth = piece.width_mm * across;
-  const middle = (top + bottom) / 2 + piece.across_mm * across;
+  const middle = y(piece.across_mm);
   pen.fillStyle = piece.colour;
   pen.strokeStyle = "#0006";
   pen.beginPath();

@@ -1,6 +1,7 @@
 import { drawLine } from "./belt.js";
 
 const POLL_MS = 150;
+const RATE_OVER_S = 8;
 const RING_ROWS = 4;
 const SCORED = ["fed", "right_bin", "wrong_bin", "default_lane", "misrouted", "missed", "false_records"];
 const $ = (id) => document.getElementById(id);
@@ -55,7 +56,22 @@ function showControls({ belt, feeder, supply }) {
   const classes = supply[feeder.family] ?? [...new Set(Object.values(supply).flat())];
   offer($("class"), classes, ["mixed"], feeder.classes.length === 1 ? feeder.classes[0] : null);
   const hopper = feeder.remaining === null ? "Endless supply" : `${feeder.remaining} in the hopper`;
-  $("hopper").textContent = `${hopper}; sortd has the feeder ${feeder.running ? "on" : "off"}.`;
+  const feeding = feeder.running ? `Feeding ${rateLabel(trueRate())}.` : "sortd has the feeder off.";
+  $("hopper").textContent = `${feeding} ${hopper}.`;
+}
+
+const counted = []; // the pieces fed so far, at each recent look
+
+/** A belt holds only so many, whatever is asked for. */
+function trueRate() {
+  const [first, last] = [counted[0], counted.at(-1)];
+  return last.timeS > first.timeS ? (last.fed - first.fed) / (last.timeS - first.timeS) : 0;
+}
+
+function count({ time_s: timeS, feeder: { fed, running } }) {
+  if (!running || timeS < counted.at(-1)?.timeS) counted.length = 0;
+  counted.push({ timeS, fed });
+  while (timeS - counted[0].timeS > RATE_OVER_S) counted.shift();
 }
 
 const faultButtons = new Map();
@@ -67,7 +83,7 @@ function showFaults(faults) {
       $("faults").append(make("h2", { textContent: `Faults: ${group}` }), buttons);
       for (const { name, description } of faults.filter((fault) => fault.group === group)) {
         const button = make("button", { textContent: name, title: description });
-        button.onclick = () => send(`faults/${name}`, {}, button.ariaPressed === "true" ? "DELETE" : "POST");
+        button.onclick = () => send(`faults/${name}`, { held: $("hold").checked }, button.ariaPressed === "true" ? "DELETE" : "POST");
         faultButtons.set(name, buttons.appendChild(button));
       }
     }
@@ -86,6 +102,8 @@ function show() {
   for (const side of ["written", "read"]) {
     list($(side), Object.entries(state.registers[side]).map(([name, value]) => [name, register(value)]));
   }
+  document.body.classList.toggle("wide", state.belt.fork_blocked === null);
+  count(state);
   showControls(state);
   showFaults(state.faults);
 }

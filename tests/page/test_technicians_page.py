@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -26,5 +28,15 @@ def test_technician_feeds_pieces_slows_the_belt_and_rehearses_a_fault(page, tmp_
         page.locator("#speed").fill("200")
         until(lambda: rig.world()["belt"]["set_speed_mm_per_s"] == 200)
         expect(page.locator("#faults button")).to_have_count(len(rig.world()["faults"]))
-        page.get_by_role("button", name="low-air").click()
-        until(lambda: "low-air" in [alarm["name"] for alarm in rig.status()["alarms"]])
+        page.locator("#rate").fill("2.6")  # 400 a second, where the belt holds about 20
+        expect(page.locator("#hopper")).to_contain_text(re.compile(r"Feeding [1-3]?\d(\.\d+)? a"))
+        bins = page.locator("#bins dd")
+        assert bins.evaluate_all("all => all.every((bin) => bin.scrollWidth <= bin.clientWidth)")
+
+        full = page.get_by_role("button", name="bin-full")
+        full.click()
+        began_s = until(lambda: rig.status()["state"] == "held" and rig.world()["time_s"])
+        until(lambda: rig.world()["time_s"] > began_s + 2)  # twice its usual time
+        expect(full).to_have_attribute("aria-pressed", "true")
+        page.get_by_role("button", name="Empty bins").click()
+        until(lambda: rig.status()["state"] == "teaching")

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import math
 import os
 import select
 import shutil
 import socket
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -142,6 +144,27 @@ async def test_faults_of_the_pc_and_the_machine_are_named_and_passed(tmp_path):
         result = await running.result()
     assert_sorts(result)
     assert set(faults.values()) <= set(result["alarms"])
+
+
+@pytest.mark.slow
+async def test_damaged_records_a_hung_folder_and_a_recipe_that_kills_vision_are_passed(tmp_path):
+    def is_told(words):
+        alarms = running.operator.status["alarms"] if running.operator.status else []
+        return any(words in alarm["detail"] for alarm in alarms)
+
+    told = {
+        "records-damaged": "records.sqlite",
+        "folder-hang": "does not answer",
+        "recipe-crashes-vision": "vision crashed",
+    }
+    async with open_demo(Scenario(**QUICK), tmp_path) as running:
+        for name, words in told.items():
+            await running.feed(10)
+            running.line.plant.faults.inject(name, math.inf)
+            await running.until(partial(is_told, words))
+            running.line.plant.faults.clear(name)
+        await running.feed(10)
+        assert_sorts(await running.result())
 
 
 @pytest.mark.slow

@@ -60,6 +60,16 @@ async def test_fault_lasts_until_it_is_cleared(api):
     assert (await state(api))["belt"]["speed_mm_per_s"] > 0
 
 
+async def test_held_fault_outlasts_its_time_and_emptying_the_bins_ends_bin_full(api, line):
+    for name in ("bin-full", "light-drift", "camera-clock-reset"):
+        await api.post(f"/faults/{name}", json={"held": True})
+    line.world.advance(line.world.now_s + 10)
+    assert [*line.plant.faults.active] == ["bin-full", "light-drift"]
+    assert line.world.camera.light["drift"] == 0.8
+    await api.post("/bins/empty")
+    assert [*line.plant.faults.active] == ["light-drift"]
+
+
 @pytest.mark.parametrize(
     ("path", "body", "message"),
     [
