@@ -99,7 +99,8 @@ class Survey:
                 if is_in_doubt and can_wait and not all_reported:
                     return None
                 neighbours = self._map.shadows_on(placing.view)
-                fits = placing.among(fits or placing.rough_fits(), neighbours, all_reported)
+                are_all = all_reported and self._belt.watched_from_mm < placing.view.start_mm
+                fits = placing.among(fits or placing.rough_fits(), neighbours, are_all)
             if fits:
                 readings.append(Reading(sign, placing.agreed(fits)))
         if tries_both and len(readings) == 1:

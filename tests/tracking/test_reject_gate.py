@@ -142,6 +142,18 @@ def test_doubt_has_escaped_unless_its_answer_reached_the_plc(arrives):
     assert [record.escaped for record in tracker.records()] == [not arrives]
 
 
+def test_answer_is_withdrawn_once_the_plc_shows_another_id():
+    """A PLC that has restarted will use the same id again."""
+    plc_line = Line.model_validate(LINE | {"controller": {"link": "modbus-result"}})
+    tracker = ResultTracker(plc_line, AlarmBoard(), Counter())
+    tracker.set_orders(Orders(LineState.RUNNING, Output.ARMED, reject_gate="right"))
+    answers = []
+    for step, piece in enumerate([0] * 5 + [1] * 50 + [0] * 2):
+        answers.append(tracker.block())
+        tracker.on_reply(Question(piece=piece), Window(step / 500, step / 500 + 1e-4), step / 500)
+    assert [(each.piece, each.lane) for each in answers[-2:]] == [(1, 2), (0, 0)]
+
+
 def test_dry_run_ejects_nothing_and_raises_no_alarm():
     line = ejecting_line(Mode.DRY_RUN)
     line.feed(5, None)
