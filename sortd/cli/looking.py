@@ -47,14 +47,18 @@ def find(
     from sortd.teaching.drawings import DrawingFolder
     from sortd.teaching.strips import find_on_strip
 
-    recipe = load_recipe(recipe_file) if recipe_file else None
-    product, optics = recipe.product if recipe else "nugget", line_optics(optional_line(line_file))
+    recipe, line = load_recipe(recipe_file) if recipe_file else None, optional_line(line_file)
+    product, optics = recipe.product if recipe else "nugget", line_optics(line)
     if recipe and not line_file:
         optics = replace(optics, mm_per_pixel=recipe.mm_per_pixel)
     photos, notes = looking.photos_in(paths)
     drawings = DrawingFolder(draw_into, paths) if draw_into else None
     print_notes(notes)
-    seen = (find_on_strip if as_strip else looking.find)(photos, product, optics, drawings)
+    seen = (
+        find_on_strip(photos, product, optics, drawings, line, print_notes)
+        if as_strip
+        else looking.find(photos, product, optics, drawings)
+    )
     _print_each(seen, _print_found_json if as_json else _print_found)
 
 
@@ -84,7 +88,7 @@ def classify(
     drawings = DrawingFolder(draw_into, paths) if draw_into else None
     print_notes(notes + mismatches(recipe_file, line))
     seen = (
-        classify_on_strip(sorter, photos, drawings)
+        classify_on_strip(sorter, photos, drawings, line, print_notes)
         if as_strip
         else looking.classify(sorter, photos, every_piece, drawings)
     )

@@ -247,6 +247,15 @@ class Line(SettingsFile):
         return any(gate.is_bank for gate in self.gates.values())
 
     @property
+    def mm_per_line(self) -> float:
+        """Along the belt. An encoder divider is whole, and a wide belt's run never ends."""
+        typed_mm, counts_per_mm = self.camera.mm_per_pixel, self.belt.counts_per_mm
+        if not (self.is_wide and self.camera.sensor == "line"):
+            return typed_mm
+        divided_mm = round(typed_mm * counts_per_mm) / counts_per_mm
+        return divided_mm if abs(divided_mm / typed_mm - 1) < 0.02 else typed_mm
+
+    @property
     def scan_mm(self) -> float:
         """The furthest that the belt can run in one of the controller's scans."""
         return self.belt.max_speed_mm_per_s * self.controller.scan_s

@@ -6,8 +6,8 @@ import pytest
 
 from hw_sim.pictures.strips import LaidStrip, draw_strip, picture_of
 from sortd.daemon.vision.detections import blank_verdict
-from sortd.daemon.vision.strip_judge import SlabRecipe, StripJudge
-from sortd.daemon.vision.strip_places import PATIENCE_S, StripPlaces
+from sortd.daemon.vision.strip_judge import StripJudge
+from sortd.daemon.vision.strip_places import PATIENCE_S, StripPlaces, StripRecipe
 from sortd.devices.camera.shutter import TimedShot
 from sortd.devices.camera.stream import Shot
 from sortd.model.reasons import Reason
@@ -67,7 +67,7 @@ class Vision:
         light = LightWatch(self.sorter and self.sorter.taught_belt_colour)
         self.places = StripPlaces(view_mm, MM_PER_PIXEL)
         self.judge = StripJudge(
-            line, SlabRecipe(line_optics(line), self.sorter, "1"), light.observe
+            line, StripRecipe(line_optics(line), self.sorter, "1"), light.observe
         )
         self.answers = []
 

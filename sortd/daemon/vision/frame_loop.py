@@ -3,12 +3,14 @@
 import select
 import time
 from collections import deque
+from collections.abc import Sequence
 
 import structlog
 
 from sortd.daemon.vision.judge import Judge
 from sortd.daemon.vision.picture_sender import PictureSender
 from sortd.daemon.vision.strip_judge import StripAnswer
+from sortd.daemon.vision.wide_judge import WideAnswer
 from sortd.devices.camera.shutter import Shutter, TimedShot
 from sortd.ipc import messages
 from sortd.ipc.channel import Channel
@@ -85,6 +87,7 @@ class FrameLoop:
             self._answer(backlog.popleft())
         for message in self._channel.receive():
             self._obey(message)
+        self._pass_on(self._judge.ready())
         for loaded in self._judge.take_over():
             self._channel.send(loaded)
         for shot in self._sender.returned():
@@ -97,7 +100,7 @@ class FrameLoop:
         """Waiting on the camera holds the GIL and hears no message, so it suits quiet times."""
         shutter = self._shutter
         judge, sender = self._judge, self._sender
-        busy = sender.is_sending or judge.is_loading or judge.awaits_place or shutter.awaits_frame
+        busy = sender.is_sending or judge.is_loading or judge.is_waiting or shutter.awaits_frame
         if not busy and self._camera.settings.trigger == "hardware":
             return shutter.fetch(IDLE_WAIT_S)
         if (timed := shutter.fetch(0)) is None:
@@ -116,6 +119,7 @@ class FrameLoop:
                 return
             self._send_unjudged(backlog.popleft(), Reason.OVERLOAD)
             self._camera.release(oldest.shot)
+            self._judge.note_shed_frame()
             self._shed_frames += 1
             if oldest.is_wanted:
                 self._shutter.want_picture()
@@ -143,12 +147,18 @@ class FrameLoop:
         if not timed.shot.first_line:  # of a line-scan run, only the first block has a pulse
             self._channel.send(self._judge.unjudged(timed, reason))
 
-    def _pass_on(self, answers: list[StripAnswer]) -> None:
-        for belt, slabs in answers:
-            self._channel.send(belt)
-            self._judge.correct_light(belt.blank.arrived_s)
-            for slab in slabs:
-                self._sender.offer_slab(slab)
+    def _pass_on(self, answers: Sequence[StripAnswer | WideAnswer]) -> None:
+        for answer in answers:
+            if isinstance(answer, WideAnswer):
+                for message in answer.messages():
+                    self._channel.send(message)
+                self._shed_frames += answer.is_shed
+                self._sender.offer_belt(answer)
+            else:
+                self._channel.send(answer.belt)
+                for slab in answer.slabs:
+                    self._sender.offer_slab(slab)
+            self._judge.correct_light(answer.belt.blank.arrived_s)
 
     def _end_stray_run(self) -> None:
         """It revokes every shot, so none may be on loan."""

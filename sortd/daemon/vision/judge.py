@@ -1,6 +1,7 @@
 """Turns a frame into verdicts, under the present recipe and the present light."""
 
 import gc
+import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -11,19 +12,21 @@ from typing import NamedTuple
 import structlog
 
 from sortd.daemon.vision.detections import blank_verdict, judged_frame
-from sortd.daemon.vision.strip_judge import SlabRecipe, StripAnswer, StripJudge
-from sortd.daemon.vision.strip_places import StripPlaces
-from sortd.daemon.vision.strips import strip_view_mm, warm_strip
+from sortd.daemon.vision.strip_judge import StripAnswer, StripJudge
+from sortd.daemon.vision.strip_places import PlacedPicture, StripPlaces, StripRecipe
+from sortd.daemon.vision.strips import strip_view_mm, warm_strip, warm_wide
+from sortd.daemon.vision.wide_judge import WideAnswer, WideJudge, spare_cores
 from sortd.devices.camera.camera import Camera
 from sortd.devices.camera.shutter import TimedShot
 from sortd.ipc.messages import SetUpLoaded
 from sortd.ipc.set_ups import SetUp
-from sortd.model.errors import SortdError
+from sortd.model.errors import InputError, SortdError
 from sortd.model.reasons import Reason
 from sortd.model.strips import FramePlaced, NewStrip, Picturing
 from sortd.model.verdicts import JudgedFrame, Verdict
 from sortd.recipes.sorters import line_optics, load_sorter
 from sortd.settings.line import Line
+from sortd.vision.imaging.compiled import Colour
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.light import LightWatch, patch_colour
 from sortd.vision.imaging.optics import Optics
@@ -46,7 +49,12 @@ class _Warmed(NamedTuple):
 
 class _JoinedPictures(NamedTuple):
     places: StripPlaces
-    judge: StripJudge
+    judge: StripJudge | WideJudge
+
+    def read(self, pictures: list[PlacedPicture]) -> list[StripAnswer | WideAnswer]:
+        if isinstance(judge := self.judge, StripJudge):
+            return [*map(judge.read, pictures)]
+        return [answer for picture in pictures for answer in judge.read(picture)]
 
 
 class FrameAnswer(NamedTuple):
@@ -55,7 +63,8 @@ class FrameAnswer(NamedTuple):
 
 
 class Judge:
-    def __init__(self, line: Line, camera: Camera) -> None:
+    def __init__(self, line: Line, camera: Camera, usable_age_s: float = math.inf) -> None:
+        self._usable_age_s = usable_age_s
         self.light = LightWatch(None)
         self._next_correction_s = 0.0
         self._line = line
@@ -78,8 +87,15 @@ class Judge:
         return self._strip is not None
 
     @property
-    def awaits_place(self) -> bool:
-        return self._strip is not None and self._strip.places.is_waiting
+    def is_waiting(self) -> bool:
+        """For a picture's place, or for a worker's verdicts."""
+        is_busy = self._wide is not None and self._wide.is_busy
+        return is_busy or (self._strip is not None and self._strip.places.is_waiting)
+
+    @property
+    def _wide(self) -> WideJudge | None:
+        judge = self._strip.judge if self._strip else None
+        return judge if isinstance(judge, WideJudge) else None
 
     def load(self, set_up: SetUp) -> None:
         """Reads and warms it on another thread, while the present recipe goes on sorting."""
@@ -117,20 +133,27 @@ class Judge:
             blank = replace(self._blank(timed, Reason.NO_PIECE), vision_s=vision_s)
         return FrameAnswer(judged_frame(self._line, frame, blank, judgements), judgements)
 
-    def join(self, timed: TimedShot) -> list[StripAnswer]:
+    def join(self, timed: TimedShot) -> list[StripAnswer | WideAnswer]:
         """For a picture of a strip, which is read once its place is known."""
         assert self._strip
-        places, judge = self._strip
-        return [*map(judge.read, places.add(timed.shot, self._blank(timed, Reason.NO_PIECE)))]
+        blank = self._blank(timed, Reason.NO_PIECE)
+        return self._strip.read(self._strip.places.add(timed.shot, blank))
 
-    def place(self, message: FramePlaced | NewStrip) -> list[StripAnswer]:
+    def place(self, message: FramePlaced | NewStrip) -> list[StripAnswer | WideAnswer]:
         if self._strip is None:
             return []
-        places, judge = self._strip
         if isinstance(message, NewStrip):
-            places.start_again()
+            self._strip.places.start_again()
             return []
-        return [*map(judge.read, places.place(message))]
+        return self._strip.read(self._strip.places.place(message))
+
+    def ready(self) -> list[WideAnswer]:
+        """What workers have finished meanwhile."""
+        return self._wide.ready() if self._wide else []
+
+    def note_shed_frame(self) -> None:
+        if self._wide:
+            self._wide.note_shed_frame()
 
     def take_stray_run(self, now_s: float) -> bool:
         return self._strip is not None and self._strip.places.take_stray_run(now_s)
@@ -140,7 +163,9 @@ class Judge:
 
     def look_at_light(self, frame: Frame) -> None:
         """For a picture that no piece asked for, which may show nothing but belt."""
-        if self._sorter is not None:
+        if self._wide:
+            self._wide.look_at_light(frame)
+        elif self._sorter is not None:
             guide = self._sorter.judge_all(frame).belt_colour
             guide = guide or patch_colour(frame, self._line.camera.reference_patch)
             self.light.observe(frame, guide)
@@ -163,11 +188,17 @@ class Judge:
         sorter = None
         if recipe := set_up.recipe:
             sorter = load_sorter(recipe.path, line, recipe.pass_name)
-            sorter.warm(like)
+            if not line.is_wide:
+                sorter.warm(like)
         optics = sorter.optics if sorter else line_optics(line)
+        if line.is_wide:
+            if sorter and sorter.slabs:
+                raise InputError("a wide belt carries nuggets", "choose another recipe", "product")
+            warm_wide(line, StripRecipe(optics, sorter), like)
+            return _Warmed(sorter, optics, line.camera.along_mm(like.width, like.height))
         if sorter.method.product == "slab" if sorter else self._carries_slabs:
             if view_mm := strip_view_mm(line, like):
-                warm_strip(line, SlabRecipe(optics, sorter), like, view_mm)
+                warm_strip(line, StripRecipe(optics, sorter), like, view_mm)
             return _Warmed(sorter, optics, view_mm)
         if sorter is None:
             outline_all(warming_frame(like), "nugget", optics)
@@ -177,15 +208,23 @@ class Judge:
         """A strip that is under way goes on, if its pictures stay the same."""
         sorter, optics, view_mm = warmed
         version = self._set_up.recipe.version if self._set_up.recipe else None
-        recipe = SlabRecipe(optics, sorter, version)
+        recipe = StripRecipe(optics, sorter, version)
         if view_mm is None:
             self._strip = None
         elif self._strip:
             self._strip.judge.next_recipe = recipe
         else:
-            places = StripPlaces(view_mm, self._line.camera.mm_per_pixel)
-            judge = StripJudge(self._line, recipe, lambda *seen: self.light.observe(*seen))
+            line = self._line
+            places = StripPlaces(view_mm, line.mm_per_line, keeps_frames=not line.is_wide)
+            judge = (
+                WideJudge(line, recipe, self._is_light_fit, self._usable_age_s, spare_cores())
+                if line.is_wide
+                else StripJudge(line, recipe, self._is_light_fit)
+            )
             self._strip = _JoinedPictures(places, judge)
+
+    def _is_light_fit(self, frame: Frame, guide: Colour | None) -> bool:
+        return self.light.observe(frame, guide)
 
     def _change_to(self, set_up: SetUp, warmed: _Warmed) -> None:
         sorter = warmed.sorter

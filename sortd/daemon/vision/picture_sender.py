@@ -16,6 +16,8 @@ import numpy as np
 from sortd.daemon.vision.judge import FrameAnswer
 from sortd.daemon.vision.strip_judge import PassedSlab
 from sortd.daemon.vision.subjects import Subjects
+from sortd.daemon.vision.wide_judge import WideAnswer
+from sortd.daemon.vision.wide_pictures import LiveParcel, PieceParcel, WidePictures
 from sortd.devices.camera.stream import Shot
 from sortd.ipc.pictures import KeepPictures, Picture, PictureWriter, Purpose
 from sortd.model.verdicts import Verdict
@@ -28,6 +30,7 @@ from sortd.vision.sorter import Judgement
 PREVIEW_PAUSE_S = 0.2
 PREVIEW_SIDE_PX = 320
 MOST_UNSENT_SLABS = 3
+MOST_UNSENT_PIECES = 200
 # These may be taught from, so each must show one piece. The rest show what the camera saw.
 _OF_ONE_PIECE = (Purpose.UNLABELLED, Purpose.SAMPLE, Purpose.REJECTED)
 
@@ -77,8 +80,10 @@ class PictureSender:
         self._dropped = 0
         self._address = address
         self._subjects = Subjects(line)
+        self._wide = WidePictures()
+        self._is_wide = line.is_wide
         self._next_preview_s = 0.0
-        self._waiting: SimpleQueue[_Parcel | None] = SimpleQueue()
+        self._waiting: SimpleQueue[_Parcel | PieceParcel | LiveParcel | None] = SimpleQueue()
         self._sent: SimpleQueue[Shot | None] = SimpleQueue()
         threading.Thread(target=self._send_all, name="pictures", daemon=True).start()
 
@@ -91,7 +96,8 @@ class PictureSender:
     ) -> bool:
         """Says whether it took the shot, which then comes back through `returned`."""
         uses = self._uses(answer, shot.arrived_s >= self._next_preview_s) if answer else []
-        if is_snapshot:
+        wants_frames = self._is_wide and self.wanted.every is Purpose.SNAPSHOT and not self.on_loan
+        if is_snapshot or wants_frames:
             uses.insert(0, _Use(Purpose.SNAPSHOT))
         kept = sum(use.purpose is not Purpose.PREVIEW for use in uses)
         if not uses or self.on_loan >= (most_on_loan if kept else 1):
@@ -110,6 +116,16 @@ class PictureSender:
             self._send(_Parcel(slab.views, [use]))
         else:
             self._dropped += use.purpose is not Purpose.PREVIEW
+
+    def offer_belt(self, answer: WideAnswer) -> None:
+        for parcel in self._wide.parcels(answer, self.wanted):
+            if isinstance(parcel, LiveParcel):
+                if self._unsent < MOST_UNSENT_PIECES // 10:  # it holds much more memory
+                    self._send(parcel)
+            elif self._unsent < MOST_UNSENT_PIECES:
+                self._send(parcel)
+            else:
+                self._dropped += parcel.purpose is not Purpose.PREVIEW
 
     def returned(self) -> Iterator[Shot]:
         while not self._sent.empty():
@@ -141,7 +157,7 @@ class PictureSender:
                 uses.append(_Use(purpose, verdict, seen, typical))
         return uses
 
-    def _send(self, parcel: _Parcel) -> None:
+    def _send(self, parcel: _Parcel | PieceParcel | LiveParcel) -> None:
         self._unsent += 1
         self._waiting.put(parcel)
 
@@ -150,4 +166,4 @@ class PictureSender:
             while parcel := self._waiting.get():
                 for picture in parcel.pictures():
                     service.write(picture)
-                self._sent.put(parcel.shot)
+                self._sent.put(parcel.shot if isinstance(parcel, _Parcel) else None)

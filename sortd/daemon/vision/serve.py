@@ -37,7 +37,7 @@ def serve(channel: Channel, configure: Configure) -> None:
         with (
             suppress(EOFError),
             _open_camera(channel, line) as camera,
-            closing(Judge(line, camera)) as judge,
+            closing(Judge(line, camera, usable_age_s(line))) as judge,
             closing(PictureSender(line, configure.picture_socket)) as sender,
         ):
             log.info("camera opened", model=camera.model, serial=camera.serial)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sortd.daemon.vision.detections import verdict_on
-from sortd.daemon.vision.strip_places import PlacedPicture
+from sortd.daemon.vision.strip_places import PlacedPicture, StripRecipe, travel_of
 from sortd.model.reasons import Reason
 from sortd.model.strips import JudgedBelt
 from sortd.model.verdicts import Detection, Verdict
@@ -16,20 +16,13 @@ from sortd.settings.line import Line
 from sortd.vision.imaging.compiled import Colour
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.light import is_black, patch_colour
-from sortd.vision.imaging.optics import Optics
 from sortd.vision.segment.cutout import cut_out
 from sortd.vision.slabs.reader import SlabReader
-from sortd.vision.sorter import Judgement, Sorter
-from sortd.vision.strips.joiner import Joiner, Travel
+from sortd.vision.sorter import Judgement
+from sortd.vision.strips.joiner import Joiner
 from sortd.vision.strips.reader import Strip, StripPiece
 
 UNREAD_MM = 10.0  # a reader holds back this much at most, when no slab is passing
-_TRAVELS: dict[tuple[str, int], Travel] = {
-    ("x", 1): "right",
-    ("x", -1): "left",
-    ("y", 1): "down",
-    ("y", -1): "up",
-}
 
 
 class PassedSlab(NamedTuple):
@@ -43,19 +36,13 @@ class StripAnswer(NamedTuple):
     slabs: list[PassedSlab]
 
 
-class SlabRecipe(NamedTuple):
-    optics: Optics
-    sorter: Sorter | None = None  # None to outline slabs only
-    version: str | None = None
-
-
 class StripJudge:
     """`is_light_fit` is `LightWatch.observe`."""
 
     def __init__(
         self,
         line: Line,
-        recipe: SlabRecipe,
+        recipe: StripRecipe,
         is_light_fit: Callable[[Frame, Colour | None], bool],
     ) -> None:
         self.next_recipe = self._recipe = recipe  # it takes over between two slabs
@@ -115,7 +102,7 @@ class StripJudge:
             blind_px = max(0, first - size // 2), first + size * 3 // 2  # the card is larger
         frame_px = 0 if self._is_line_scan else max(like.width, like.height)
         self._reader = SlabReader(sorter or optics, frame_px=frame_px, blind_px=blind_px)
-        travel = _TRAVELS[camera.axis, self._direction or -1]
+        travel = travel_of(camera, self._direction)
         return Strip(Joiner(camera.mm_per_pixel, travel, optics.flat_field), self._reader)
 
     def _learn_direction(self, front: Frame) -> bool:

@@ -7,15 +7,37 @@ from typing import NamedTuple
 from sortd.devices.camera.stream import Shot
 from sortd.model.strips import FramePlaced
 from sortd.model.verdicts import Verdict
+from sortd.settings.camera import LineCamera
 from sortd.tracking.clocks import MAX_FRAME_AGE_S
 from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.optics import Optics
+from sortd.vision.sorter import Sorter
+from sortd.vision.strips.joiner import Travel
 
 PATIENCE_S = 2 * MAX_FRAME_AGE_S  # by then control has given the frame up
+_TRAVELS: dict[tuple[str, int], Travel] = {
+    ("x", 1): "right",
+    ("x", -1): "left",
+    ("y", 1): "down",
+    ("y", -1): "up",
+}
+
+
+def travel_of(camera: LineCamera, learned: int | None = None) -> Travel:
+    return _TRAVELS[
+        camera.axis, -1 if camera.sensor == "line" else learned or camera.direction or -1
+    ]
+
+
+class StripRecipe(NamedTuple):
+    optics: Optics
+    sorter: Sorter | None = None  # None to outline pieces only
+    version: str | None = None
 
 
 class PlacedPicture(NamedTuple):
     strip: int
-    frame: Frame  # a copy, so the camera has its buffer back at once
+    frame: Frame  # see `StripPlaces`
     blank: Verdict
     start_mm: float  # the belt at its downstream edge
     shows_front: bool = False
@@ -26,11 +48,19 @@ class _UnplacedShot(NamedTuple):
     blank: Verdict
     first_line: int | None
 
+    def copied(self) -> "_UnplacedShot":
+        return self._replace(frame=replace(self.frame, pixels=self.frame.pixels.copy()))
+
 
 class StripPlaces:
-    """Control places each frame of an area camera, but only the first block of a line-scan run."""
+    """Control places each frame of an area camera, but only the first block of a line-scan run.
 
-    def __init__(self, view_mm: float, mm_per_pixel: float) -> None:
+    Frames are copied, so that the camera has its buffers back at once. If the reader keeps none, a
+    block that need not wait is not.
+    """
+
+    def __init__(self, view_mm: float, mm_per_pixel: float, keeps_frames: bool = True) -> None:
+        self._keeps_frames = keeps_frames
         self.view_mm = view_mm
         self._mm_per_pixel = mm_per_pixel
         self._waiting: deque[_UnplacedShot] = deque()
@@ -43,19 +73,20 @@ class StripPlaces:
         return bool(self._waiting)
 
     def add(self, shot: Shot, blank: Verdict) -> list[PlacedPicture]:
-        frame = replace(shot.frame, pixels=shot.frame.pixels.copy())
-        picture = _UnplacedShot(frame, blank, shot.first_line)
+        picture = _UnplacedShot(shot.frame, blank, shot.first_line)
         if shot.first_line is not None:
             if shot.first_line <= self._last_line:  # a new run, whose first block may be lost
                 self._run = None
                 self._waiting.clear()
             self._last_line = shot.first_line
             if self._run:
-                return [self._in_run(self._run, picture)]
+                return [
+                    self._in_run(self._run, picture.copied() if self._keeps_frames else picture)
+                ]
             if shot.first_line and not self._waiting:
                 self._has_stray_run = True
                 return []
-        self._waiting.append(picture)
+        self._waiting.append(picture.copied())
         return []
 
     def place(self, placed: FramePlaced) -> list[PlacedPicture]:

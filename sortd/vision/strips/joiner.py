@@ -80,6 +80,12 @@ class Joiner:
             news.append(rows)
         return news
 
+    def drop(self, start_mm: float, end_mm: float) -> list[Missing]:
+        """For a picture that there is no time to read."""
+        seen_to_mm = start_mm if self._seen_to_mm is None else self._seen_to_mm
+        self._seen_to_mm = max(seen_to_mm, end_mm)
+        return [Missing(seen_to_mm, end_mm)] if seen_to_mm < end_mm else []
+
     def _upright(self, picture: Frame, first: int, last: int) -> Frame:
         if self._backwards:
             length_px = picture.width if self._sideways else picture.height

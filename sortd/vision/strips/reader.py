@@ -51,5 +51,10 @@ class Strip(Generic[Found]):
             pieces += self._reader.read(news) if isinstance(news, Rows) else self._reader.skip(news)
         return pieces
 
+    def drop(self, start_mm: float, end_mm: float) -> list[StripPiece[Found]]:
+        """Gives up on a picture of that belt."""
+        missing = self._joiner.drop(start_mm, end_mm)
+        return [piece for each in missing for piece in self._reader.skip(each)]
+
     def finish(self) -> list[StripPiece[Found]]:
         return self._reader.finish()

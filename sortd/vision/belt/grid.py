@@ -1,0 +1,102 @@
+"""The first look at each band of belt, on a coarse grid: which samples are unlike the bare belt."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sortd.vision.belt.bare import (
+    SAMPLE_ROWS,
+    BareBelt,
+    BeltSamples,
+    contrast_row,
+    row_gains,
+    usual_contrast,
+)
+from sortd.vision.imaging.compiled import Array, compiled
+from sortd.vision.imaging.frame import Frame
+from sortd.vision.segment.masks import faintest_contrast
+
+_SAMPLE_EVERY = 8  # rows of the grid, which is about a piece's length
+_RELEARN_EVERY = 16  # sample rows
+_COVERED_SHARE = 0.8
+# Dirt, and grooves that wander, stand out far more than their usual contrast would suggest.
+_UNEVENNESS_WEIGHT = 4.0
+
+
+class BandLook(NamedTuple):
+    samples: Array
+    marks: Array  # 1 where a sample stands out
+    gains: Array  # for each row of the grid
+    is_covered: bool  # too little of it is like the belt, so nothing on it can be told apart
+
+
+class BeltGrid:
+    """It follows the bare belt as the bands pass."""
+
+    def __init__(self, opening: Array, step: int) -> None:
+        self._step = step
+        self._samples = BeltSamples(opening)
+        self._gains: Array = np.ones(3, np.float32)
+        self._counts = np.zeros(256, np.int64)  # of each contrast, on the grid
+        self._learn()
+        self._marked(Frame(opening).sampled(step))
+        self._gains = np.ones(3, np.float32)
+        self._learn()
+
+    def look(self, band: Array) -> BandLook:
+        if self._news >= _RELEARN_EVERY:
+            self._learn()
+        counts = self._counts.copy()
+        samples = Frame(band).sampled(self._step)
+        marks, gains, marked = self._marked(samples)
+        every, step = _SAMPLE_EVERY, self._step
+        if is_covered := marked > _COVERED_SHARE * marks.size:
+            # If it is the light or the belt that has changed, two such bands teach the new colour.
+            every, self._counts = max(1, 2 * len(gains) // SAMPLE_ROWS), counts
+        self._samples.add(band[: len(gains) * step : every * step], gains[::every])
+        self._news += len(gains) // every
+        return BandLook(samples, marks, gains, is_covered)
+
+    def _marked(self, samples: Array) -> tuple[Array, Array, int]:
+        gains = row_gains(samples, self._colours, self._gains)
+        self._gains, marks = gains[-1], np.empty(samples.shape[:2], np.uint8)
+        return marks, gains, _mark(samples, self._colours, gains, self._limits, marks, self._counts)
+
+    def _learn(self) -> None:
+        self.bare: BareBelt = self._samples.bare_belt()
+        self._news, step = 0, self._step
+        columns = len(self.bare.noise) // step * step
+        left, right = (np.s_[..., first:columns:step] for first in (step // 2 - 1, step // 2))
+        self._colours = (self.bare.colours[left] + self.bare.colours[right]) / 2
+        self.levels = self._colours.mean(axis=0)
+        # A sample is the mean of four pixels, which halves a sensor's noise and leaves the rest.
+        of_sensor = (np.median(self.bare.noise) + 1) / 2  # which was rounded down
+        uneven_squared = usual_contrast(self._counts) ** 2 - of_sensor**2
+        unevenness = _UNEVENNESS_WEIGHT * max(0.0, uneven_squared) ** 0.5
+        self.noise = np.maximum(self.bare.noise[left], np.float32(unevenness))
+        self._limits = _limits(self.levels, self.noise)
+        self._counts -= self._counts // 4
+
+
+@compiled
+def _limits(levels: Array, noise: Array) -> Array:
+    limits = np.empty(len(levels), np.uint8)
+    for x in range(len(limits)):
+        limits[x] = min(255.0, faintest_contrast(float(levels[x]), float(noise[x])))
+    return limits
+
+
+@compiled
+def _mark(
+    samples: Array, colours: Array, gains: Array, limits: Array, marks: Array, counts: Array
+) -> int:
+    overall, colour, marked = np.empty_like(limits), np.empty_like(limits), 0
+    for y in range(len(samples)):
+        contrast_row(samples[y].reshape(-1), colours, 0, gains[y], overall, colour)
+        row = marks[y]
+        for x in range(len(limits)):
+            row[x] = overall[x] > limits[x]
+            marked += overall[x] > limits[x]
+        for contrast in overall[y % _SAMPLE_EVERY :: _SAMPLE_EVERY]:
+            counts[contrast] += 1
+    return marked

@@ -1,0 +1,120 @@
+"""Reads a wide belt band by band, and gives each piece once, when all of it has passed.
+
+A band is first looked at on a coarse `grid`, against the `bare` belt. Each blob that ends in it is
+then outlined at full size (`stretch`, `tracing`). The `pieces` carry what evens their `light`.
+"""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from sortd.model.reasons import Reason
+from sortd.model.strips import UnjudgedBelt
+from sortd.vision.belt.grid import BeltGrid
+from sortd.vision.belt.light import BeltLight
+from sortd.vision.belt.pieces import BeltPiece
+from sortd.vision.belt.rows import BeltRows
+from sortd.vision.belt.sizes import PieceSizes
+from sortd.vision.belt.stretch import Stretch
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.strips.joiner import Missing, Rows
+from sortd.vision.strips.reader import StripPiece
+
+_MOST_GLIMPSES = 64
+
+
+class Glimpse(NamedTuple):
+    """A band of belt, reduced, to show to a person."""
+
+    start_mm: float
+    samples: Array
+
+
+class BeltReader:
+    """A `StripReader`. What it has learned of the bare belt outlasts a gap in the rows."""
+
+    def __init__(self, sizes: PieceSizes, mm_per_column: float, light: BeltLight) -> None:
+        self.light = light
+        self.settled_to_mm = -math.inf  # every piece that begins before it has been given
+        self._sizes = sizes
+        self._mm_per_column = mm_per_column
+        self._grid: BeltGrid | None = None
+        self._stretch: Stretch | None = None
+        self._unjudged: list[UnjudgedBelt] = []
+        self._glimpses: deque[Glimpse] = deque(maxlen=_MOST_GLIMPSES)
+
+    def read(self, rows: Rows) -> list[StripPiece[BeltPiece]]:
+        if self._stretch is None:
+            self._stretch = Stretch(BeltRows(rows), self._sizes, self.light)
+            self.settled_to_mm = max(self.settled_to_mm, rows.start_mm)
+        stretch, sizes = self._stretch, self._sizes
+        stretch.rows.add(rows)
+        if self._grid is None and stretch.rows.pixels.end < sizes.opening_px:
+            return []
+        return self._read_bands(stretch, sizes.band_px)
+
+    def skip(self, missing: Missing) -> list[StripPiece[BeltPiece]]:
+        pieces = self.finish()
+        self._unjudged.append(UnjudgedBelt(missing.start_mm, missing.end_mm, Reason.NO_FRAME))
+        self.settled_to_mm = missing.end_mm
+        return pieces
+
+    def finish(self) -> list[StripPiece[BeltPiece]]:
+        stretch, self._stretch = self._stretch, None
+        if stretch is None:
+            return []
+        rows, pieces = stretch.rows, self._read_bands(stretch, self._sizes.step)
+        if self._grid:
+            pieces += [self._placed(piece, rows) for piece in stretch.finish(self._grid)]
+        self.settled_to_mm = rows.place_mm(rows.pixels.end)
+        return pieces
+
+    def start_again(self) -> None:
+        """Places are counted anew, so what has not been given yet never will be."""
+        self._stretch, self._unjudged, self.settled_to_mm = None, [], -math.inf
+
+    def take_glimpses(self) -> list[Glimpse]:
+        return [self._glimpses.popleft() for _ in range(len(self._glimpses))]
+
+    def take_unjudged(self) -> list[UnjudgedBelt]:
+        """The belt that has been missing or unreadable since the last call."""
+        unjudged, self._unjudged = self._unjudged, []
+        return unjudged
+
+    def _read_bands(self, stretch: Stretch, fewest_rows: int) -> list[StripPiece[BeltPiece]]:
+        rows, sizes, pieces = stretch.rows, self._sizes, []
+        while rows.pixels.end - (top := stretch.read_to_y) >= fewest_rows:
+            grid = self._grid = self._grid or BeltGrid(
+                rows.pixels[0 : sizes.opening_px], sizes.step
+            )
+            look = grid.look(rows.pixels[top : top + sizes.band_px])
+            self._glimpses.append(Glimpse(rows.place_mm(top), look.samples))
+            self.light.follow(grid.bare, look.gains.mean(axis=0))
+            pieces += [self._placed(piece, rows) for piece in stretch.add(look, grid)]
+            if look.is_covered:
+                ends_mm = rows.place_mm(top), rows.place_mm(stretch.read_to_y)
+                self._unjudged.append(UnjudgedBelt(*ends_mm, Reason.LIGHT_LOST))
+            self.settled_to_mm = max(self.settled_to_mm, rows.place_mm(stretch.settled_to_y))
+            rows.forget_places_before(stretch.settled_to_y)
+        return pieces
+
+    def _placed(self, piece: BeltPiece, rows: BeltRows) -> StripPiece[BeltPiece]:
+        (left, top), (right, bottom), _, area_px, open_start, open_end = piece.place
+        across, along, start_mm = self._mm_per_column, rows.mm_per_row, rows.place_mm(top)
+        corner_mm = (
+            (piece.corner[0] + 0.5) * across,
+            start_mm + (piece.corner[1] + 0.5 - top) * along,
+        )
+        return StripPiece(
+            start_mm=start_mm,
+            end_mm=start_mm + (bottom - top) * along,
+            left_mm=left * across,
+            right_mm=right * across,
+            open_start=open_start[1],
+            open_end=open_end[1],
+            outline_mm=piece.outline[:, 0] * np.array((across, along)) + corner_mm,
+            area_mm2=area_px * across * along,
+            judgement=piece,
+        )

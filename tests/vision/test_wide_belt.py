@@ -1,0 +1,233 @@
+"""Finding and judging the pieces on a wide belt."""
+
+import tracemalloc
+from collections import Counter
+
+import cv2
+import numpy as np
+import pytest
+
+from sortd.photos.reading import read_photo
+from sortd.recipes.sorters import load_sorter
+from sortd.teaching.teach import teach
+from sortd.vision.belt.judging import judge_found
+from sortd.vision.belt.light import BeltLight
+from sortd.vision.belt.reader import BeltReader
+from sortd.vision.belt.sizes import PieceSizes
+from sortd.vision.imaging.frame import Frame, PixelLayout
+from sortd.vision.strips.joiner import Missing, Rows
+from tests.vision.wide_belt import (
+    BLACK,
+    BLUE,
+    KINDS,
+    SIZES,
+    WHITE,
+    Laid,
+    centres_match,
+    draw,
+    read,
+    scattered,
+    write_photos,
+)
+
+FALLING_OFF = np.linspace(1.15, 0.45, 640)
+
+
+def centres(found):
+    return [piece.place.centre for piece in found]
+
+
+def flaws(found):
+    return Counter(piece.flaw for piece in found)
+
+
+def kind_at(centre, pieces):
+    nearest = min(pieces, key=lambda piece: np.hypot(*np.subtract(piece[:2], centre)))
+    return next(kind for kind, colour in KINDS.items() if colour == nearest.colour)
+
+
+@pytest.mark.parametrize("belt", [WHITE, BLUE, BLACK])
+def test_each_piece_is_found_once_on_a_grooved_belt_in_uneven_light_that_is_never_empty(belt):
+    found = read(draw(pieces := scattered(), belt=belt, light=FALLING_OFF))
+    assert centres_match(centres(found), pieces)
+    assert flaws(found) == {None: len(pieces)}
+
+
+@pytest.mark.parametrize("height", [1, 50, 333, 1280])
+def test_it_makes_no_difference_where_the_pictures_were_cut(height):
+    bgr = draw(scattered())
+    assert [p.place for p in read(bgr, height)] == [p.place for p in read(bgr, 128)]
+
+
+@pytest.mark.parametrize("zoom", [0.4, 3])
+def test_pieces_may_have_few_pixels_or_many(zoom):
+    bgr = cv2.resize(draw(pieces := scattered(640), 640), None, None, zoom, zoom, cv2.INTER_LINEAR)
+    found = read(bgr, sizes=PieceSizes(30 * zoom, 60 * zoom))
+    assert centres_match(np.divide(centres(found), zoom), pieces, within=2)
+
+
+def mosaic(bgr):
+    raw = bgr[..., 1].copy()
+    raw[::2, ::2], raw[1::2, 1::2] = bgr[::2, ::2, 2], bgr[1::2, 1::2, 0]
+    return raw
+
+
+@pytest.mark.parametrize(
+    "as_frame",
+    [
+        lambda bgr: Frame(bgr[..., ::-1].copy(), PixelLayout.RGB8),
+        lambda bgr: Frame(cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA), PixelLayout.BGRa8),
+        lambda bgr: Frame(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), PixelLayout.Mono),
+        lambda bgr: Frame(mosaic(bgr), PixelLayout.BayerRG),
+        lambda bgr: Frame(mosaic(bgr).astype(np.uint16) << 4, PixelLayout.BayerRG, 12),
+    ],
+)
+def test_every_pixel_format_gives_the_same_pieces_and_no_seams(as_frame):
+    bgr = draw(pieces := scattered(640), 640)
+    found = read(bgr, 64, as_frame=as_frame)
+    assert centres_match(centres(found), pieces)
+    uncut = read(bgr, 640, as_frame=as_frame)
+    assert all((a.pixels == b.pixels).all() for a, b in zip(found, uncut, strict=True))
+
+
+def test_a_groove_that_is_mostly_full_is_not_taken_for_the_belt():
+    pieces = [Laid(320, y) for y in range(30, 1260, 62)]
+    assert centres_match(centres(read(draw(pieces))), pieces)
+
+
+def test_touching_pieces_are_parted_even_if_one_is_faint():
+    faint = (170, 180, 186)
+    pieces = [
+        *(Laid(100, 100), Laid(100, 143, KINDS["brown"])),
+        *(Laid(300, 250), Laid(335, 256), Laid(318, 293)),
+        *(Laid(500, 380, (20, 30, 40)), Laid(500, 423, faint)),
+    ]
+    found = read(draw(pieces, 640))
+    assert centres_match(centres(found), pieces, within=3)
+    assert flaws(found) == {None: len(pieces)}
+
+
+def test_crumbs_and_stains_are_no_pieces():
+    stain = np.zeros((640, 640), np.float32)
+    cv2.circle(stain, (400, 300), 24, 0.35, -1)
+    crumbs = [Laid(x, 200, radius=5) for x in range(50, 600, 50)]
+    bgr = draw([Laid(100, 400), *crumbs], 640, light=1 - cv2.GaussianBlur(stain, (0, 0), 18))
+    assert centres_match(centres(read(bgr)), [Laid(100, 400)])
+
+
+def test_a_piece_that_is_not_all_in_view_says_why():
+    found = read(draw([Laid(3, 200), Laid(636, 300), Laid(300, 4), Laid(300, 638)], 640))
+    assert flaws(found) == {"cut-by-frame": 2, "no-frame": 2}
+
+
+def test_missing_belt_is_reported_and_cuts_the_pieces_across_it():
+    bgr = draw([Laid(100, 640), Laid(200, 700), Laid(300, 768), Laid(400, 900)])
+    reader = BeltReader(SIZES, 1.0, BeltLight())
+    found = reader.read(Rows(Frame(bgr[:640]), 0, 1.0)) + reader.skip(Missing(640, 768))
+    found += reader.read(Rows(Frame(bgr[768:]), 768, 1.0))
+    assert [(p.judgement.flaw, p.open_start, p.open_end) for p in found] == [
+        ("no-frame", False, True),
+        ("no-frame", True, False),
+        (None, False, False),
+    ]
+    assert found[2].start_mm == pytest.approx(900 - 22, abs=1.5)
+    assert [(belt.start_mm, belt.end_mm) for belt in reader.take_unjudged()] == [(640, 768)]
+
+
+def test_a_long_chain_holds_nothing_back_and_each_of_its_pieces_is_found_once():
+    pieces = [Laid(320, y) for y in range(700, 1230, 43)]
+    bgr, reader, found = draw(pieces), BeltReader(SIZES, 1.0, BeltLight()), []
+    for top in range(0, 1280, 128):
+        found += reader.read(Rows(Frame(bgr[top : top + 128]), top, 1.0))
+        assert top < 512 or reader.settled_to_mm >= top + 128 - 4.2 * SIZES.longest_px
+    found = [piece.judgement for piece in found + reader.finish()]
+    assert centres_match(centres(found), pieces, within=3)
+    assert flaws(found) == {None: len(pieces)}
+
+
+def test_a_new_streak_is_cut_off_as_touching_until_it_is_learned_as_belt():
+    bgr = draw([], 2560)
+    bgr[640:, 300:330] = KINDS["brown"]
+    found = read(bgr)
+    assert set(flaws(found)) == {"touching"}
+    assert max(piece.place.end[1] - piece.place.start[1] for piece in found) < 7 * SIZES.longest_px
+    assert max(piece.place.end[1] for piece in found) < 2400
+
+
+@pytest.mark.parametrize(
+    "light",
+    [
+        np.linspace(1.1, 0.6, 1280),
+        np.where(np.arange(1280) < 700, 1.0, 0.7),
+        1 + 0.1 * np.sin(np.arange(1280) / 16),
+    ],
+    ids=["drift", "step", "flicker"],
+)
+def test_light_that_changes_loses_no_piece_and_makes_none(light):
+    found = read(draw(pieces := scattered(), light=light[:, None]))
+    assert centres_match(centres(found), pieces)
+
+
+def test_belt_is_unjudged_when_the_lamp_goes_out_and_read_again_when_it_returns():
+    rows = np.arange(2560)
+    light = np.where((rows >= 640) & (rows < 1280), 0.02, 1.0)[:, None]
+    pieces = [piece for piece in scattered(2560) if piece.y > 1700]
+    reader = BeltReader(SIZES, 1.0, BeltLight())
+    found = reader.read(Rows(Frame(draw(pieces, 2560, light=light)), 0, 1.0)) + reader.finish()
+    assert centres_match([piece.judgement.place.centre for piece in found], pieces)
+    assert {640, 1280} <= {belt.start_mm for belt in reader.take_unjudged()}
+
+
+def test_memory_does_not_grow_with_the_belt():
+    bgr, reader, used = draw(scattered(640), 640), BeltReader(SIZES, 1.0, BeltLight()), []
+    reader.read(Rows(Frame(bgr), 0, 1.0))
+    tracemalloc.start()
+    for number in range(1, 21):
+        reader.read(Rows(Frame(bgr), 640 * number, 1.0))
+        reader.take_glimpses()
+        used.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert used[-1] - used[7] < bgr.nbytes / 10
+
+
+@pytest.fixture(scope="module")
+def sorters(tmp_path_factory):
+    def taught(belt, method):
+        folder = tmp_path_factory.mktemp("wide")
+        teach(folder / "r.yaml", write_photos(folder / "photos", belt), {"method": method})
+        return load_sorter(folder / "r.yaml")
+
+    return {
+        "white": taught(WHITE, "auto"),
+        "rings": taught(WHITE, "rings"),
+        "cut out": taught((255, 0, 0), "auto"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("recipe", "belt", "lamp"),
+    [("white", WHITE, 1.0), ("rings", WHITE, 0.8), ("cut out", BLUE, 1.0)],
+)
+def test_a_piece_gets_its_class_wherever_it_lies_in_uneven_light(sorters, recipe, belt, lamp):
+    sorter, light = sorters[recipe], lamp * np.linspace(1.2, 0.8, 640)
+    bgr = draw(pieces := scattered(640), 640, belt=belt, light=light)
+    found = read(bgr, taught=sorter.taught_belt_colour)
+    judged = judge_found(found, sorter)
+    assert [each.best for each in judged] == [kind_at(centre, pieces) for centre in centres(found)]
+    assert sum(each.reason == "foreign" for each in judged) <= 0.1 * len(pieces)
+
+
+def test_the_photo_that_is_kept_of_a_piece_shows_it_alone_and_gets_its_verdict(sorters):
+    sorter, pieces = sorters["white"], [Laid(100, 100), Laid(100, 143, KINDS["brown"])]
+    found = read(draw(pieces, 640, light=FALLING_OFF), taught=sorter.taught_belt_colour)
+    for piece, on_belt in zip(found, judge_found(found, sorter), strict=True):
+        [in_photo] = sorter.judge_all(Frame(piece.photo()[0])).judgements
+        assert in_photo.best == on_belt.best == kind_at(piece.place.centre, pieces)
+        assert in_photo.piece.place.area_px == pytest.approx(piece.place.area_px, rel=0.05)
+
+
+def test_the_real_belt_has_its_peanuts_on_the_dark_side_too(real_photos):
+    photos = sorted((real_photos / "peanut-belt").iterdir())[20:22]
+    bgr = np.vstack([read_photo(photo).bgr() for photo in photos])
+    peanuts = [p for p in read(bgr, 1000, PieceSizes(40, 140)) if p.place.area_px >= 1100]
+    assert 10 <= sum(piece.place.centre[0] > 2550 for piece in peanuts) <= 11  # model-labelled
