@@ -3,6 +3,13 @@
 import subprocess
 import sys
 
-for command in ("vision", "line_machines", "line_rate --line modbus-tcp", "starting", "teaching"):
+for command in (
+    "vision",
+    "line_machines",
+    "line_wide",
+    "line_rate --line modbus-tcp",
+    "starting",
+    "teaching",
+):
     name, *options = command.split()
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *options], check=True)

@@ -1,7 +1,7 @@
-"""Every fault on real processes, on `cell`; and the link's and the PC's on the other links.
+"""Every fault on real processes, on `cell` and `wide-belt`; and the link's and the PC's elsewhere.
 
 One teaching and one daemon serve a link's faults, in turn, and the frames are classified once they
-are all over. Arguments narrow the run to those links or faults.
+are all over. Arguments narrow the run to those lines or faults.
 """
 
 import asyncio
@@ -26,7 +26,9 @@ LINES = {
     "serial": Scenario(machine="workshop"),
     "modbus-rtu": Scenario(machine="fastest", link="modbus-rtu"),
     "modbus-result": Scenario(machine="fastest", link="modbus-result"),
+    "wide-belt": Scenario(machine="wide-belt", rate_per_s=500),
 }
+WITH_EVERY_FAULT = ("modbus-tcp", "wide-belt")
 FEEDING_BEFORE_S, FEEDING_AFTER_S = 0.5, 1.5
 # One spoilt frame can pass unnoticed, as when a neighbour's frame shows the same piece.
 REPEATS_OF_A_BRIEF_FAULT = 2
@@ -40,12 +42,22 @@ SCORES = ("fed", "untouched_sortable", "untouched_right", "misrouted", "false_re
 NEED_NO_NAME = (
     *("touching-pieces", "close-pieces", "small-pieces", "pieces-abreast", "encoder-noise"),
 )
+# With no feedback, only a test firing finds a dead valve. A run of lines needs only its first pulse,
+# and has room for three times the feed.
+NEED_NO_NAME_ON_A_WIDE_BELT = (
+    "gate-dead",
+    "dead-nozzle",
+    "missed-trigger",
+    "extra-frame",
+    "overload",
+)
 # The alarms or counters that name a fault's cause, where none bears the fault's own name.
 NAMED_BY = {
-    "lost-frame": ["no-frame"],
+    "lost-frame": ["no-frame", "unjudged-mm"],
     "missed-trigger": ["no-frame"],
     "extra-frame": ["frames-extra"],
-    "late-frame": ["frames-untimed", "late"],
+    "late-frame": ["frames-untimed", "late", "unjudged-mm"],
+    "dropped-lines": ["runs-misplaced"],
     "camera-unplug": ["camera-lost"],
     "light-off": ["light-lost"],
     "fork-bounce": ["fork-bounces"],
@@ -79,6 +91,7 @@ class Episode:
     hides_a_gap: bool
     fed_until_stopped: int | None
     late_s: float
+    is_wide: bool
 
     def signs(self) -> str:
         names = NAMED_BY.get(self.fault, [self.fault])
@@ -94,6 +107,7 @@ class Episode:
             return [] if is_prompt else [f"the feeder stopped after {fed} pieces"]
         score, names = self.score, {*NAMED_BY.get(self.fault, [self.fault])}
         is_named = self.fault in NEED_NO_NAME or names & {*self.alarms, *self.counters}
+        is_named = is_named or (self.is_wide and self.fault in NEED_NO_NAME_ON_A_WIDE_BELT)
         resumed = score.untouched_right > LEAST_OF_SORTABLE_AFTER_ONE * score.untouched_sortable
         rules = (
             (not is_named, "no alarm or counter names it"),
@@ -137,6 +151,7 @@ async def suffer(demo: Demo, fault: str) -> Episode:
         hides_a_gap=not all_recorded and demo.scorer.records.gaps_shown == gaps,
         fed_until_stopped=demo.fed_until_stopped,
         late_s=line.late_s,
+        is_wide=world.geometry.is_wide,
     )
 
 
@@ -145,7 +160,12 @@ async def run(link: str, faults: list[str], table: Table) -> bool:
     with TemporaryDirectory() as folder:
         async with open_demo(LINES[link], Path(folder)) as demo:
             episodes, referee = [], demo.line.plant.referee
+            geometry = demo.line.world.geometry
             for fault in sorted(faults, key=lambda name: FAULTS[name].only_detected):
+                if not demo.line.can_inject(fault) or (
+                    FAULTS[fault].only_detected and not geometry.sensors
+                ):
+                    continue
                 episodes.append(episode := await suffer(demo, fault))
                 sys.stderr.write(f"{link}: {fault}: {episode.signs()}\n")
             for episode in episodes:
@@ -177,7 +197,7 @@ def main(chosen: list[str]) -> bool:
     faults = [name for name in chosen if name in FAULTS] or list(FAULTS)
     held = []
     for link in [name for name in chosen if name in LINES] or LINES:
-        has_all = LINES[link].machine == "cell"
+        has_all = link in WITH_EVERY_FAULT
         if wanted := [name for name in faults if has_all or FAULTS[name].group in ("link", "pc")]:
             held.append(asyncio.run(run(link, wanted, table)))
     print(table)
