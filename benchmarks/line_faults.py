@@ -42,8 +42,8 @@ SCORES = ("fed", "untouched_sortable", "untouched_right", "misrouted", "false_re
 NEED_NO_NAME = (
     *("touching-pieces", "close-pieces", "small-pieces", "pieces-abreast", "encoder-noise"),
 )
-# With no feedback, only a test firing finds a dead valve. A run of lines needs only its first pulse,
-# and has room for three times the feed.
+# With no feedback, only a test firing finds a dead valve. A run of lines needs only its first
+# pulse, and the belt has room for three times the feed.
 NEED_NO_NAME_ON_A_WIDE_BELT = (
     "gate-dead",
     "dead-nozzle",

@@ -2,13 +2,13 @@
 
 import argparse
 import asyncio
-import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import check_output
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -81,7 +81,8 @@ async def run(scenario: Scenario, seconds: float) -> tuple[Result, Load]:
                 result = await demo.result()
         if scenario.recording:
             find = "find", "--strip", "--json", "--line", demo.folder.line, scenario.recording
-            result["found"] = len(subprocess.check_output([*SORTD, *find]).splitlines())
+            rows = await asyncio.to_thread(check_output, [*SORTD, *find])
+            result["found"] = len(rows.splitlines())
     sys.stderr.writelines(f"{key}: {result[key]}\n" for key in TOLD if key in result)
     return result, load
 

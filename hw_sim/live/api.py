@@ -40,6 +40,7 @@ class FeederOrder(ScenarioSection):
 class OnePiece(ScenarioSection):
     class_name: str | None = Field(None, alias="class")
     length_mm: Annotated[float, Field(ge=1, le=10_000)] | None = None
+    across_mm: float = 0.0  # from the belt's middle
 
 
 class FaultOrder(ScenarioSection):
@@ -116,11 +117,13 @@ async def lay_piece(line: Line, order: OnePiece | None = None) -> dict[str, int]
     ]
     if not looks:
         raise BadInput("the supply has no such class", "GET /api/state lists what it has.")
+    if abs(order.across_mm) > (half_mm := line.world.geometry.view_across_mm / 2):
+        raise BadInput(f"the belt reaches only {half_mm:g} mm to each side")
     look = feeder.pick(looks)
     if length_mm := order.length_mm:
         nearest = min(looks, key=lambda each: abs(each.length_mm - length_mm))
         look = line.supply.stock.stretched(nearest, length_mm)
-    return {"number": feeder.lay_by_hand(look).number}
+    return {"number": feeder.lay_by_hand(look, order.across_mm).number}
 
 
 @router.post("/faults/{name}")

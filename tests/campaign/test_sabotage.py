@@ -6,17 +6,20 @@ from itertools import count
 
 import pytest
 
-from hw_sim.campaign.lines import LINES
+from hw_sim.campaign.lines import LINES, TWO_BANKS, short_of_air
 from hw_sim.campaign.shift import Shift, run_shift
+from hw_sim.faults import Injection
 from sortd.line import events
 from sortd.line.logic import LineLogic
 from sortd.model.records import Outcome, PieceRecord
 from sortd.model.verdicts import JudgedFrame
 from sortd.tracking import belt_map
 from sortd.tracking.gates import planner, sweeps
+from sortd.tracking.monitors.lost_lines import LostLines
 from sortd.tracking.pairing import Match, Pairing
 
 QUICK = Shift(LINES["cell"], seed=1, pieces=300)
+WIDE = Shift(LINES["wide-belt"], seed=1, pieces=400, classes=TWO_BANKS)
 
 
 @cache
@@ -187,6 +190,53 @@ def test_sweep_with_no_margin_behind_it_for_a_belt_that_slows():
 
     score = caught(shift, lambda patch: patch.setattr(sweeps.Ballistics, "__init__", never_slower))
     assert score.misrouted + score.false_records > 0
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda bank: {
+            "first_nozzle_mm": bank.last_nozzle_mm,
+            "last_nozzle_mm": bank.first_nozzle_mm,
+        },
+        lambda bank: {"first_nozzle_mm": bank.first_nozzle_mm + 2},
+        lambda bank: {"distance_mm": bank.distance_mm + 3},
+        lambda bank: {"opening_delay_s": 0, "closing_delay_s": 0},
+    ],
+    ids=["mirrored", "2 mm aside", "3 mm late", "no delays"],
+)
+def test_bank_that_is_not_where_sortd_thinks(mistake):
+    score = misled(WIDE, each_gate=mistake)
+    assert score.misrouted + score.false_records > 0
+
+
+def test_opening_more_valves_than_the_air_can_feed():
+    shift = replace(WIDE, geometry=short_of_air(WIDE.geometry, 2))
+    assert misled(shift, each_gate=lambda bank: {"max_open": 64}).false_records > 0
+
+
+def test_opening_one_nozzle_too_many():
+    def wider(block):
+        commands = [
+            replace(c, nozzles=min(c.nozzles + 1, 64 - c.first_nozzle)) for c in block.commands
+        ]
+        return replace(block, commands=tuple(commands))
+
+    assert caught(WIDE, tampering(block=wider)).misrouted > 0
+
+
+def test_recording_pieces_on_the_wrong_side_of_the_belt():
+    mirrored = tampering(record=lambda record: [replace(record, across_mm=-record.across_mm)])
+    score = caught(WIDE, mirrored)
+    assert min(score.false_records, score.unrecorded) > WIDE.pieces / 2
+
+
+def test_believing_the_line_numbers_after_dropped_lines():
+    shift = replace(WIDE, pieces=1000, planned=(Injection("dropped-lines", 2.0),))
+    score = caught(
+        shift, lambda patch: patch.setattr(LostLines, "has_lost_its_place", lambda *_: False)
+    )
+    assert score.misrouted > 0
 
 
 @pytest.mark.slow

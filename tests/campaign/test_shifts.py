@@ -2,10 +2,19 @@
 
 import pytest
 
-from hw_sim.campaign.lines import EJECTING, EJECTING_AND_SORTING, LINES, MACHINES, ROTA, shift_of
+from hw_sim.campaign.lines import (
+    EJECTING,
+    EJECTING_AND_ONE_BANK,
+    EJECTING_AND_SORTING,
+    LINES,
+    MACHINES,
+    ROTA,
+    TWO_BANKS,
+    shift_of,
+)
 from hw_sim.campaign.shift import VIRTUAL_FAULTS, Shift, run_shift
 from hw_sim.campaign.tally import Tally
-from hw_sim.faults import FAULTS
+from hw_sim.faults import FAULTS, Injection
 
 
 def passed(shift):
@@ -51,8 +60,38 @@ def test_each_line_passes_under_random_faults(line):
     assert passed(shift_of(ROTA.index(line), pieces=800)).faults > 0
 
 
+@pytest.mark.parametrize("line", ["wide-belt", "wide-belt, area camera"])
+def test_wide_belt_sorts_most_of_what_is_sortable_and_raises_no_alarm(line):
+    report = passed(Shift(LINES[line], pieces=1000, classes=TWO_BANKS))
+    assert report.score.right_bin >= 0.85 * report.score.sortable
+    assert not (report.alarms or report.score.in_gaps)
+
+
+def test_reject_bank_takes_every_unwanted_piece_and_few_others():
+    score = passed(Shift(LINES["wide-belt"], pieces=2000, classes=EJECTING)).score
+    assert score.unwanted_ejected == score.unwanted > 150
+    assert score.good_ejected < 0.35 * score.unwanted
+
+
+def test_dropped_lines_cost_a_gap_and_misroute_nothing():
+    planned = tuple(Injection("dropped-lines", at_s) for at_s in (1.9, 2.113, 2.331))
+    report = passed(Shift(LINES["wide-belt"], pieces=1500, classes=TWO_BANKS, planned=planned))
+    assert report.score.in_gaps > 0
+
+
 def test_seed_repeats_its_shift():
     assert run_shift(shift_of(1, pieces=200)) == run_shift(shift_of(1, pieces=200))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "fault", [name for name in VIRTUAL_FAULTS if FAULTS[name].applies_to(LINES["wide-belt"])]
+)
+def test_each_fault_alone_is_survived_on_a_wide_belt(fault):
+    geometry, planned = LINES["wide-belt"].fed_at(400), (Injection(fault, 2.0),)
+    score = passed(Shift(geometry, 2, 1200, classes=EJECTING_AND_ONE_BANK, planned=planned)).score
+    assert FAULTS[fault].harmless or score.untouched < score.fed
+    assert score.untouched_right >= 0.8 * score.untouched_sortable > 0
 
 
 def test_plc_that_is_fed_too_fast_to_ask_about_each_piece_misroutes_none():

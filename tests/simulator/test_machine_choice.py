@@ -139,3 +139,26 @@ async def test_mistake_in_an_own_line_is_named_with_its_line(plant):
 async def test_run_does_not_pretend_to_be_a_plc_on_another_host(plant):
     with pytest.raises(BadInput, match=r"at plc.invalid, where .*\s+Add `--folder"):
         await run_line(plant, None, True)
+
+
+async def test_line_file_of_the_wide_belt_builds_that_machine():
+    built = (await build_machine(Scenario(line_file=CONFIG / "wide-belt" / "line.yaml"))).geometry
+    assert line_file(built) == line_file(NAMED["wide-belt"]())
+    assert built.rate_per_s == pytest.approx(1500, rel=0.001)
+
+
+@pytest.mark.parametrize(
+    ("keys", "faults", "message"),
+    [
+        ({"machine": "wide-belt"}, ["fork-blocked"], "needs a fork"),
+        ({"machine": "cell"}, ["dead-nozzle"], "needs a bank of nozzles"),
+        ({"machine": "wide-belt", "sensor": "area"}, ["dropped-lines"], "needs a line-scan"),
+        ({"machine": "wide-belt", "rate_per_s": 5000}, [], "room for 4444"),
+        ({"machine": "wide-belt", "regular": True}, [], "cannot have other regular"),
+        ({"machine": "wide-belt", "recording": "strips"}, [], "Add --photos"),
+        ({"machine": "cell", "recording": "strips"}, [], "cannot play a recording"),
+    ],
+)
+async def test_what_needs_another_kind_of_belt_is_refused(keys, faults, message):
+    with pytest.raises(BadInput, match=message):
+        await build_machine(Scenario(**keys), faults)
