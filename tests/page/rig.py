@@ -52,16 +52,18 @@ def _running(command, *arguments, **options):
 
 @contextmanager
 def open_rig(folder, **scenario):
+    """With a `line_file`, sortd runs that file as it is, on the addresses in the scenario."""
     with ExitStack() as stack:
-        with socket.create_server(("127.0.0.1", 0)) as reserved:
+        with socket.create_server(("127.0.0.1", scenario.get("sortd_port", 0))) as reserved:
             port = reserved.getsockname()[1]
             addresses = {"controller": {"port": 0}, "camera": {"serial": f"page-{port}"}}
-            scenario |= addresses | {"pieces": 0, "page_port": 0, "sortd_port": port}
+            scenario = addresses | scenario | {"pieces": 0, "page_port": 0, "sortd_port": port}
             (folder / "scenario.yaml").write_text(json.dumps(scenario))
             arguments = "run", folder / "scenario.yaml", "--json"
             run = _running("hw-sim", *arguments, stdout=subprocess.PIPE)
             ready = json.loads(stack.enter_context(run).stdout.readline())
-        (folder / "line.yaml").write_text(json.dumps(ready["line_file"]))
+        if "line_file" not in scenario:
+            (folder / "line.yaml").write_text(json.dumps(ready["line_file"]))
         log = stack.enter_context((folder / "sortd.log").open("wb"))
         environment = os.environ | {"GENICAM_GENTL64_PATH": str(Path(ready["producer"]).parent)}
         daemon = stack.enter_context(
