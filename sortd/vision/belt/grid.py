@@ -12,8 +12,10 @@ from sortd.vision.belt.bare import (
     row_gains,
     usual_contrast,
 )
+from sortd.vision.belt.tracing import Ground
 from sortd.vision.imaging.compiled import Array, compiled
 from sortd.vision.imaging.frame import Frame
+from sortd.vision.segment.background import CONTRAST_PER_LEVEL
 from sortd.vision.segment.masks import faintest_contrast
 
 _SAMPLE_EVERY = 8  # rows of the grid, which is about a piece's length
@@ -57,6 +59,9 @@ class BeltGrid:
         self._news += len(gains) // every
         return BandLook(samples, marks, gains, is_covered)
 
+    def ground_at(self, u: int, light: float) -> Ground:
+        return Ground(self._levels.item(u) * light, self._noise.item(u), self._dyes.item(u) * light)
+
     def _marked(self, samples: Array) -> tuple[Array, Array, int]:
         gains = row_gains(samples, self._colours, self._gains)
         self._gains, marks = gains[-1], np.empty(samples.shape[:2], np.uint8)
@@ -68,13 +73,14 @@ class BeltGrid:
         columns = len(self.bare.noise) // step * step
         left, right = (np.s_[..., first:columns:step] for first in (step // 2 - 1, step // 2))
         self._colours = (self.bare.colours[left] + self.bare.colours[right]) / 2
-        self.levels = self._colours.mean(axis=0)
+        self._levels = self._colours.mean(axis=0)
+        self._dyes = CONTRAST_PER_LEVEL * np.linalg.norm(self._colours - self._levels, axis=0)
         # A sample is the mean of four pixels, which halves a sensor's noise and leaves the rest.
         of_sensor = (np.median(self.bare.noise) + 1) / 2  # which was rounded down
         uneven_squared = usual_contrast(self._counts) ** 2 - of_sensor**2
         unevenness = _UNEVENNESS_WEIGHT * max(0.0, uneven_squared) ** 0.5
-        self.noise = np.maximum(self.bare.noise[left], np.float32(unevenness))
-        self._limits = _limits(self.levels, self.noise)
+        self._noise = np.maximum(self.bare.noise[left], np.float32(unevenness))
+        self._limits = _limits(self._levels, self._noise)
         self._counts -= self._counts // 4
 
 

@@ -111,8 +111,7 @@ class Stretch:
             right > self.rows.width - step,
             bottom >= self.read_to_y,
         )
-        level = grid.levels.item(middle) * gains.item(0, 1)
-        blob = Blob(*planes, level, grid.noise.item(middle), on_frame)
+        blob = Blob(*planes, grid.ground_at(middle, gains.item(0, 1)), on_frame)
         pieces = (
             self._piece(each, blob, left, top, at_end, colours) for each in trace(blob, self._sizes)
         )

@@ -10,7 +10,7 @@ from sortd.vision.belt.bare import contrast_row
 from sortd.vision.belt.sizes import PieceSizes
 from sortd.vision.imaging.compiled import Array, compiled, i32
 from sortd.vision.segment.edges import is_edged
-from sortd.vision.segment.masks import piece_levels, without_specks
+from sortd.vision.segment.masks import faintest_contrast, piece_levels, without_specks
 from sortd.vision.segment.necks import looks_joined, necks_of
 from sortd.vision.segment.outlines import area_of, filled, solidity_of
 from sortd.vision.segment.parting import has_gaps, may_be_clump, parts_of
@@ -19,8 +19,19 @@ _PHOTO_AREA_PX = 11_200  # the size for which the reach of an edge is stated
 _PARTING_RADIUS_PX = 24  # what a clump's pieces are scaled to
 _MOST_PARTED = 30  # longest pieces' squares: parting a larger heap would hold up the whole belt
 _LEAST_FAINT_SOLIDITY = 0.85  # a shadow is a crescent
+_STREAK = 3  # times as long as it is wide
+# On a dyed belt a shadow changes the hue too, by up to this share of the belt's own colour.
+_DYE_IN_SHADOW = 0.3
 _MOSTLY = np.array([96]), np.array([255])
 _RIM = np.ones((3, 3), np.uint8)
+
+
+class Ground(NamedTuple):
+    """The bare belt under a blob."""
+
+    level: float
+    noise: float
+    dye: float  # its contrast with a grey
 
 
 class Blob(NamedTuple):
@@ -30,8 +41,7 @@ class Blob(NamedTuple):
     colour: Array
     around: Array  # `overall` with nothing set to 0
     others: Array  # a mask of what belongs to other pieces
-    belt_level: float
-    noise: float
+    ground: Ground
     on_frame: tuple[
         bool, ...
     ]  # whether the box is at the left, top, right and bottom of all in view
@@ -74,10 +84,10 @@ def _strongest(blob: Blob, sizes: PieceSizes) -> tuple[list[Trace], Array, int]:
     overall = blob.overall
     split, mask = cv2.threshold(overall, 0, 255, cv2.THRESH_OTSU)
     margin = np.empty(overall.shape, np.int16)
-    left_out_px = _mark(overall, blob.colour, split, blob.belt_level, blob.noise, margin, mask)
+    left_out_px, is_faint = _mark(overall, blob.colour, split, *blob.ground, margin, mask)
     traces = []
     for outline in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
-        if len(outline) < sizes.shortest_px / 2:
+        if len(outline) < sizes.shortest_px / 2 or (is_faint and _is_streak(outline)):
             continue
         area_px = area_of(outline)
         scale = math.sqrt(min(area_px, sizes.longest_px**2) / _PHOTO_AREA_PX)
@@ -89,6 +99,12 @@ def _strongest(blob: Blob, sizes: PieceSizes) -> tuple[list[Trace], Array, int]:
         else:
             traces.append(_whole(outline, whole, margin))
     return traces, mask, left_out_px
+
+
+def _is_streak(outline: Array) -> bool:
+    """As a groove's edge gives, when the belt wanders sideways."""
+    _, _, width, height = cv2.boundingRect(outline)
+    return height > _STREAK * width
 
 
 def _whole(outline: Array, inside: Array, margin: Array, is_joined: bool = False) -> Trace:
@@ -161,19 +177,24 @@ def _mark(
     split: float,
     belt_level: float,
     noise: float,
+    dye: float,
     margin: Array,
     mask: Array,
-) -> int:
-    """Fills in `margin` and `mask`, and counts the pixels that stand out and are left out."""
+) -> tuple[int, bool]:
+    """Fills in `margin` and `mask`.
+
+    Counts the pixels that stand out and are left out, and says whether the rest are only faint.
+    """
     overall, colour, margin, mask = overall.ravel(), colour.ravel(), margin.ravel(), mask.ravel()
     strong, tint = piece_levels(overall, colour, split, belt_level, noise)
-    faintest = np.uint8(piece_levels(overall[:0], colour[:0], 0.0, belt_level, noise)[0])
+    tint = max(i32(tint), i32(_DYE_IN_SHADOW * dye))
+    faintest = i32(faintest_contrast(belt_level, noise))
     left_out = 0
     for i in range(len(mask)):
         above = max(i32(overall[i]) - i32(strong), i32(colour[i]) - i32(tint))
         margin[i], mask[i] = 16 * above - 8, 255 * (above > 0)
         left_out += (above <= 0) & (overall[i] > faintest)
-    return left_out
+    return left_out, split < faintest
 
 
 @compiled
