@@ -80,6 +80,7 @@ class TrueGeometry(ScenarioSection):
     mm_per_pixel: Positive | None = None
     stall_s: Positive | None = None
     transfer_s: NotNegative | None = None
+    stamp_delay_s: NotNegative | None = None
     gates: dict[str, TrueGate] = {}
 
 

@@ -48,12 +48,12 @@ def lay_out(features: list[Feature]) -> dict[int, Feature]:
     return {FIRST_REGISTER + REGISTER_SPACING * index: each for index, each in enumerate(features)}
 
 
-def describe(registers: dict[int, Feature]) -> bytes:
+def describe(registers: dict[int, Feature], vendor: str) -> bytes:
     root = Element(
         "RegisterDescription",
         xmlns="http://www.genicam.org/GenApi/Version_1_1",
         ModelName="Camera",
-        VendorName="hw_sim",
+        VendorName=vendor,
         StandardNameSpace="None",
         SchemaMajorVersion="1",
         SchemaMinorVersion="1",

@@ -13,9 +13,11 @@ _STANDARD_NAMES = {
     "BalanceRatioAbs": "BalanceRatio",
     "GevTimestampControlLatch": "TimestampLatch",
     "GevTimestampValue": "TimestampLatchValue",
+    "Timestamp": "TimestampLatchValue",
 }
 _SELECTORS = {
     "BalanceRatio": "BalanceRatioSelector",
+    "Gain": "GainSelector",
     "TriggerMode": "TriggerSelector",
     "TriggerSource": "TriggerSelector",
 }
@@ -62,7 +64,7 @@ class Device:
             _STANDARD_NAMES.get(feature.name, feature.name): feature.default
             for feature in self._registers.values()
         }
-        self._xml = describe(self._registers)
+        self._xml = describe(self._registers, quirks.acts_as.vendor)
         self.on_stop: Callable[[], None] = lambda: None
         self.power_on()
 
@@ -118,12 +120,21 @@ class Device:
     def _key(self, name: str, selected: str | None = None) -> tuple[str, str | None]:
         return name, (selected or self.value(_SELECTORS[name])) if name in _SELECTORS else None
 
+    def _levels(self) -> tuple[float, float, float]:
+        """What blue, green and red are multiplied by."""
+        value, make = self.value, self._quirks.acts_as
+        level = value("ExposureTime") / NOMINAL_EXPOSURE_US
+        if make.amplifiers:
+            gain, red, green, blue = (value("Gain", each) for each in make.amplifiers)
+        else:
+            gain = 10 ** ((value("Gain") + value("GainRaw") * RAW_GAIN_STEP_DB) / 20)
+            gain /= make.balance_unity or 1
+            red, green, blue = (value("BalanceRatio", each) for each in ("Red", "Green", "Blue"))
+        return level * gain * blue, level * gain * green, level * gain * red
+
     def _derive_settings(self) -> Settings:
-        value = self.value
-        gain_db = value("Gain") + value("GainRaw") * RAW_GAIN_STEP_DB
-        level = value("ExposureTime") / NOMINAL_EXPOSURE_US * 10 ** (gain_db / 20)
-        blue, green, red = (level * value("BalanceRatio", c) for c in ("Blue", "Green", "Red"))
-        pulsed, other = "FrameStart", "AcquisitionStart"
+        value, make = self.value, self._quirks.acts_as
+        pulsed, other = make.frame_trigger, "AcquisitionStart"
         if self._quirks.line_scan:
             pulsed, other = other, pulsed
         source = value("TriggerSource", pulsed)
@@ -133,9 +144,10 @@ class Device:
         has_lines = (
             not self._quirks.line_scan or source == "Software" or lines == ("On", "Encoder0")
         )
+        can_start = value("TriggerMode", other) == "Off" and source != make.output_line
         return Settings(
             # With the other trigger on, it waits for a start signal that never comes.
-            acquiring=self._acquiring and value("TriggerMode", other) == "Off" and has_lines,
+            acquiring=self._acquiring and can_start and has_lines,
             trigger=("software" if source == "Software" else "hardware")
             if triggered
             else "free-running",
@@ -144,7 +156,7 @@ class Device:
             readout=Readout(
                 value("PixelFormat"),
                 (value("OffsetX"), value("OffsetY"), value("Width"), value("Height")),
-                (blue, green, red),
+                self._levels(),
                 self._quirks.row_padding,
             ),
         )

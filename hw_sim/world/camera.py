@@ -11,7 +11,6 @@ from hw_sim.world.geometry import Geometry
 from hw_sim.world.pieces import Exposure, Shown, TruePiece
 from hw_sim.world.timeline import Timeline
 
-TRIGGER_DELAY_S = 10e-6
 LATEST_S = 0.7
 MAX_DRIFT = 60e-6
 SHADOW_MM = 1.5  # beyond a piece. On a wide belt, it must not end where a picture does.
@@ -77,7 +76,7 @@ class SimulatedCamera:
         if not self.plugged or now_s < self._busy_until_s:
             return None
         self._busy_until_s = now_s + geometry.exposure_s + geometry.readout_s
-        frame = self._frame(self._belt.travel.value, self.clock_ns(TRIGGER_DELAY_S))
+        frame = self._frame(self._belt.travel.value, self.clock_ns(self._geometry.stamp_delay_s))
         self._send(frame, late_s, lost)
         return frame
 
@@ -121,6 +120,7 @@ class SimulatedCamera:
     def _send(self, frame: Exposure, late_s: float, lost: bool) -> None:
         if not lost:
             delay_s = self._geometry.exposure_s + self._geometry.transfer_s + late_s
+            delay_s = max(delay_s, self._geometry.stamp_delay_s)
             self._timeline.after(delay_s, self._deliver, frame)
 
     def _deliver(self, frame: Exposure) -> None:
@@ -153,7 +153,7 @@ class LineScanCamera(SimulatedCamera):
 
     def _begin_block(self, run: object, first_line: int, count: float) -> None:
         count += self._geometry.view_mm * self._geometry.counts_per_mm
-        began = self._belt.travel.value, self.clock_ns(TRIGGER_DELAY_S)
+        began = self._belt.travel.value, self.clock_ns(self._geometry.stamp_delay_s)
         self._belt.encoder.at(count, self._end_block, run, first_line, count, *began)
 
     def _end_block(

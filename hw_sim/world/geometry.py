@@ -73,6 +73,7 @@ class Geometry:
     readout_s: float  # after its exposure, the camera ignores triggers this long
     transfer_s: float
     gates: tuple[GateGeometry, ...]  # in the order of their outputs
+    stamp_delay_s: float = 10e-6  # from the start of an exposure to its timestamp
     view_across_mm: float = 28.5
     travel: str = "right"  # which way pieces move in the picture: right, left, down or up
     exit_fork_mm: float | None = None

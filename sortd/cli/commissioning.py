@@ -79,6 +79,17 @@ def belt(line_file: LineFile) -> None:
 
 
 @calibrate.command()
+def timestamp(line_file: LineFile) -> None:
+    """How long after the controller's pulse the camera stamps its frame."""
+    from sortd.commissioning.bench import Bench
+    from sortd.commissioning.calibration.timestamps import calibrate_timestamp
+    from sortd.devices.camera.camera import Camera
+
+    with _alone(line_file) as line, Bench(line) as bench, Camera(line.camera) as opened:
+        _save(line_file, calibrate_timestamp(line, bench, opened, _Terminal()))
+
+
+@calibrate.command()
 def camera(line_file: LineFile) -> None:
     """The distance from fork to camera, mm per pixel, and which way pieces move in the picture."""
     from sortd.commissioning.bench import Bench

@@ -3,21 +3,24 @@
 import asyncio
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
 from sortd.devices.links.link import Exchange
 from sortd.devices.links.opening import open_link
 from sortd.model.errors import InputError, LinkError, SortdError
-from sortd.protocol.blocks import Input, Output, Reply, Request, Result
+from sortd.protocol.blocks import Input, Output, PulseMode, Reply, Request, Result
 from sortd.settings.line import Line
 from sortd.tracking.dialects import GATES, dialect_of
 from sortd.tracking.gates.client import ControllerClient
+from sortd.tracking.piece import Shadow
 
 LINK_PATIENCE_S = 3.0  # an Arduino restarts when its port is opened
 REPORT_PATIENCE_S = 2.0
 PAUSE_S = 0.002
+PULSES_KEPT = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,11 +53,14 @@ class Bench:
         self.client.settings["pulse_counts"] = 0
         self.belt = self.client.belt
         self.passings: deque[Passing] = deque()
+        self.pulses: deque[Shadow] = deque(maxlen=PULSES_KEPT)  # the stretches that had one
         self.results: dict[int, Result | None] = {}  # by the id that `client.command` gave
         self.clock_contradictions = 0
         self._runner = asyncio.Runner()
         self._link = open_link(line.controller, GATES)
         self._outputs = 0
+        self._counts_per_mm = line.belt.counts_per_mm
+        self._has_fork = self._follows_the_fork = not line.is_wide
 
     def __enter__(self) -> Self:
         try:
@@ -81,6 +87,26 @@ class Bench:
     def arm(self, armed: bool) -> None:
         self._outputs = Output.ARMED | Output.AMBER if armed else 0
         self.exchange()
+
+    @contextmanager
+    def pulsing(self, every_mm: float) -> Iterator[None]:
+        """Meanwhile the camera is pulsed along the belt, whatever lies on it."""
+        usual = dict(self.client.settings)
+        counts = max(1, round(every_mm * self._counts_per_mm))
+        self._change({"pulse_mode": PulseMode.ALWAYS, "pulse_counts": counts, "camera_counts": 0})
+        try:
+            yield
+        finally:
+            self._change(usual)
+
+    def _change(self, settings: dict[str, int]) -> None:
+        """The change cuts a stretch short, whose pulse and shadow are passed over."""
+        self._follows_the_fork = False
+        self.client.settings.update(settings)
+        self.exchange()
+        self.catch_up()
+        self.pulses.clear()
+        self._follows_the_fork = self._has_fork and settings["pulse_mode"] != PulseMode.ALWAYS
 
     def release_stop(self) -> None:
         """A person is about to fire a gate, which an emergency stop's latch would prevent."""
@@ -115,7 +141,8 @@ class Bench:
         news = self.client.on_reply(exchange.block, exchange.made)
         if boot and news.restarted:
             self.clock_contradictions += 1
-        for shadow in news.shadows:
+        self.pulses += (shadow for shadow in news.shadows if shadow.pulsed)
+        for shadow in news.shadows if self._follows_the_fork else ():
             trail_mm = shadow.lead_mm + shadow.span.length_mm
             self.passings.append(Passing(shadow.epoch, shadow.lead_mm, trail_mm))
         self.results |= {report.command.id: report.result for report in news.reports}

@@ -180,7 +180,8 @@ def _pairing_window_s(line: Line) -> float:
         drift_s = 2 * controller.clock_error * cycle_s
         pulse_s = _turnaround_s(controller) + controller.scan_s + drift_s
     stamp_s = controller.scan_s if controller.stamps == "scan" else 0
-    return pulse_s + stamp_s + line.camera.trigger_delay_s + CAMERA_CLOCK_S
+    camera = line.camera
+    return pulse_s + stamp_s + camera.trigger_delay_s + (camera.exposure_s or 0) + CAMERA_CLOCK_S
 
 
 def _is_wired(controller: ControllerSettings) -> bool:

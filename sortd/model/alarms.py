@@ -146,7 +146,7 @@ class Alarm(StrEnum):
         "frames-missing",
         Effect.WARN,
         "Pieces passed with no picture that is surely theirs.",
-        "Check the camera's trigger and data cables, and run `sortd doctor`.",
+        "Run `sortd doctor`, which tests the camera's cables and its timestamps.",
     )
     REJECTION_RUN = (
         "rejection-run",

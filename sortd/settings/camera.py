@@ -79,9 +79,13 @@ class LineCamera(CameraSettings):
         "Line1",
     )
     trigger_delay_s: Time = setting(
-        "The most time from the controller's pulse to the frame's timestamp. "
+        "The most time from the controller's pulse to the start of the exposure. "
         f"For a software trigger the default is {TIME.show(TRIGGER_DELAYS_S['software'])}.",
         TRIGGER_DELAYS_S["hardware"],
+    )
+    stamp_delay_s: Time = setting(
+        "How late it stamps a frame, beyond the exposure. `sortd calibrate timestamp` measures it.",
+        0.0,
     )
     distance_mm: PositiveLength = setting(
         "From the fork's beam to the centre of the view. On a wide belt, from the feeder."

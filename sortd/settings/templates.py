@@ -60,6 +60,7 @@ camera:
   exposure: 100 us          # SET
   gain: 0 dB
   transfer_time: {transfer_time:<10} # SET: one frame over the camera's cable
+  stamp_delay: 0 ms         # MEASURED
   distance: {camera_distance:<15} # MEASURED
   mm_per_pixel: 0.1         # MEASURED
   travel: x                 # MEASURED: right, left, down or up

@@ -3,11 +3,9 @@
 import math
 import re
 import tarfile
-from collections import defaultdict
 from dataclasses import replace
 
 import pytest
-from genicam import genapi
 
 from hw_sim.camera.description import Feature, Kind, describe, lay_out
 from sortd.devices.camera import controls, triggers
@@ -15,33 +13,7 @@ from sortd.devices.camera.camera import find_latch
 from sortd.devices.camera.nodes import Nodes
 from sortd.model.errors import CameraError
 from sortd.settings.line import LineCamera
-
-BASLER_TIME_BASE = r'(<pVariable Name="(?:TIMEBASE|EXP_TB|P2(?=">N1144<))">)\w+<'
-TIME_BASE, END = '<Integer Name="TimeBase"><Value>20</Value></Integer>', "</RegisterDescription>"
-
-
-class Memory(genapi.AbstractPort):
-    def __init__(self):
-        super().__init__()
-        self.cells, self.written = defaultdict(int), []
-
-    def get_access_mode(self):
-        return genapi.EAccessMode.RW
-
-    def read(self, address, length):
-        return bytes(self.cells[address + offset] for offset in range(length))
-
-    def write(self, address, value):
-        self.written.append((address, bytes(value)))
-        self.cells.update(enumerate(value, address))
-
-
-def connected(xml, memory):
-    """The caller must keep the memory alive."""
-    node_map = genapi.NodeMap()
-    node_map.load_xml_from_string(xml)
-    node_map.connect(memory, "Device")
-    return node_map
+from tests.camera.described import Memory, RealCamera, connected
 
 
 def line_camera(**keys):
@@ -69,7 +41,7 @@ class MadeUpCamera:
         self._memory = Memory()
         for address, feature in self._registers.items():
             self._memory.cells.update(enumerate(feature.pack(feature.default), address))
-        xml = describe(self._registers).decode().replace('"hw_sim"', f'"{vendor}"')
+        xml = describe(self._registers, vendor).decode()
         self.nodes = Nodes(connected(xml, self._memory))
 
     def set_up(self, **keys):
@@ -96,7 +68,7 @@ def test_gain_and_colours_are_factors_on_an_ids():
         ("acA1300-30gm", 300, 467),
         ("acA2000-50gmNIR", 36, 72),
         ("acA640-300gm", 136, 271),
-        ("acA1920-40gc", 0, 60),
+        ("scA640-70gm", 320, 489),
     ],
 )
 def test_raw_gain_follows_the_model(model, least, raw):
@@ -105,6 +77,16 @@ def test_raw_gain_follows_the_model(model, least, raw):
     camera.set_up(gain="6 dB")
     assert camera.writes("GainRaw") == [raw]
     assert controls.read_settings(camera.nodes).gain_db == pytest.approx(6, abs=0.03)
+
+
+def test_raw_gain_in_steps_of_unknown_size_is_not_guessed_at():
+    gain = Feature("GainRaw", Kind.INTEGER, 40, (10, 360))
+    camera = MadeUpCamera("Basler", gain, model="acA1920-40gc")
+    with pytest.raises(CameraError, match="set GainRaw under"):
+        camera.set_up(gain="6 dB")
+    assert controls.read_settings(camera.nodes).gain_db is None
+    camera.set_up(gain="0 dB")
+    assert camera.writes("GainRaw") == [10]
 
 
 @pytest.mark.parametrize(("red", "raw"), [(1.416, 1450), (1450, 1450)])
@@ -182,51 +164,52 @@ def descriptions(real_photos):
         }
 
 
-def without_the_cameras_own_limits(xml):
-    """A real camera fills these registers itself. Left at 0, they would allow nothing."""
-    xml = xml[xml.index("<RegisterDescription") :]
-    xml = re.sub(r"<(pIsImplemented|pIsAvailable|pIsLocked|pInc)>[^<]*</\1>", "", xml)
-    xml = re.sub(BASLER_TIME_BASE, r"\1TimeBase<", xml).replace(END, TIME_BASE + END)
-    xml = re.sub(r"<pMin>[^<]*</pMin>", "<Min>0</Min>", xml)
-    return re.sub(r"<pMax>[^<]*</pMax>", "<Max>100000</Max>", xml)
-
-
-def real_camera(xml, memory):
-    nodes = Nodes(connected(without_the_cameras_own_limits(xml), memory))
-    nodes["PixelFormat"].value = "Mono8"
-    return nodes
-
-
 MONO = {"pixel_format": "Mono8", "region": {"width": 640, "height": 480}}
 DOUBLE_DB = 20 * math.log10(2)
 
 
+# The least `GainRaw`, which is 0 dB, and the one for twice that brightness.
+RAW_GAINS = {
+    "acA1300-30gm": (300, 468),
+    "acA2000-50gmNIR": (36, 72),
+    "acA640-300gm": (136, 272),
+    "scA640-70gm": (320, 490),
+}
+
+
 @pytest.mark.slow
 def test_real_cameras_get_the_exposure_gain_and_trigger_that_were_asked_for(descriptions):
-    gains, refusals, latches = {}, {}, {}
+    refusals, latches = {}, {}
     for name, xml in descriptions.items():
-        nodes = real_camera(xml, _memory := Memory())
+        model = name.removeprefix("Basler-")
+        least, gain = RAW_GAINS.get(model, (0, 2 if model == "Baumer_HXG20" else DOUBLE_DB))
+        nodes = RealCamera(xml, model, {"GainRaw": least})
         try:
             controls.set_up(nodes, line_camera(exposure="200 us", gain=f"{DOUBLE_DB} dB", **MONO))
         except CameraError as error:
             refusals[name] = error.cause
             continue
         assert nodes.read(nodes.first("ExposureTime", "ExposureTimeAbs")) == pytest.approx(200)
+        assert nodes.read(nodes.first("Gain", "GainRaw")) == pytest.approx(gain, abs=0.1), name
         assert (nodes.read("TriggerSelector"), nodes.read("TriggerMode")) == ("FrameStart", "On")
         assert nodes.read("TriggerSource") == ("Line0" if "TXG" in name else "Line1")
-        gains[name], latches[name] = nodes.read(nodes.first("Gain", "GainRaw")), find_latch(nodes)
+        latches[name] = find_latch(nodes)
     assert refusals == {"JAI_RM-6740GE": "this camera has no ExposureTime"}
-    # Memory names no model, so every Basler with only `GainRaw` takes the usual step.
-    expected = {name: 168 if "Basler-ac" in name or "Basler-sc" in name else 6.02 for name in gains}
-    assert gains == pytest.approx(expected | {"Baumer_HXG20": 2}, abs=0.1)
-    assert len(gains) == 20
+    assert len(latches) == 20
     assert [name for name, latch in latches.items() if not latch] == ["TIS_dmk_33GX174"]
     assert latches["PGR_GS3_U3_51S5C"] == ("TimestampLatch", "Timestamp")
 
 
+def test_camera_that_states_no_exposure_time_is_set_up_by_its_own_nodes(descriptions):
+    nodes = RealCamera(descriptions["JAI_RM-6740GE"], "RM-6740GE")
+    own = {"ExposureMode": "AsyncProgrammable", "AsyncProgrammable": 20, "GainRaw": 200}
+    controls.set_up(nodes, line_camera(nodes=own, **MONO))
+    assert {name: nodes.read(name) for name in own} == own
+
+
 @pytest.mark.parametrize(("name", "red"), [("Baumer_HXG20", 2), ("Baumer_TXG14c", DOUBLE_DB)])
 def test_baumer_sets_colour_through_its_gains(descriptions, name, red):
-    nodes = real_camera(descriptions[name], _memory := Memory())
+    nodes = RealCamera(descriptions[name], name)
     written, write = {}, nodes.write
 
     def note(name, value, key):

@@ -1,22 +1,24 @@
 import numpy as np
 import pytest
 
+from hw_sim.camera.features import MAKES
 from sortd.model.errors import CameraError
 from sortd.settings.line import Region
 from tests.camera.opening import open_camera
 from tests.camera.rig import ORANGE
 
 
-@pytest.mark.parametrize("old_names", [False, True])
-def test_exposure_gain_and_white_balance_are_set_and_read_back(rig, old_names):
-    simulated = rig(old_names=old_names)
+@pytest.mark.parametrize("make", MAKES)
+def test_each_make_takes_exposure_gain_and_white_balance_and_a_pulse(rig, make):
+    simulated = rig(make=make)
     section = simulated.section(exposure="50 us", gain="6 dB", white_balance={"blue": 2})
     with open_camera(section) as camera:
         settings = camera.read_back()
         colour = camera.snapshot().bgr()[0, 0]
+        assert simulated.pulse() and camera.fetch(10) and camera.read_clock()
     assert settings.exposure_s == pytest.approx(50e-6)
     assert settings.gain_db == pytest.approx(6, abs=0.04)
-    assert (settings.white_balance.red, settings.white_balance.blue) == (1, 2)
+    assert (settings.white_balance.red, settings.white_balance.blue) == pytest.approx((1, 2))
     assert colour == pytest.approx([60, 110, 200], abs=1)
 
 

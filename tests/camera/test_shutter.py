@@ -39,6 +39,19 @@ def test_window_holds_the_moment_at_which_the_frame_was_taken(rig, quirks):
     assert shutter.clock.contradictions == 0
 
 
+@pytest.mark.parametrize(
+    ("keys", "late_s"), [({"exposure": "20 ms"}, 0.02), ({"stamp_delay": "20 ms"}, 0.02)]
+)
+def test_window_holds_the_start_of_an_exposure_that_is_stamped_late(rig, keys, late_s):
+    simulated = rig()
+    with open_camera(simulated.section(**keys)) as camera:
+        shutter = Shutter(camera)
+        settle(shutter)
+        (stamped_s,) = simulated.pulse()
+        (timed,) = run_until(shutter, bool)
+    assert timed.taken.earliest_s - 1e-6 <= stamped_s - late_s <= timed.taken.latest_s + 1e-6
+
+
 def test_frame_gets_no_window_after_a_clock_reset_until_the_clock_has_settled_again(rig):
     simulated = rig()
     with open_camera(simulated.section()) as camera:

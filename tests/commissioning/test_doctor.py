@@ -10,6 +10,7 @@ import pytest
 from benchmarks.waiting import until
 from sortd.commissioning import bench
 from sortd.commissioning.budget import budget_of
+from sortd.commissioning.calibration.timestamps import StampDelay
 from sortd.commissioning.doctor import pc, signs
 from sortd.commissioning.doctor.examination import examine
 from sortd.commissioning.doctor.picture import examine_picture
@@ -71,6 +72,27 @@ def test_sound_line_has_no_fault(technician):
     status, faults, sound = diagnose_while_feeding(technician)
     assert (status, faults) == (0, {})
     assert sound >= {"producer", "camera", "picture", "controller", "encoder", "fork", "trigger"}
+    assert "timestamp" in sound
+
+
+@pytest.mark.slow
+def test_late_timestamp_is_named_and_then_measured(at_the_line, tmp_path):
+    with at_the_line(tmp_path, SMALL | {"geometry": {"stamp_delay_s": 0.002}}) as technician:
+        status, faults, _ = diagnose(technician)
+        assert (status, set(faults)) == (1, {"timestamp"})
+        assert technician.run("calibrate", "timestamp", "line.yaml")[0] == 0
+        delay_s = load_line(tmp_path / "line.yaml").camera.stamp_delay_s
+        assert diagnose(technician, camera={"stamp_delay": f"{delay_s} s"})[:2] == (0, {})
+    assert delay_s == pytest.approx(0.002, abs=0.0005)
+
+
+@pytest.mark.parametrize(
+    ("middle_ms", "doubt_ms", "setting_ms"),
+    [(0.1, 0.1, 0), (1, 3, 0), (2, 0.1, 1.925), (-1, 0.1, 0)],
+)
+def test_stamp_delay_is_set_only_where_the_measurement_shows_one(middle_ms, doubt_ms, setting_ms):
+    delay = StampDelay(middle_ms / 1e3, doubt_ms / 1e3, allowed_s=0.15e-3)
+    assert delay.setting_s == pytest.approx(setting_ms / 1e3)
 
 
 @pytest.mark.slow

@@ -48,10 +48,10 @@ def calibrate_belt(line: Line, bench: Bench, guide: Guide) -> Changes:
     return changes
 
 
-def running_speed_mm_per_s(line: Line, bench: Bench) -> float:
+def running_speed_mm_per_s(line: Line, bench: Bench, over_s: float = SPEED_BASE_S) -> float:
     first = bench.catch_up()
-    until_s = time.monotonic() + SPEED_BASE_S
-    bench.run_until(lambda: time.monotonic() > until_s, 2 * SPEED_BASE_S)
+    until_s = time.monotonic() + over_s
+    bench.run_until(lambda: time.monotonic() > until_s, 2 * over_s)
     last = bench.exchange().block
     counts = ahead_32(last.count, first.count)
     if counts < 0:

@@ -45,6 +45,7 @@ def examine_daemon(line: Line, budget: Budget, daemon: Client, watch_s: float) -
     yield signs.judge_round_trip(line, after["round_trip_s"])
     if after["pairing_window_s"]:
         yield signs.judge_pairing(budget, after["pairing_window_s"])
+    yield from _unpaired(line, before["counters"], after["counters"])
     yield _latency(budget, daemon, after["round_trip_s"])
     if dialect_of(line.controller).commands_gates:
         watch = signs.Watch(
@@ -55,7 +56,23 @@ def examine_daemon(line: Line, budget: Budget, daemon: Client, watch_s: float) -
             always_blocked=bool(_inputs(before) & _inputs(after) & Input.FORK_BLOCKED),
         )
         yield signs.judge_encoder(line, watch)
-        yield from signs.judge_fork(line, watch)
+        if not line.is_wide:
+            yield from signs.judge_fork(line, watch)
+
+
+def _unpaired(line: Line, before: dict[str, int], after: dict[str, int]) -> Iterator[Finding]:
+    """Frames that arrive, but at no pulse's time."""
+    unpaired, pieces = (
+        after.get(key, 0) - before.get(key, 0) for key in ("frames-extra", "pieces")
+    )
+    if unpaired > max(2, pieces / 2):
+        yield fault(
+            "timestamp",
+            f"{unpaired} frames came whose timestamps fit no pulse",
+            "End the daemon, and run `sortd calibrate timestamp`. If that changes nothing, "
+            "shield the trigger wire.",
+            line.source.place("camera", "stamp_delay"),
+        )
 
 
 def _inputs(status: dict[str, Any]) -> int:

@@ -8,6 +8,7 @@ from timeit import repeat
 
 from sortd.commissioning.bench import PAUSE_S, Bench
 from sortd.commissioning.budget import VISION_S, Budget, budget_of
+from sortd.commissioning.calibration.timestamps import measure_stamp_delay
 from sortd.commissioning.doctor import controller, pc, signs
 from sortd.commissioning.doctor.picture import examine_picture
 from sortd.commissioning.findings import Finding, failure, fault, ms, ok, warning
@@ -23,6 +24,7 @@ from sortd.tracking.dialects import dialect_of
 from sortd.vision.imaging.frame import Frame
 
 PICTURES = 7
+PULSES = 5
 
 
 class DeviceExam:
@@ -124,7 +126,7 @@ class DeviceExam:
         yield controller.examine_refusal(line, bench)
         yield from self._judge_timing(median(each.round_trip_s for each in exchanges))
         window_s = bench.belt.when(bench.exchange().block.now_us).width_s + self._camera_clock_s
-        window_s += line.camera.trigger_delay_s
+        window_s += line.camera.trigger_delay_s + self._budget.steps_s["exposure"]
         window_s += line.controller.scan_s if line.controller.stamps == "scan" else 0
         yield signs.judge_pairing(self._budget, window_s)
         yield from signs.judge_inputs(exchanges[-1].block.inputs)
@@ -133,7 +135,12 @@ class DeviceExam:
         yield signs.judge_encoder(line, watch)
         if self._camera:  # it may have taken another trigger line than the default
             line = line.model_copy(update={"camera": self._camera.settings})
-        yield from signs.judge_fork(line, watch)
+        if not line.is_wide:
+            yield from signs.judge_fork(line, watch)
+        is_running = watch.moved_mm > line.belt.tolerance_mm
+        wire_is_named = watch.pieces and watch.frames == 0
+        if self._camera and line.camera.trigger == "hardware" and is_running and not wire_is_named:
+            yield _examine_timestamps(line, bench, self._camera)
 
     def _judge_timing(self, round_trip_s: float) -> Iterator[Finding]:
         yield signs.judge_round_trip(self._line, round_trip_s)
@@ -158,6 +165,22 @@ class DeviceExam:
         return signs.Watch(
             moved_mm, seconds, len(bench.passings), frames if camera else None, blocked
         )
+
+
+def _examine_timestamps(line: Line, bench: Bench, camera: Camera) -> Finding:
+    try:
+        delay = measure_stamp_delay(line, bench, camera, PULSES)
+    except SortdError as error:
+        return failure("trigger", error)
+    text = f"a frame is stamped {delay} after its pulse"
+    if delay.fits(line.camera.stamp_delay_s):
+        return ok("timestamp", text)
+    return fault(
+        "timestamp",
+        f"{text}, which the line file does not allow for, so no picture would find its piece",
+        "Run `sortd calibrate timestamp`.",
+        line.source.place("camera", "stamp_delay"),
+    )
 
 
 def _frame_time_s(camera: Camera) -> float:

@@ -35,7 +35,7 @@ def write_brightness(nodes: Nodes, settings: CameraSettings) -> None:
 
 
 def read_brightness(nodes: Nodes) -> CameraSettings:
-    """None stands for a feature that the camera lacks."""
+    """None stands for a feature that the camera lacks, or has in units that are not known."""
     exposure = nodes.first(*_EXPOSURE)
     ratios = {colour: ratio for colour in _COLOUR_GAINS if (ratio := _read_ratio(nodes, colour))}
     nodes.write_if_offered("GainSelector", _amplifiers(nodes)[0], "camera.gain")
@@ -54,31 +54,38 @@ def _amplifiers(nodes: Nodes) -> list[str]:
 
 
 def _is_factor(nodes: Nodes, name: str) -> bool:
-    return nodes.maker.gain_is_factor and nodes[name].unit != "dB"
+    maker = nodes.maker
+    if name == "GainRaw":
+        return maker.raw_gain_is_factor or nodes[name].min == maker.raw_gain_unity
+    return maker.gain_is_factor and nodes[name].unit != "dB"
 
 
 def _write_gain(nodes: Nodes, gain_db: float, key: str) -> None:
     """`GainRaw` has no unit, so 0 dB is its least value."""
-    name, maker = nodes.first(*_GAIN) or _GAIN[0], nodes.maker
-    value = gain_db
-    if name == "GainRaw" and maker.raw_gain_unity:
-        value = max(nodes[name].min, maker.raw_gain_unity) * 10 ** (gain_db / 20)
+    name, value = nodes.first(*_GAIN) or _GAIN[0], gain_db
+    if nodes.first(name) and _is_factor(nodes, name):
+        value = 10 ** (gain_db / 20) * (nodes[name].min if name == "GainRaw" else 1)
     elif name == "GainRaw":
-        value = nodes[name].min + round(gain_db / maker.raw_gain_step_db)
-    elif nodes.first(name) and _is_factor(nodes, name):
-        value = 10 ** (gain_db / 20)
+        step_db = nodes.maker.raw_gain_step_db
+        if gain_db and not step_db:
+            cause = "this camera counts its gain in steps whose size it does not state"
+            raise CameraError(cause, "Leave this out, and set GainRaw under `camera.nodes`.", key)
+        value = nodes[name].min + (round(gain_db / step_db) if step_db else 0)
     nodes.write_nearest(name, value, key)
 
 
 def _read_gain_db(nodes: Nodes) -> float | None:
     if (name := nodes.first(*_GAIN)) is None:
         return None
-    value, maker = float(nodes.read(name)), nodes.maker
-    if name == "GainRaw" and maker.raw_gain_unity:
-        return _decibels(value / max(nodes[name].min, maker.raw_gain_unity))
-    if name == "GainRaw":
-        return float(value - nodes[name].min) * maker.raw_gain_step_db
-    return _decibels(value) if _is_factor(nodes, name) else value
+    value = float(nodes.read(name))
+    if name != "GainRaw":
+        return _decibels(value) if _is_factor(nodes, name) else value
+    least, step_db = float(nodes[name].min), nodes.maker.raw_gain_step_db
+    if value == least:
+        return 0.0
+    if _is_factor(nodes, name):
+        return _decibels(value / least) if least else None
+    return step_db and (value - least) * step_db
 
 
 def _decibels(factor: float) -> float | None:
@@ -108,7 +115,8 @@ def _read_ratio(nodes: Nodes, colour: str) -> float | None:
     key, name = "camera.white_balance", nodes.first(*_BALANCE)
     if name and colour.title() in nodes.choices("BalanceRatioSelector"):
         nodes.write("BalanceRatioSelector", colour.title(), key)
-        return float(nodes.read(name)) / (nodes.maker.balance_unity if nodes.is_whole(name) else 1)
+        unity = nodes.maker.balance_unity if nodes.is_whole(name) else 1
+        return float(nodes.read(name)) / unity if nodes.first(name) else None
     for amplifier in _colour_gains(nodes, colour):
         nodes.write("GainSelector", amplifier, key)
         if (gain_db := _read_gain_db(nodes)) is not None:

@@ -7,19 +7,22 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Maker:
     gain_is_factor: bool = False  # unless the description says that it is in dB
-    raw_gain_step_db: float = 0.0359  # of `GainRaw`, as on most CCD cameras
-    raw_gain_unity: int | None = None  # if `GainRaw` is a factor instead, the value for 1
+    raw_gain_step_db: float | None = None  # of `GainRaw`
+    raw_gain_is_factor: bool = False
+    raw_gain_unity: int | None = None  # `GainRaw` is a factor too if this is its least value
     balance_unity: int = 1  # the value for 1 of a `BalanceRatio` that is a whole number
     source_needs_trigger_off: bool = False
 
 
-# By a pattern for "vendor model". The first that matches holds.
+# By a pattern for "vendor model". The first that matches holds. Basler's figures are those of its
+# manuals for the ace GigE, the pilot and the scout light.
 MAKERS = {
-    r"Basler acA(2000-50|2040-25)g": Maker(raw_gain_unity=32),
-    r"Basler acA(640-300|800-200|1300-75|1920-48|2500-20)g": Maker(raw_gain_unity=136),
-    r"Basler acA(720-290|1440-73|1920-[45]0|2040-35|2440-20|3088-16|4024-8|4096-11|4112-8)g": Maker(
-        raw_gain_step_db=0.1
+    r"Basler acA(2000-50|2040-25)g": Maker(raw_gain_is_factor=True),
+    r"Basler (piA|acA(640-(90|100|120)|645-100|750-30|780-75|1300-30|1600-20)g)": Maker(
+        raw_gain_step_db=0.0359
     ),
+    r"Basler s[cl]A": Maker(raw_gain_step_db=0.0354),
+    r"Basler": Maker(raw_gain_unity=136),
     r"Baumer|IDS": Maker(gain_is_factor=True),
     r"Hik": Maker(balance_unity=1024),
     r"FLIR|Point.?Grey": Maker(source_needs_trigger_off=True),

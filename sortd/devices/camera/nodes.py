@@ -54,7 +54,7 @@ class Nodes:
                 self.write(self._selector_of(name, key), selected[2], key)
         if not self.first(name):
             known = [node.node.name for node in self._map.nodes if node.node.is_feature()]
-            near = get_close_matches(name, known, n=1)
+            near = get_close_matches(name, set(known) - {name}, n=1)
             hint = f'Did you mean "{near[0]}"?' if near else "Leave this setting out."
             raise CameraError(f"this camera has no {name}", hint, key)
         node = self[name]

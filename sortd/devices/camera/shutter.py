@@ -23,7 +23,7 @@ QUIET_S = 1.0  # while pieces come closer together than this, their own frames s
 @dataclass(frozen=True, slots=True)
 class TimedShot:
     shot: Shot
-    taken: Window | None
+    taken: Window | None  # when its exposure began
     is_piece: bool  # else sortd fired it for itself
     is_wanted: bool  # it answers `want_picture`
 
@@ -117,7 +117,10 @@ class Shutter:
         if is_piece:
             self._last_piece_s = shot.arrived_s
         is_wanted, self._is_wanted = self._is_wanted, False
-        taken = self.clock.frame_window(stamp_s, shot.arrived_s)
+        if taken := self.clock.frame_window(stamp_s, shot.arrived_s):
+            # A camera may stamp either end of its exposure, or any moment between.
+            late_s, exposure_s = self.camera.settings.stamp_delay_s, self.camera.exposure_s
+            taken = Window(taken.earliest_s - late_s - exposure_s, taken.latest_s - late_s)
         return TimedShot(shot, taken, is_piece, is_wanted)
 
     @property
