@@ -56,15 +56,16 @@ class StripPlacer:
         self.strip += 1
         self._to_vision(NewStrip(self.strip))
 
-    def place(self, match: Match) -> None:
-        """By its count alone, so the frame must surely be that pulse's."""
+    def place(self, match: Match) -> bool:
+        """By its count alone, so the frame must surely be that pulse's. Says whether it was."""
         stretch = match.shadows[0]
         if not match.is_sure or stretch.epoch != self._belt.epoch:
-            return
+            return False
         stretch.awaits_frame = False
         shows_front = stretch.cut_at_trail and not stretch.cut_at_lead
         centre_mm = stretch.pulse_mm - self._line.camera.distance_mm
         self._to_vision(FramePlaced(self.strip, match.frame.blank.frame_id, centre_mm, shows_front))
+        return True
 
 
 class Strips:

@@ -73,6 +73,12 @@ def test_reject_bank_takes_every_unwanted_piece_and_few_others():
     assert score.good_ejected < 0.35 * score.unwanted
 
 
+def test_recorded_pieces_that_a_reversal_brings_back_are_left_alone():
+    planned = (Injection("belt-reverse", 2.013, 0.1, 0.4), Injection("belt-reverse", 3.5))
+    geometry = LINES["wide-belt"].fed_at(400)
+    assert passed(Shift(geometry, 2, 2000, classes=EJECTING_AND_ONE_BANK, planned=planned)).faults
+
+
 def test_dropped_lines_cost_a_gap_and_misroute_nothing():
     planned = tuple(Injection("dropped-lines", at_s) for at_s in (1.9, 2.113, 2.331))
     report = passed(Shift(LINES["wide-belt"], pieces=1500, classes=TWO_BANKS, planned=planned))

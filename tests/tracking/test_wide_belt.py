@@ -203,6 +203,14 @@ def test_run_that_has_lost_lines_is_started_again():
     assert line.status.counters["runs-misplaced"] == 1
 
 
+def test_run_whose_first_block_cannot_be_placed_is_started_again_at_once():
+    line = WideLine()
+    line.shade(2, 20), line.shade(2, 20, frame=False)  # two pulses at one moment
+    strip = line.strip
+    line.run(70)
+    assert line.strip == strip + 1
+
+
 def test_piece_in_the_block_that_lost_its_lines_is_not_fired_at():
     line = WideLine()
     line.run(200)

@@ -61,6 +61,8 @@ class Ejector:
         self._coming: list[Piece] = []  # by place
         self._unwanted: list[Piece] = []  # by place
         self._blown_to_mm = -math.inf
+        self._spared_to_mm = -math.inf  # a stroke before this place could touch a recorded piece
+        self._boot = belt.boot
 
     def watch(self, piece: Piece) -> None:
         """For every judged piece."""
@@ -77,8 +79,13 @@ class Ejector:
             insort(self._unwanted, piece, key=_start_mm)
 
     def start_epoch(self) -> None:
-        """The pieces have lost their places, and will be blown out with the unwatched belt."""
-        self._blown_to_mm = -math.inf
+        """The pieces have lost their places, and will be blown out with the unwatched belt.
+
+        Those that a reversal has brought back after they were recorded are left alone.
+        """
+        if self._boot != self._belt.boot:
+            self._boot, self._spared_to_mm = self._belt.boot, -math.inf
+        self._blown_to_mm = self._spared_to_mm
         self.release(are_blown_out=True)
 
     def release(self, are_blown_out: bool = False) -> None:
@@ -99,6 +106,7 @@ class Ejector:
         passed_mm = self._belt.position_mm - gate.distance_mm - gate.width_mm - RUN_BACK_MM
         while self._coming and self._coming[0].extent.end_mm < passed_mm:
             self._watched.remove(piece := self._coming.pop(0))
+            self._spared_to_mm = passed_mm + RUN_BACK_MM / 2
             if piece in self._unwanted:
                 self._unwanted.remove(piece)
             self._pass(piece)
@@ -223,6 +231,7 @@ class Ejector:
         if place_mm >= until_mm:
             self._blown_to_mm = until_mm
         elif self._blown_to_mm < place_mm + self._aiming.notice_mm:
+            place_mm = max(place_mm, self._spared_to_mm)
             ballistics = self._aiming.ballistics(self.lane, Span(place_mm, until_mm))
             stroke = self._schedule.next_from(
                 ballistics, place_mm, until_mm, self._bank.covering(ANYWHERE)

@@ -87,7 +87,8 @@ class WideLookout(Lookout):
 
     def pieces(self, decided_to_mm: float, now_s: float) -> Iterator[Piece]:
         for match in self._around.pairing.matches():
-            self._placer.place(match)
+            if not self._placer.place(match) and self._line.camera.sensor == "line":
+                self._start_strip()  # none of that run's blocks could be placed either
         while self._judged:
             yield from self._map_judged(self._judged.popleft(), now_s)
         overdue_mm = max(decided_to_mm, self._belt.position_mm - self._line.last_gate_mm)
@@ -96,12 +97,13 @@ class WideLookout(Lookout):
         self._belt.reported_to_mm = self._known_to_mm
 
     def start_epoch(self, reason: Reason) -> Iterator[Piece]:
-        """What has yet to reach the camera can still be watched."""
+        """What has yet to reach the camera can still be watched, unless it has been there before."""
         belt = self._belt
         self._judged.clear()
         self._lost_lines.start_epoch()
         self._start_strip()
-        self._known_to_mm = belt.position_mm - self._line.camera.distance_mm
+        recorded_to_mm = self._known_to_mm if self._newest.boot == belt.boot else -math.inf
+        self._known_to_mm = max(recorded_to_mm, belt.position_mm - self._line.camera.distance_mm)
         self._given_up_to_mm = belt.watched_from_mm = belt.reported_to_mm = self._known_to_mm
         if self._fed_from_mm < math.inf:
             self._fed_from_mm = -math.inf
