@@ -207,7 +207,7 @@ def test_run_whose_first_block_cannot_be_placed_is_started_again_at_once():
     line = WideLine()
     line.shade(2, 20), line.shade(2, 20, frame=False)  # two pulses at one moment
     strip = line.strip
-    line.run(70)
+    line.run(100)
     assert line.strip == strip + 1
 
 
