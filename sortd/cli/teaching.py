@@ -69,6 +69,7 @@ def teach(
             "method": header.method,
             "classes": dict(zip(header.classes, header.photo_counts, strict=True)),
             "notes": taught.notes,
+            "repeats_guessed": header.repeats_guessed,
         }
         print(json.dumps(about | asdict(forecast_of(taught.recipe, taught.model, pass_name))))
         return

@@ -46,7 +46,8 @@ class Version:
     recipe: Recipe
     routes: dict[str, Route]  # by class
     mismatches: list[str]  # how the line differs from the one that it was taught on
-    taught_belt: list[float] | None = None  # its colour, to which the line corrects the light
+    model_digest: str
+    taught_belt: list[float] | None  # its colour, to which the line corrects the light
 
     @property
     def key(self) -> VersionKey:
@@ -155,7 +156,8 @@ class Versions:
         routes = recipe.routes(header.classes, pass_name)
         mismatches = differences(header, recipe, self._line)
         key = bundle.name, bundle.digest, pass_name
-        return Version(*key, path, original, recipe, routes, mismatches, header.belt_colour)
+        model = bundle.model_digest, header.belt_colour
+        return Version(*key, path, original, recipe, routes, mismatches, *model)
 
     def _copy(self, bundle: Bundle, model: bytes, path: Path) -> None:
         # Lanes are edited far more often than models are taught, so versions share their models.

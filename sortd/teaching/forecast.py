@@ -172,7 +172,7 @@ def _caveats(
     if recipe.borderline == "nearest":
         caveats.append("Borderline pieces go to the nearest class, so max_error is not enforced.")
     if plan.needs_size and plan.mm_per_pixel is None:
-        caveats.append("These figures ignore size. Teach with --line to give the photos' scale.")
+        caveats.append("These figures ignore size. Teach with a line file to give the scale.")
     return caveats
 
 
@@ -188,8 +188,8 @@ def _on_the_good_class(recipe: Recipe, model: Model) -> list[str]:
         advice[0] += f". There are too few photos to hold the cost to {loss} of it (max_loss)."
     if len(header.classes) == 1:
         advice.append(
-            "No defect was taught, so nothing says how many are caught. Measure that with "
-            "`sortd evaluate` on a folder that has some."
+            "No defect was taught, so nothing says how many are caught. Evaluate the "
+            "recipe on photos of some to measure that."
         )
     return advice
 
@@ -241,7 +241,7 @@ def _on_limit(
     if threshold.standing is Standing.OUT_OF_REACH:
         return (
             f"{limit} is out of reach: even the surest verdicts err too often, so NO PIECE WILL BE "
-            "SORTED under it. Look for mislabelled photos with `sortd evaluate --report`, give "
+            "SORTED under it. Look for mislabelled photos, give "
             "classes that are confused one lane, or double the photos."
         )
     risk = RISK / start_count(threshold.samples, threshold.limit)

@@ -10,10 +10,12 @@ def groups_file(root: Path) -> Path | None:
     return sheet_in(root, "groups.csv")
 
 
-def read_groups(root: Path, photos: list[str]) -> tuple[list[str | None], list[str]]:
+def read_groups(
+    root: Path, photos: list[str], path: Path | None = None
+) -> tuple[list[str | None], list[str]]:
     """Each photo's group, or None, and notes on the rows and photos that found no partner."""
     groups: list[str | None] = [None] * len(photos)
-    if (path := groups_file(root)) is None:
+    if (path := path or groups_file(root)) is None:
         return groups, []
     names = PhotoNames(root, photos)
     strays = []

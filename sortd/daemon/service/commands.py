@@ -10,7 +10,10 @@ from sortd.daemon.service.recipes.belt_teaching import BeltTeaching
 from sortd.daemon.service.recipes.boundaries import Boundaries
 from sortd.daemon.service.recipes.changeover import Changeover
 from sortd.daemon.service.recipes.editor import RecipeEditor
+from sortd.daemon.service.recipes.live_forecast import LiveForecast
 from sortd.daemon.service.recipes.photos import RecipePhotos
+from sortd.daemon.service.recipes.sack import Sacks
+from sortd.daemon.service.recipes.sample_check import SampleCheck
 from sortd.daemon.service.recipes.teaching_job import Teaching
 from sortd.daemon.service.recording.archive import Archive
 from sortd.daemon.service.status import LineStatus
@@ -25,6 +28,9 @@ class Commands:
     photos: RecipePhotos
     teaching: Teaching
     belt: BeltTeaching
+    sacks: Sacks
+    check: SampleCheck
+    live_forecast: LiveForecast
     boundaries: Boundaries
     pictures: Pictures
     records: Archive

@@ -19,7 +19,11 @@ from sortd.daemon.service.recipes.boundaries import Boundaries
 from sortd.daemon.service.recipes.changeover import Changeover
 from sortd.daemon.service.recipes.editor import RecipeEditor
 from sortd.daemon.service.recipes.folder import RecipeFolder
+from sortd.daemon.service.recipes.live_forecast import LiveForecast
 from sortd.daemon.service.recipes.photos import RecipePhotos
+from sortd.daemon.service.recipes.piece_looks import PieceLooks
+from sortd.daemon.service.recipes.sack import Sacks
+from sortd.daemon.service.recipes.sample_check import SampleCheck
 from sortd.daemon.service.recipes.teaching_job import Teaching
 from sortd.daemon.service.recipes.watcher import Watcher
 from sortd.daemon.service.recording.archive import Archive
@@ -41,11 +45,15 @@ class Service:
         records, versions = recorder.records, Versions(line)
         folder = RecipeFolder(line, versions)
         changeover = Changeover(folder, versions, records, control)
-        pictures = Pictures(line, control, recorder, changeover.name_of)
+        pictures = Pictures(line, control, recorder, changeover.offered)
         orders = LineOrders(line, control)
         teaching = Teaching(folder, configure.line_path, records)
         photos = RecipePhotos(folder, pictures.kept, teaching.on_photos_changed)
-        belt = BeltTeaching(line, control, orders, folder, photos, changeover, records)
+        sacks = Sacks(folder, photos, PieceLooks(line))
+        check, live_forecast = SampleCheck(control, folder, changeover), LiveForecast(changeover)
+        belt = BeltTeaching(
+            line, control, orders, folder, photos, sacks, check, changeover, records
+        )
         boundaries = Boundaries(line, changeover)
         self._watcher = Watcher(folder, changeover, records, line.recipe)
         self._reporter = Reporter(line, control, recorder, changeover, pictures.kept, teaching)
@@ -58,15 +66,18 @@ class Service:
             photos=photos,
             teaching=teaching,
             belt=belt,
+            sacks=sacks,
+            check=check,
+            live_forecast=live_forecast,
             boundaries=boundaries,
             pictures=pictures,
             records=Archive(line, recorder),
             pieces=PieceFinder(recorder, pictures),
         )
-        recorder.on_piece.append(self.metrics.add_piece)
+        recorder.on_piece += self.metrics.add_piece, live_forecast.add_piece
         pictures.on_picture.append(boundaries.remember)
         pictures.on_unlabelled.append(belt.take)
-        self._status_readers = (recorder, changeover, self._watcher, pictures)
+        self._status_readers = (recorder, changeover, self._watcher, pictures, check, live_forecast)
         self._was_shut_down = False
 
     @contextlib.asynccontextmanager

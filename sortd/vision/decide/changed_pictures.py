@@ -10,7 +10,9 @@ FEWEST_PIECES = 30
 _CHANGED_RATIO = 1.4
 # In log strangeness. Further off counts no more, so a foreign piece is only one voice.
 _FULL_VOICE = 0.15
+_MOST_RATIO = 1000.0  # that a recipe takes
 _PRIOR_PIECES = 30  # with so many, a class's own level counts as much as that of all the classes
+_SURELY_ALIKE = -0.5
 _LEAST = 1e-6
 
 
@@ -43,11 +45,16 @@ class UsualStrangeness:
             self.unlikeness(scores, strangeness).sum() > math.sqrt(count)
         )
 
+    def are_surely_alike(self, scores: Array, strangeness: Array) -> bool:
+        """Whether the like ones outvote the rest so far that the line would never hold for them."""
+        return bool(self.unlikeness(scores, strangeness).mean() <= _SURELY_ALIKE)
+
     def ratio(self, scores: Array, strangeness: Array) -> float:
         """How many times as strange as in teaching a typical one of these pieces is, at least 1."""
         if self._log_usual is None:
             return 1.0
-        return max(1.0, round(math.exp(np.median(self._log_ratios(scores, strangeness))), 2))
+        ratio = math.exp(np.median(self._log_ratios(scores, strangeness)))
+        return round(min(max(1.0, ratio), _MOST_RATIO), 2)
 
     def _log_ratios(self, scores: Array, strangeness: Array) -> Array:
         assert self._log_usual is not None

@@ -46,6 +46,11 @@ def error_bound(
     return np.asarray(betaincinv(np.add(errors, 1.0), right, np.subtract(1, risk)))
 
 
+def fewest_to_prove(limit: float) -> int:
+    """So many samples with no error bound the error rate by the limit."""
+    return math.ceil(math.log(RISK) / math.log1p(-limit)) if limit < 1 else 1
+
+
 def start_count(samples: ArrayLike, limit: float) -> NDArray[np.intp]:
     """How many of `_STARTS` share the risk. With few photos, a part of it could prove little."""
     is_roomy = np.multiply.outer(samples, _STARTS) >= 1.5 * _fewest_at_a_start(limit)

@@ -15,7 +15,15 @@ from starlette.requests import ClientDisconnect
 
 from sortd.daemon.service.commands import Commands
 from sortd.daemon.service.http.guard import Guard, refusal
-from sortd.daemon.service.http.routes import line, photos, pictures, recipes, records, teaching
+from sortd.daemon.service.http.routes import (
+    line,
+    photos,
+    pictures,
+    recipes,
+    records,
+    sack,
+    teaching,
+)
 from sortd.daemon.service.plant.metrics import Metrics
 from sortd.daemon.service.recipes.bins import BinsError
 from sortd.daemon.service.recipes.folder_threads import FolderHungError
@@ -61,7 +69,7 @@ def make_app(
         responses={"4XX": {"model": Refusal}},
     )
     app.state.commands, app.state.metrics, app.state.one_upload = commands, metrics, asyncio.Lock()
-    for subject in (line, recipes, photos, pictures, records, teaching):
+    for subject in (line, recipes, photos, pictures, records, teaching, sack):
         app.include_router(subject.router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))  # last
     for kind in EXPLAINED:

@@ -22,6 +22,7 @@ from sortd.photos.reading import read_photo
 from sortd.records.answers import Described
 from sortd.records.history import NotFoundError
 from sortd.records.kept_pictures import piece_label
+from sortd.vision.imaging.frame import Box
 
 PIECES_SHOWN = 24
 SNAPSHOTS_SHOWN = 3
@@ -147,9 +148,9 @@ def label_of(verdict: Verdict) -> str:
     return piece_label(verdict.timestamp_ns & LARGEST_INTEGER, verdict.centre_px)
 
 
-async def thumbnail(path: Path) -> bytes:
+async def thumbnail(path: Path, box: Box | None = None) -> bytes:
     def make() -> bytes:
-        return encode_jpeg(reduced(read_photo(path).bgr(), THUMBNAIL_SIDE))
+        return encode_jpeg(reduced(read_photo(path).bgr(box), THUMBNAIL_SIDE))
 
     return await asyncio.wrap_future(_THUMBNAILS.submit(make))
 

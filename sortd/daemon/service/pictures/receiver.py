@@ -18,6 +18,9 @@ from sortd.ipc.messages import Status, TakePicture
 from sortd.ipc.pictures import KeepPictures, Picture, Purpose, listen_for_pictures, read_pictures
 from sortd.model.errors import CameraError, InputError
 from sortd.model.states import LineState, Mode
+from sortd.model.verdicts import Verdict
+from sortd.photos.line_notes import LineNote, with_note
+from sortd.recipes.versions import Version
 from sortd.records.kept_pictures import KeptPictures, encode_png
 from sortd.records.room import pictures_limit_bytes
 from sortd.settings.line import Line
@@ -40,12 +43,12 @@ class Pictures:
         line: Line,
         control: ControlChannel,
         recorder: Recorder,
-        recipe_name: Callable[[str | None], str],
+        version_of: Callable[[str | None], Version | None],
     ) -> None:
         self._settings = line.records
         self._control = control
         self._recorder = recorder
-        self._recipe_name = recipe_name
+        self._version_of = version_of
         self.kept = KeptPictures(line.state, pictures_limit_bytes(line))
         self.gallery = Gallery()
         self.belt = BeltView()
@@ -151,12 +154,16 @@ class Pictures:
         if (verdict := picture.verdict) is None:
             return
 
+        version = self._version_of(verdict.recipe_version)
+
         def save(*folders: str) -> str:
             seen = self._recorder.wall_time(verdict.arrived_s)
             png = encode_png(picture.pixels)
+            if version and picture.purpose is not Purpose.UNLABELLED:  # those teach a new light
+                png = with_note(png, self._note_on(picture, verdict, version))
             return self.kept.keep(list(folders), seen, label_of(verdict), png)
 
-        recipe = self._recipe_name(verdict.recipe_version)
+        recipe = version.name if version else "unknown"
         match picture.purpose:
             case Purpose.CAPTURED if self._is_capturing():  # vision hears of its end a little late
                 self._captured.append(save("captured"))
@@ -170,6 +177,16 @@ class Pictures:
             case Purpose.REJECTED:
                 with self._rejected.one_picture():
                     save("rejected", recipe, verdict.reason or "")
+
+    def _note_on(self, picture: Picture, verdict: Verdict, version: Version) -> LineNote:
+        status = self._control.status
+        return LineNote(
+            lane=verdict.lane,
+            reason=verdict.reason,
+            gains=picture.gains,
+            taught_belt=version.taught_belt,
+            is_part=bool(verdict.slab and status and status.joins_pictures),
+        )
 
 
 async def _until(happened: Callable[[], bool], within_s: float) -> None:

@@ -1,4 +1,4 @@
-"""Teaching on the belt: passing pieces become a class's photos, or a batch to find tones in."""
+"""Teaching on the belt: passing pieces become a class's photos, a sack, a sample or a batch."""
 
 import asyncio
 import time
@@ -14,10 +14,14 @@ from sortd.daemon.service.line_orders import LineOrders
 from sortd.daemon.service.recipes.changeover import Changeover
 from sortd.daemon.service.recipes.folder import RecipeFolder
 from sortd.daemon.service.recipes.photos import RecipePhotos
+from sortd.daemon.service.recipes.sack import MOST_IN_A_SACK, Sacks
+from sortd.daemon.service.recipes.sample_check import SampleCheck
 from sortd.ipc.messages import SetMode
 from sortd.ipc.pictures import Picture
 from sortd.model.errors import InputError, SortdError
+from sortd.model.reasons import Reason
 from sortd.model.states import Mode
+from sortd.model.verdicts import Verdict
 from sortd.photos.names import checked_name
 from sortd.recipes.sorters import line_optics
 from sortd.records.answers import Described
@@ -31,7 +35,7 @@ from sortd.teaching.tones import propose_tones
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.methods.colour.descriptors import mean_lab
-from sortd.vision.segment.cutout import Optics, Rejection, cut_out
+from sortd.vision.segment.cutout import CutOut, Optics, Rejection, cut_out
 
 MOST_PIECES = 500  # at one go: photos are under no disk limit, so a forgotten feeder must stop
 MOST_SKIPPED_IN_A_ROW = 30
@@ -42,6 +46,7 @@ LOOK_EVERY_S = 0.05
 class GatheringProgress(Described):
     recipe: str
     class_name: str | None = Field(alias="class")
+    check: bool
     pieces: int
     active: bool
     taken: int
@@ -67,6 +72,7 @@ class Gathering:
 
     recipe: str
     class_name: str | None  # None for a mixed batch
+    check: bool  # it is a sample, to check the recipe in use by
     pieces: int
     product: str
     optics: Optics
@@ -91,11 +97,13 @@ class BeltTeaching:
         orders: LineOrders,
         folder: RecipeFolder,
         photos: RecipePhotos,
+        sacks: Sacks,
+        check: SampleCheck,
         changeover: Changeover,
         records: RecordWriter,
     ) -> None:
         self._line, self._control, self._orders = line, control, orders
-        self._folder, self._photos = folder, photos
+        self._folder, self._photos, self._sacks, self._check = folder, photos, sacks, check
         self._changeover, self._records = changeover, records
         self._one_at_a_time = asyncio.Lock()
         self._watch: asyncio.Task[None] | None = None
@@ -113,11 +121,15 @@ class BeltTeaching:
             **{name: getattr(gathering, name) for name in GatheringProgress.model_fields}
         )
 
-    async def gather(self, name: str, class_name: str | None, pieces: int) -> None:
+    async def gather(
+        self, name: str, class_name: str | None, pieces: int, check: bool = False
+    ) -> None:
         """Starts the feeder with no gate armed, and stops it when enough pieces have passed."""
         async with self._one_at_a_time:
             self._refuse_if_in_use()
-            recipe = await self._folder.run(self._recipe_for, name, class_name)
+            if check:
+                self._check.refuse_unless_in_use(name)
+            recipe = await self._folder.run(self._recipe_for, name, class_name, pieces, check)
             optics = await asyncio.to_thread(self._warm_optics, recipe.product)
             self._refuse_if_in_use()
             await self._changeover.set_camera_only(recipe.camera.overrides())
@@ -125,7 +137,7 @@ class BeltTeaching:
             if not (last and (last.recipe, last.class_name) == (name, None)):
                 self._slabs = []
             self._gathering = gathering = Gathering(
-                name, class_name, pieces, recipe.product, optics
+                name, class_name, check, pieces, recipe.product, optics
             )
             self._records.remember("gathering", True)
             try:
@@ -157,23 +169,36 @@ class BeltTeaching:
             return
         if verdict.arrived_s < gathering.started_s:
             return  # a picture that waited in a queue is of the class that was fed before
-        piece = cut_out(Frame(picture.pixels), gathering.product, gathering.optics)
-        if isinstance(piece, Rejection):
-            gathering.skipped[piece.reason.value] += 1
+        try:
+            flaw = self._file(gathering, picture, verdict, kept)
+        except SortdError as error:
+            gathering.error = str(error)
+            return
+        if flaw:
+            gathering.skipped[flaw.value] += 1
             gathering.skipped_in_a_row += 1
             if gathering.skipped_in_a_row >= MOST_SKIPPED_IN_A_ROW:
                 gathering.error = "Picture after picture shows no whole piece. Look at Camera."
             return
-        if gathering.class_name is None:
-            self._slabs.append((kept, mean_lab(piece)))
-        else:
-            try:
-                self._photos.label(gathering.recipe, [(gathering.class_name, kept)])
-            except SortdError as error:
-                gathering.error = str(error)
-                return
         gathering.skipped_in_a_row, gathering.last_taken_s = 0, time.monotonic()
         gathering.taken += 1
+
+    def _file(
+        self, gathering: Gathering, picture: Picture, verdict: Verdict, kept: str
+    ) -> Reason | None:
+        """Says why not, if the picture is of no use."""
+        if gathering.check:
+            return None if self._check.add(picture, kept) else verdict.reason or Reason.NO_RECIPE
+        piece = cut_out(Frame(picture.pixels), gathering.product, gathering.optics)
+        if isinstance(piece, Rejection):
+            return piece.reason
+        if gathering.class_name is not None:
+            self._photos.label(gathering.recipe, [(gathering.class_name, kept)])
+        elif gathering.product == "slab":
+            self._slabs.append((kept, mean_lab(piece)))
+        else:
+            self._sacks.add(gathering.recipe, kept, piece)
+        return None
 
     @property
     def _is_active(self) -> bool:
@@ -183,21 +208,27 @@ class BeltTeaching:
         if self._mode() is not Mode.STOP or self._is_active:
             raise NotNowError("the line is in use", "Stop it, and let the belt run empty.")
 
-    def _recipe_for(self, name: str, class_name: str | None) -> Recipe:
+    def _recipe_for(self, name: str, class_name: str | None, pieces: int, check: bool) -> Recipe:
         recipe = load_recipe(self._folder.existing(name))
         check_recipe_on_line(recipe, self._line)
-        self._folder.photos(name)  # refuses photos that lie outside the folder
+        if not check:
+            self._folder.photos(name)  # refuses photos that lie outside the folder
         if class_name is not None:
             checked_name(class_name, "class")
-        elif recipe.product != "slab":
-            raise InputError("tones are proposed only for slabs", "Name the class that you feed.")
+        if class_name is None and recipe.product != "slab" and not check:
+            if pieces > self._sacks.room(name):
+                cause = f"a sack holds at most {MOST_IN_A_SACK:,} pieces"
+                raise InputError(cause, "Feed fewer, or empty it first.")
+        elif pieces > MOST_PIECES:
+            raise InputError(f"at most {MOST_PIECES} pieces are fed at one go", "Feed fewer.")
         return recipe
 
     def _warm_optics(self, product: str) -> Optics:
         """After an install, the first cutting out compiles. The feeder must not run meanwhile."""
         pixels = np.full((240, 320, 3), 30, np.uint8)
         cv2.ellipse(pixels, (160, 120), (70, 50), 0, 0, 360, (60, 140, 200), cv2.FILLED)
-        cut_out(Frame(pixels), product)
+        if isinstance(piece := cut_out(Frame(pixels), product), CutOut) and product != "slab":
+            self._sacks.warm(piece)
         return line_optics(self._line)
 
     def _mode(self) -> Mode | None:

@@ -83,9 +83,8 @@ class Changeover:
         """Names the present asking of "are the bins empty?". Any sorting makes it another."""
         return str(self._question) if self.pending and not self._is_sorting() else None
 
-    def name_of(self, version_id: str | None) -> str:
-        version = self._offered.get(version_id)
-        return version.name if version else "unknown"
+    def offered(self, version_id: str | None) -> Version | None:
+        return self._offered.get(version_id)
 
     async def resume(self) -> None:
         """Offers the version that ran last, whatever has become of its file since."""

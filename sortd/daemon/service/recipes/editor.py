@@ -19,6 +19,7 @@ from sortd.records.answers import Described
 from sortd.settings.files import load_recipe
 from sortd.settings.recipe import LaneMap, Product
 from sortd.settings.templates import new_recipe_text
+from sortd.settings.units import SHARE
 
 TypedLanes = dict[str, str | list[dict[str, str]]]  # as they would be typed in the file
 _SHOWN = {
@@ -64,6 +65,7 @@ class RecipeEdit:
     borderline: str | None = None
     favour: dict[str, float] | None = None
     rejects: str | None = None
+    mix: dict[str, float] | None = None
 
 
 class RecipeEditor:
@@ -148,6 +150,7 @@ class RecipeEditor:
             ("borderline",): edit.borderline,
             ("favour",): edit.favour,
             ("rejects",): edit.rejects,
+            ("mix",): edit.mix and {name: SHARE.show(share) for name, share in edit.mix.items()},
         }
         return {keys: value for keys, value in changes.items() if value is not None}
 

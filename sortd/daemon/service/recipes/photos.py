@@ -23,12 +23,13 @@ from sortd.records.kept_pictures import KeptPictures
 from sortd.settings.mistakes import folded
 from sortd.settings.saving import write_atomically
 from sortd.teaching.folders import find_photos
+from sortd.teaching.groups import groups_file, read_groups
 from sortd.teaching.marks import PhotoMark, checked_kind, read_marks
 
 DROPPED_FOLDER = ".dropped"  # beside the classes; teaching passes over a hidden folder
-MARKS = "marks.csv"
+MARKS, GROUPS = "marks.csv", "groups.csv"
 # The sheets whose rows follow their photo, and their columns.
-SHEETS = {MARKS: ("photo", "kind", "x", "y", "width", "height"), "groups.csv": ("photo", "group")}
+SHEETS = {MARKS: ("photo", "kind", "x", "y", "width", "height"), GROUPS: ("photo", "group")}
 
 
 class RecipePhotos:
@@ -65,39 +66,59 @@ class RecipePhotos:
     async def upload(self, recipe: str, class_name: str, file_name: str, content: bytes) -> Path:
         # Decoding can be slow, and must not be taken for a folder that hangs.
         await asyncio.to_thread(_check_readable, file_name, content)
-        return await self.run(self._add, recipe, class_name, file_name, content)
+        return await self.run(self.add, recipe, class_name, file_name, content)
+
+    def put_groups(self, recipe: str, content: bytes) -> None:
+        """In place of the recipe's `groups.csv`, unless teaching would refuse it."""
+        with self.changing(recipe) as root, tempfile.TemporaryDirectory() as trial:
+            Path(trial, GROUPS).write_bytes(content)
+            try:
+                read_groups(root, _names(root), Path(trial, GROUPS))
+            except InputError as error:
+                where = error.where.removeprefix(f"{trial}/")
+                raise InputError(error.cause, error.remedy, where) from None
+            make_folder(root)
+            write_atomically(groups_file(root) or root / GROUPS, content)
 
     def label(self, recipe: str, kept_by_class: list[tuple[str, str]]) -> list[Path]:
         """Moves kept pictures into their classes: all of them, or none."""
-        with self._changing(recipe):
+        with self.changing(recipe):
             pictures = [
                 (checked_name(class_name, "class"), self._kept.path(kept))
                 for class_name, kept in kept_by_class
             ]
-            photos = [self._add(recipe, name, at.name, at.read_bytes()) for name, at in pictures]
+            photos = [self.add(recipe, name, at.name, at.read_bytes()) for name, at in pictures]
             for _, kept in kept_by_class:
                 self._kept.remove(kept)
         return photos
 
+    def take_kept(self, kept: str, folder: Path) -> Path:
+        """Moves a kept picture out from under the disk limit."""
+        picture = self._kept.path(kept)
+        make_folder(folder)
+        write_atomically(folder / picture.name, picture.read_bytes())
+        self._kept.remove(kept)
+        return folder / picture.name
+
     def drop(self, recipe: str, class_name: str, file_name: str) -> None:
-        with self._changing(recipe) as root:
+        with self.changing(recipe) as root:
             photo = self.existing(recipe, class_name, file_name)
             _move(root, root / DROPPED_FOLDER, {photo: photo.relative_to(root)})
 
     def drop_class(self, recipe: str, class_name: str) -> None:
-        with self._changing(recipe) as root:
+        with self.changing(recipe) as root:
             folder = self._existing_class(root, class_name)
             _move_class(folder, root / DROPPED_FOLDER / folder.name)
 
     def bring_back(self, recipe: str, class_name: str) -> None:
         """Every photo that was dropped from the class."""
-        with self._changing(recipe) as root:
+        with self.changing(recipe) as root:
             dropped = self._existing_class(root / DROPPED_FOLDER, class_name)
             _move_class(dropped, _class_folder(root, class_name))
 
     def rename_class(self, recipe: str, class_name: str, new_name: str) -> None:
         """To the name of another class, it merges the two."""
-        with self._changing(recipe) as root:
+        with self.changing(recipe) as root:
             old = self._existing_class(root, class_name)
             new = _class_folder(root, checked_name(new_name, "class"))
             if new == old:  # only its letter case changes, which the sheets do not mind
@@ -125,23 +146,24 @@ class RecipePhotos:
         cells = [(checked_kind(m.kind, file_name), *(f"{px:g}" for px in m.box)) for m in marks]
 
         def write() -> None:
-            with self._changing(recipe) as root:
+            with self.changing(recipe) as root:
                 name = photo.relative_to(root).as_posix()
                 rows = [dict(zip(SHEETS[MARKS], (name, *own), strict=True)) for own in cells]
                 _sheet(root, MARKS).rewrite({name}, rows)
 
         await self.run(write)
 
-    def _add(self, recipe: str, class_name: str, file_name: str, content: bytes) -> Path:
+    def add(self, recipe: str, class_name: str, file_name: str, content: bytes) -> Path:
         """A different photo of the same name is kept, and the new one is named apart."""
-        checked = checked_name(class_name, "class"), checked_name(file_name, "photo")
-        with self._changing(recipe):
+        inside = "/".join(checked_name(part, "photo") for part in file_name.split("/"))
+        checked = checked_name(class_name, "class"), inside
+        with self.changing(recipe):
             path = _free_place(self._path(recipe, *checked), content)
             write_atomically(path, content)
         return path
 
     @contextlib.contextmanager
-    def _changing(self, recipe: str) -> Iterator[Path]:
+    def changing(self, recipe: str) -> Iterator[Path]:
         with self._one_at_a_time:
             yield self._folder.photos(recipe)
             self._on_change(recipe)
@@ -162,6 +184,12 @@ class RecipePhotos:
         if path.suffix.lower() not in SUFFIXES:
             raise InputError("a photo must be JPEG, PNG, BMP or TIFF", where=file_name)
         return path
+
+
+def remove_empty_folders(root: Path, gone: Path) -> None:
+    for folder in gone.relative_to(root).parents[:-1]:
+        with contextlib.suppress(OSError):
+            (root / folder).rmdir()
 
 
 def _check_readable(file_name: str, content: bytes) -> None:
@@ -215,9 +243,7 @@ def _move(root: Path, new_root: Path, places: dict[Path, Path]) -> None:
         to = new_root / place
         to = file.replace(_free_place(to, file.read_bytes() if to.exists() else b""))
         moved[file.relative_to(root).as_posix()] = to.relative_to(new_root).as_posix()
-        for folder in file.relative_to(root).parents[:-1]:
-            with contextlib.suppress(OSError):
-                (root / folder).rmdir()
+        remove_empty_folders(root, file)
     for old, new in sheets:
         rows = [row | {"photo": moved[row["photo"]]} for row in old.rows_of(moved)]
         if new_root == root:

@@ -2,6 +2,7 @@ import { at } from "./api.js";
 import { button } from "./controls.js";
 import { el } from "./dom.js";
 import { confirmBinsEmptied, order } from "./line.js";
+import { goToCheck } from "./views/check.js";
 import { alarmName, plain, when } from "./words.js";
 
 const EFFECTS = ["warn", "hold", "fault"];
@@ -44,5 +45,8 @@ function answers(alarm) {
       button("Change", confirmBinsEmptied, { kind: "primary" }),
     ];
   }
-  return !alarm.acknowledged && button("Acknowledge", () => order(at`alarms/acknowledge`, { name: alarm.name }));
+  return [
+    alarm.name === "pictures-changed" && alarm.active && button("Check a sample", goToCheck, { kind: "primary" }),
+    !alarm.acknowledged && button("Acknowledge", () => order(at`alarms/acknowledge`, { name: alarm.name })),
+  ];
 }

@@ -4,7 +4,7 @@ import { capital, plain } from "./words.js";
 
 const NOTICE_MS = 2500;
 // The second half of a double tap must not answer the question that the first half brought up.
-const DOUBLE_TAP_MS = 700;
+export const DOUBLE_TAP_MS = 700;
 export const ANY_NAME = { pattern: String.raw`.*\S.*` };
 // The daemon has the full rule. These names could not even be sent to it in an address.
 const FILE_NAME = { pattern: String.raw`\s*[^.\/\s][^\/]*`, title: "No / in it, and no dot at its start." };

@@ -6,10 +6,11 @@ import { el, redraw } from "./dom.js";
 import { line, order, stop } from "./line.js";
 import { reason, several } from "./words.js";
 
-const AMOUNTS = [1, 2, 3, 5, 10, 20, 30, 40, 60, 80, 100, 150, 200, 300, 500];
+const AMOUNTS = [1, 2, 3, 5, 10, 20, 30, 40, 60, 80, 100, 150, 200, 300, 500, 1000, 1500, 2000];
+const MOST_PIECES = 500;
 
 /**
- * `target()` gives {recipe, class, product, usual}, or nothing while there is nothing to feed.
+ * `target()` gives {recipe, class, product, usual} and perhaps {most, check}, or nothing while there is nothing to feed.
  * `progressed()` is called when pieces have been added.
  */
 export function feedingControls(signal, target, progressed) {
@@ -18,18 +19,19 @@ export function feedingControls(signal, target, progressed) {
 
   function show() {
     const wanted = target();
-    const isOurs = wanted && gathering?.recipe === wanted.recipe && gathering.class === wanted.class;
+    const isOurs = wanted && gathering?.recipe === wanted.recipe && gathering.class === wanted.class && gathering.check === Boolean(wanted.check);
     const isFree = line.status.mode === "stop";
     const pieces = amount ?? wanted?.usual;
     redraw(node, [wanted, isFree, pieces, gathering], () => {
       if (!wanted) return null;
       if (gathering?.active) return underWay(gathering);
       const feed = button(`Feed ${several(pieces, wanted.product === "slab" ? "slab" : "piece")}`, async () => {
-        await order(at`gathering`, { recipe: wanted.recipe, class: wanted.class, pieces });
+        await order(at`gathering`, { recipe: wanted.recipe, class: wanted.class, pieces, check: wanted.check });
         await look();
       }, { kind: "primary", disabled: !isFree });
       feed.classList.add("grow");
-      const controls = el(".row", stepper("number to feed", AMOUNTS, pieces, String, (to) => show((amount = to))), feed);
+      const amounts = AMOUNTS.filter((each) => each <= (wanted.most ?? MOST_PIECES));
+      const controls = el(".row", stepper("number to feed", amounts, pieces, String, (to) => show((amount = to))), feed);
       return [controls, !isFree && el("p.small.warn", "Stop the line first."), isOurs && outcome(gathering)];
     });
   }
@@ -47,7 +49,7 @@ export function feedingControls(signal, target, progressed) {
 
 function underWay(gathering) {
   const { taken, pieces } = gathering;
-  const text = `${taken} of ${pieces} taken for ${gathering.class ?? "the batch"}. No gate fires.`;
+  const text = `${taken} of ${pieces} taken for ${gathering.class ?? (gathering.check ? "the sample" : "the batch")}. No gate fires.`;
   return [
     el(".row", el(".stack.grow", el("b.clip", text), meter(taken / pieces)), button("Enough", stop)),
     outcome(gathering),

@@ -10,10 +10,12 @@ import { signedIn } from "./session.js";
 import { alarmsView } from "./views/alarms.js";
 import { batchesView } from "./views/batches.js";
 import { cameraView } from "./views/camera.js";
+import { checkView } from "./views/check.js";
 import { historyView } from "./views/history.js";
 import { overview } from "./views/overview.js";
 import { recipesView } from "./views/recipes.js";
 import { rejectsView } from "./views/rejects.js";
+import { sackView } from "./views/sack.js";
 import { teachView } from "./views/teach.js";
 import { tonesView } from "./views/tones.js";
 import { title } from "./words.js";
@@ -31,6 +33,9 @@ const VIEWS = {
   alarms: [alarmsView, "M6 17v-6a6 6 0 0 1 12 0v6l1.5 1.5h-15zM10.5 21h3"],
   history: [historyView, "M12 3a9 9 0 1 0 .01 0zM12 7v5l3.5 2"],
   camera: [cameraView, "M3 7h4l2-2.5h6L17 7h4v12H3zM12 9.5a3.3 3.3 0 1 0 .01 0z"],
+  // These have no icon: Teach leads to the one, and an alarm to the other.
+  sack: [sackView],
+  check: [checkView],
 };
 
 const $ = (id) => document.getElementById(id);
@@ -91,7 +96,7 @@ function showBanner() {
 
 // Unlike the other buttons, Stop obeys every tap, even while an earlier one is unanswered.
 fill($("header"), state, facts, signedIn, el(".row", startButton, el("button.stop", { onclick: stop }, "Stop")));
-fill($("nav"), Object.entries(VIEWS).map(([name, [, path]]) =>
+fill($("nav"), Object.entries(VIEWS).filter(([, [, path]]) => path).map(([name, [, path]]) =>
   el("a", { href: `#${name}`, ariaLabel: title(name) }, icon(path), title(name), name === "alarms" && alarmCount)));
 line.addEventListener("status", showFrame);
 addEventListener("hashchange", openView);

@@ -1,4 +1,4 @@
-// Marks the defects on a photo of a slab: choose a kind, then tap two opposite corners.
+// Marks a slab's defects, or what is nugget and what is machine: choose a kind, then tap two opposite corners.
 
 import { get, put } from "./api.js";
 import { button, toggle } from "./controls.js";
@@ -8,15 +8,22 @@ import { title } from "./words.js";
 
 const USUAL_KINDS = ["live-knot", "dead-knot", "crack"];
 const NO_DEFECT = "piece";
+const SCENE_KINDS = ["piece", "background"];
+const HINTS = {
+  slab: "Tap two opposite corners of each defect. Tap a box to take it away. Mark every defect of a photo, or none.",
+  nugget: "If outlines follow the machine, tap two opposite corners of a patch that is all piece, or all background. Tap a box to take it away.",
+};
 const SHORTER_SIDE_VH = 42;
 
 /** `photo` and `marksAddress` are the addresses of the picture and of its marks. */
-export async function markPhoto(name, photo, marksAddress) {
+export async function markPhoto(name, photo, marksAddress, product) {
   const image = el("img", { src: photo, alt: name });
   const [saved, isShown] = await Promise.all([get(marksAddress), image.decode().then(() => true, () => false)]);
   if (!isShown) return ask("A browser cannot show this photo", el("p", "Mark it in marks.csv, or upload it as PNG or JPEG."), "Close", null);
   const { naturalWidth: width, naturalHeight: height } = image;
-  const kinds = new Set([...(saved.kinds.length ? saved.kinds : USUAL_KINDS), NO_DEFECT]);
+  const isSlab = product === "slab";
+  const kinds = new Set(isSlab ? [...(saved.kinds.length ? saved.kinds : USUAL_KINDS), NO_DEFECT] : SCENE_KINDS);
+  const kindName = (kind) => (isSlab && kind === NO_DEFECT ? "No defect" : title(kind));
   const [layer, tools] = [svg("svg", { viewBox: `0 0 ${width} ${height}` }), el(".row.wrap")];
   let [marks, [kind], corner] = [saved.marks, kinds, null];
 
@@ -49,9 +56,7 @@ export async function markPhoto(name, photo, marksAddress) {
   show();
   // A long slab is shown large enough for a finger, and scrolls along its length.
   image.style[width > height ? "height" : "width"] = `${SHORTER_SIDE_VH}vh`;
-  const hint = el("p.small.dim", "Tap two opposite corners of each defect. Tap a box to take it away. Mark every defect of a photo, or none.");
-  const body = [el(".marking", el("div", image, layer)), el(".row", tools, other), hint];
+  const hint = el("p.small.dim", HINTS[product]);
+  const body = [el(".marking", el("div", image, layer)), el(".row", tools, isSlab && other), hint];
   if (await ask(`Mark ${name}`, body, "Save")) await put(marksAddress, { marks });
 }
-
-const kindName = (kind) => (kind === NO_DEFECT ? "No defect" : title(kind));

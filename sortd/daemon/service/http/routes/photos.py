@@ -108,6 +108,11 @@ async def mark(api: Api, name: str, class_name: str, file_name: str, new: NewMar
     await api.photos.mark(name, class_name, file_name, boxes)
 
 
+@router.put("/groups.csv", status_code=204, summary="Say which photos show one piece")
+async def put_groups(api: Api, name: str, sent: Upload) -> None:
+    await api.photos.run(api.photos.put_groups, name, sent)
+
+
 @router.patch("/classes/{class_name}", status_code=204, summary="Rename a class")
 async def rename_class(api: Api, name: str, class_name: str, new: ClassName) -> None:
     await api.photos.run(api.photos.rename_class, name, class_name, new.name)

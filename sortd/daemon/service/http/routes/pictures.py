@@ -14,7 +14,7 @@ from sortd.daemon.service.pictures.gallery import LivePicture, ShownPicture, thu
 from sortd.model.reasons import TEACHABLE
 from sortd.records.kept_pictures import KeptReject, encode_png
 
-_CACHED = {"cache-control": "private, max-age=600"}
+CACHED = {"cache-control": "private, max-age=600"}
 
 router = APIRouter(prefix="/api")
 
@@ -31,7 +31,7 @@ async def latest_pieces(api: Api) -> list[ShownPicture]:
 @router.get("/pictures/{number}.jpg", **answers_with("image/jpeg"))
 def latest_picture(api: Api, number: int) -> Response:
     return Response(
-        api.pictures.gallery.entry(number).jpeg, media_type="image/jpeg", headers=_CACHED
+        api.pictures.gallery.entry(number).jpeg, media_type="image/jpeg", headers=CACHED
     )
 
 
@@ -92,5 +92,5 @@ async def kept_picture(api: Api, kept: str, small: bool = False) -> Response:
 
 async def picture_file(path: Path, small: bool) -> Response:
     if small:
-        return Response(await thumbnail(path), media_type="image/jpeg", headers=_CACHED)
+        return Response(await thumbnail(path), media_type="image/jpeg", headers=CACHED)
     return FileResponse(path)

@@ -43,6 +43,7 @@ class Edit(Confirmation):
     borderline: Literal["reject", "nearest"] | None = None
     favour: dict[str, float] | None = None
     rejects: str | None = None
+    mix: dict[str, float] | None = None
 
 
 class NewRecipe(Body):

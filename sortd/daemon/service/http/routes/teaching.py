@@ -7,8 +7,11 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import Field, ValidationError
 
 from sortd.daemon.service.http.routes.requests import Api, Body
-from sortd.daemon.service.recipes.belt_teaching import MOST_PIECES, GatheringProgress, ToneProposal
+from sortd.daemon.service.recipes.belt_teaching import GatheringProgress, ToneProposal
 from sortd.daemon.service.recipes.boundaries import BoundaryPreview
+from sortd.daemon.service.recipes.live_forecast import MixForecast
+from sortd.daemon.service.recipes.sack import MOST_IN_A_SACK
+from sortd.daemon.service.recipes.sample_check import CheckResult, CheckSample
 from sortd.daemon.service.status import TeachingJob
 from sortd.settings.recipe import Product
 
@@ -22,7 +25,13 @@ class TeachOrder(Body):
 class FeedOrder(Body):
     recipe: str
     class_name: str | None = Field(None, alias="class", description="None for a mixed batch.")
-    pieces: int = Field(ge=1, le=MOST_PIECES)
+    pieces: int = Field(ge=1, le=MOST_IN_A_SACK)
+    check: bool = Field(False, description="They are a sample, to check the recipe in use by.")
+
+
+class SampleVerdict(Body):
+    looked_at: int = Field(description="How many pieces the sample had.")
+    wrong: list[str] = Field(description="The `kept` of each that belongs in another lane.")
 
 
 class ToneReference(Body):
@@ -59,7 +68,7 @@ async def gathering(api: Api) -> GatheringProgress | None:
 
 @router.post("/gathering", summary="Feed pieces to teach from")
 async def gather(api: Api, order: FeedOrder) -> GatheringProgress | None:
-    await api.belt.gather(order.recipe, order.class_name, order.pieces)
+    await api.belt.gather(order.recipe, order.class_name, order.pieces, order.check)
     return api.belt.progress()
 
 
@@ -73,6 +82,21 @@ def proposed_tones(
 @router.post("/gathering/tones", status_code=204, summary="Take references for tones")
 async def take_references(api: Api, chosen: ToneReferences) -> None:
     await api.belt.take_references(chosen.recipe, [(tone.name, tone.kept) for tone in chosen.tones])
+
+
+@router.get("/recipe/sample")
+async def sample(api: Api) -> CheckSample:
+    return api.check.sample()
+
+
+@router.post("/recipe/sample", summary="Check a sample")
+async def check_sample(api: Api, verdict: SampleVerdict) -> CheckResult:
+    return await api.check.judge(verdict.looked_at, verdict.wrong)
+
+
+@router.get("/recipe/forecast")
+def forecast(api: Api) -> MixForecast | None:
+    return api.live_forecast.forecast()
 
 
 @router.get("/recipe/preview")

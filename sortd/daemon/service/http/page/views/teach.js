@@ -28,6 +28,7 @@ export function teachView(signal) {
   const feeding = feedingControls(signal, target, load);
   const lesson = lessonPanel(signal, () => recipe, () => Object.keys(photos).length);
   const addButton = button("Add a class", addClass);
+  const sackLink = el("a.button.fixed", { href: "#sack", hidden: true }, "An unsorted sack");
 
   async function load() {
     const recipes = await get(at`recipes`);
@@ -88,8 +89,12 @@ export function teachView(signal) {
 
   function enlarge() {
     const [file] = picked;
-    if (recipe.product === "slab") return markPhoto(file, address(file), at`recipes/${recipe.name}/marks/${className}/${file}`);
     return ask(file, el("img.enlarged", { src: address(file), alt: file }), "Close", null);
+  }
+
+  function mark() {
+    const [file] = picked;
+    return markPhoto(file, address(file), at`recipes/${recipe.name}/marks/${className}/${file}`, recipe.product);
   }
 
   async function drop() {
@@ -125,9 +130,11 @@ export function teachView(signal) {
         button(el("span.name.small", `Bring back ${files.length} of ${name}`), () => bringBack(name), { kind: "choice" })),
     ]);
     addButton.disabled = !recipe;
+    sackLink.hidden = recipe?.product !== "nugget";
     heading.textContent = className ?? "Photos";
     redraw(tools, [recipe?.name, className, picked.size], () => className && (picked.size
-      ? [button(`Drop ${picked.size}`, drop), button(recipe.product === "slab" ? "Mark defects" : "Enlarge", enlarge, { disabled: picked.size > 1 })]
+      ? [button(`Drop ${picked.size}`, drop), Object.entries(recipe.product === "slab" ? { "Mark defects": mark } : { Enlarge: enlarge, Mark: mark })
+        .map(([label, act]) => button(label, act, { disabled: picked.size > 1 }))]
       : [upload("Upload", ".jpg,.jpeg,.png,.bmp,.tif,.tiff", addFiles, true), button("Rename", rename), button("Remove", removeClass)]));
     // Pictures from the belt are named by their time, so this puts the newest first.
     const files = counts.get(className) ? photos[className].toReversed() : [];
@@ -141,7 +148,7 @@ export function teachView(signal) {
 
   load();
   return [
-    panel("Recipe", null, picker, el("h2", "Classes"), classList, addButton),
+    panel("Recipe", null, picker, el("h2", "Classes"), classList, addButton, sackLink),
     el("section.panel", el("header", heading), tools, el(".stack.scroll", grid, hint, more), feeding.node),
     lesson.node,
   ];
@@ -149,7 +156,7 @@ export function teachView(signal) {
 
 function nextStep(recipe, className) {
   if (!recipe) return "Begin by making a new recipe.";
-  if (!className) return "Add a class for each kind of piece that you want to tell apart.";
+  if (!className) return "Add a class for each kind of piece that you want to tell apart. Or feed an unsorted sack of nuggets.";
   return recipe.product === "slab"
     ? `Put one typical slab of ${className} on the feeder, and feed it.`
     : `Put only ${className} in the feeder, and feed it.`;
