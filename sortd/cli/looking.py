@@ -45,6 +45,7 @@ def find(
     from sortd.settings.files import load_recipe
     from sortd.teaching import classify as looking
     from sortd.teaching.drawings import DrawingFolder
+    from sortd.teaching.first_look import optics_to_find
     from sortd.teaching.strips import find_on_strip
 
     recipe, line = load_recipe(recipe_file) if recipe_file else None, optional_line(line_file)
@@ -53,6 +54,9 @@ def find(
         optics = replace(optics, mm_per_pixel=recipe.mm_per_pixel)
     photos, notes = looking.photos_in(paths)
     drawings = DrawingFolder(draw_into, paths) if draw_into else None
+    if product == "nugget" and not as_strip:
+        optics, scene_notes = optics_to_find(paths, photos, recipe_file, optics)
+        notes += scene_notes
     print_notes(notes)
     seen = (
         find_on_strip(photos, product, optics, drawings, line, print_notes)

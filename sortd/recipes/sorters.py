@@ -23,6 +23,7 @@ from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.vision.decide.lanes import LanePlan, ScoredPhotos
 from sortd.vision.imaging.optics import WORKING_AREA_PX, Optics, flat_field_of
+from sortd.vision.imaging.scenery import stored_scenery
 from sortd.vision.methods.good_pieces import with_good_class
 from sortd.vision.methods.registry import Method, method_named
 from sortd.vision.segment.cutout import CutOut
@@ -83,6 +84,7 @@ def _try_out(model: Model, method: Method) -> None:
     mask = np.full((_TRIAL_PX, _TRIAL_PX), 255, np.uint8)
     piece = CutOut(np.dstack([mask // 2] * 3), mask, 1.0, np.empty((0, 2)), None, None, None)
     scores, _ = method.classifier(model.learned).score(method.describe(piece))
+    stored_scenery(model.teaching)
     held_out, classes = ScoredPhotos(**model.held_out), len(model.header.classes)
     if (len(scores), *held_out.scores.shape) != (classes, len(model.teaching["folds"]), classes):
         raise ValueError("the arrays are for other classes or photos")
@@ -138,7 +140,8 @@ def line_optics(line: Line | None) -> Optics:
 
 def optics_as_taught(optics: Optics, model: Model) -> Optics:
     """So that pieces are cut out as they were for the model."""
-    return replace(optics, working_area_px=model.header.working_area_px or WORKING_AREA_PX)
+    area_px = model.header.working_area_px or WORKING_AREA_PX
+    return replace(optics, working_area_px=area_px, scenery=stored_scenery(model.teaching))
 
 
 def _optics_for(model: Model, line: Line | None) -> Optics:

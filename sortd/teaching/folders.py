@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from pathlib import Path
 
 from sortd.model.errors import InputError
@@ -16,6 +16,7 @@ from sortd.settings.mistakes import folded
 from sortd.teaching.groups import read_groups
 from sortd.teaching.marks import PhotoMark, read_marks
 
+BACKGROUND = "background"  # the folder for pictures of the empty machine, which is no class
 MAX_PHOTOS = 100_000
 MAX_CLASSES = 250
 MAX_DEPTH = 8
@@ -40,6 +41,7 @@ class PhotoFolder:
     groups: list[str | None]  # from groups.csv
     notes: list[str]  # what was passed over
     marks: dict[str, list[PhotoMark]] = field(default_factory=dict)  # by photo
+    empty: list[str] = field(default_factory=list)  # the pictures in `BACKGROUND`
 
     @property
     def paths(self) -> list[Path]:
@@ -51,6 +53,7 @@ class PhotoFolder:
         listing: list[object] = list(zip(self.photos, sizes, self.groups, strict=True))
         marks = ((photo, *mark[:2]) for photo, own in self.marks.items() for mark in own)
         listing += sorted(mark for mark in marks if mark[1] not in CLEAR_KINDS)
+        listing += [(photo, (self.root / photo).stat().st_size) for photo in self.empty]
         return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
@@ -73,6 +76,8 @@ def read_folder(root: Path) -> PhotoFolder:
     names = [photo.relative_to(root).as_posix() for photo in photos if photo.parent != root]
     if loose := len(photos) - len(names):
         notes.append(f"{loose} photos lie outside the class folders, and are left out")
+    empty = [name for name in names if folded(name.partition("/")[0].strip()) == BACKGROUND]
+    every_name, names = names, list(filterfalse(set(empty).__contains__, names))
     # macOS writes accented names decomposed, and a recipe is typed with them composed.
     class_names = [unicodedata.normalize("NFC", name.partition("/")[0]).strip() for name in names]
     classes = sorted(set(class_names))
@@ -83,9 +88,8 @@ def read_folder(root: Path) -> PhotoFolder:
         )
     groups, group_notes = read_groups(root, names)
     labels = [classes.index(name) for name in class_names]
-    return PhotoFolder(
-        root, classes, names, labels, groups, notes + group_notes, read_marks(root, names)
-    )
+    marks = read_marks(root, every_name)
+    return PhotoFolder(root, classes, names, labels, groups, notes + group_notes, marks, empty)
 
 
 def _check_classes(root: Path, classes: list[str], notes: list[str]) -> None:

@@ -14,7 +14,7 @@ from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.teaching.cores import on_every_core
 from sortd.teaching.duplicates import merge_groups
-from sortd.teaching.first_look import suited_to
+from sortd.teaching.first_look import first_look
 from sortd.teaching.folders import PhotoFolder, is_for_testing
 from sortd.teaching.groups import groups_file
 from sortd.teaching.pieces import Pieces, describe_photos
@@ -22,6 +22,7 @@ from sortd.teaching.repeats import repeated_pieces
 from sortd.teaching.slabs import learn_slabs_whole, references_among, view_slabs
 from sortd.vision.decide.lanes import ScoredPhotos
 from sortd.vision.imaging.compiled import Array, Arrays
+from sortd.vision.imaging.scenery import scenery_arrays
 from sortd.vision.methods.classifier import Classifier
 from sortd.vision.methods.folds import Split, assign_folds, splits
 from sortd.vision.methods.good_pieces import with_good_class
@@ -39,7 +40,7 @@ def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple
     digest = folder.digest()
     stated_scale = {"mm_per_pixel": recipe.mm_per_pixel} if recipe.mm_per_pixel else {}
     optics = replace(optics, mm_per_pixel=recipe.mm_per_pixel or optics.mm_per_pixel)
-    method, optics = suited_to(folder, method, optics)
+    method, optics, scene_notes = first_look(folder, method, optics)
     describe = partial(describe_photos, folder, recipe.product, method.study, optics, patch)
     if recipe.product == "slab":
         pieces, viewer = view_slabs(lambda viewer: describe(viewer=viewer), optics.mm_per_pixel)
@@ -69,13 +70,14 @@ def teach_model(recipe: Recipe, folder: PhotoFolder, line: Line | None) -> tuple
         working_area_px=optics.working_area_px,
     )
     teaching = {"fingerprints": pieces.fingerprints, "folds": folds}
+    teaching |= scenery_arrays(optics.scenery)
     if optics.flat_field is not None:
         teaching["flat_field"] = optics.flat_field
     whole_slabs, notes = learn_slabs_whole(pieces, viewer) if viewer else ({}, [])
     model = Model(header, learned, held_out, teaching | for_model(whole_slabs))
     if viewer:
         viewer_and_grader(recipe, model)  # refuses a grade that names a kind which has no marks
-    return model, pieces.notes + notes
+    return model, scene_notes + pieces.notes + notes
 
 
 def _dominant_class(pieces: Pieces) -> str | None:

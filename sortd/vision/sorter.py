@@ -123,7 +123,9 @@ class Sorter:
 
     def warm(self, like: Frame) -> None:
         """Compiles or loads all that a frame of this kind needs, so that no piece waits for it."""
-        self.judge(warming_frame(like))
+        self.judge(frame := warming_frame(like))
+        if self.optics.scenery:  # which may take the warming piece for background
+            replace(self, optics=replace(self.optics, scenery=None)).judge(frame)
 
     def _judged(
         self, frame: Frame, pieces: Sequence[CutOut | Rejection], light: Colour | None

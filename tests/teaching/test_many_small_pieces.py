@@ -22,7 +22,7 @@ def test_pieces_judged_together_get_what_each_gets_alone(drawn):
     assert (touching.reason, touching.scored) == (Reason.TOUCHING, None)
     for together, alone in zip([first, *rest], map(sorter.judge, frames), strict=True):
         assert (together.class_name, together.lane) == (alone.class_name, alone.lane)
-        assert together.scored.scores == pytest.approx(alone.scored.scores, abs=1e-4)
+        assert (together.scored.scores == alone.scored.scores).all()
     assert sorter.judge_pieces([], None) == []
 
 

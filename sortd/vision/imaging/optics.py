@@ -7,6 +7,7 @@ import numpy as np
 
 from sortd.vision.imaging.compiled import Array, Colour
 from sortd.vision.imaging.frame import Box, Frame
+from sortd.vision.imaging.scenery import Scenery
 
 WORKING_AREA_PX = 11_200  # every nugget is scaled to about this, so each costs the same
 SMALL_WORKING_AREA_PX = 1_600
@@ -23,6 +24,7 @@ class Optics:
     gains: Colour | None = None  # undo a drift in the light
     patch_px: tuple[float, float] | None = None  # the reference patch's middle, which is no piece
     working_area_px: int = WORKING_AREA_PX  # less for a model of pieces that have few pixels
+    scenery: Scenery | None = None  # None for a plain belt
 
     def flattened(self, bgr: Array, box: Box, frame: Frame) -> Array:
         """A reduced picture of `box`, as it would look under even light."""

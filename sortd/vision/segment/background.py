@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array, Colour, compiled, f32, i32, inlined
+from sortd.vision.imaging.scenery import Palette, Scenery, Span
 
 # A shadow changes lightness and little else, so lightness counts for less than colour.
 _LIGHTNESS_WEIGHT = 0.3
 CONTRAST_PER_LEVEL = 2.0  # contrast is kept in bytes, at half a level each
 _NOT_BELT = round(12 * CONTRAST_PER_LEVEL)
+_OTHER_VIEW = 0.5  # of the border
 _FITTING_REACHES = (24, 16)  # in levels, for each round of a fit
 _Shading = tuple[Colour, Colour, Colour]
 
@@ -19,21 +21,23 @@ class Background(NamedTuple):
     shading: Array  # 3×3: the colour at the centre, and its change over the width and the height
     noise: float  # the usual contrast of bare belt
     covered: float = 0.0  # the share of the border that is plainly something else
+    scenery: Scenery | None = None
 
     @property
     def colour(self) -> Colour:
         shading = self.shading
         return shading.item(0), shading.item(1), shading.item(2)
 
-    def contrast(
-        self, bgr: Array, span: tuple[float, float, float, float] = (0.0, 0.0, 1.0, 1.0)
-    ) -> tuple[Array, Array]:
-        """Each pixel's contrast with the belt: in all, and in colour alone.
-
-        `span` is the left, top, width and height of the picture, as shares of the frame.
-        """
+    def contrast(self, bgr: Array, span: Span = (0.0, 0.0, 1.0, 1.0)) -> tuple[Array, Array]:
+        """Each pixel's contrast with the belt: in all, and in colour alone."""
         planes = np.empty((2, *bgr.shape[:2]), np.uint8)
-        _contrast(bgr.ravel(), self.shading, span, planes)
+        if self.scenery is None:
+            _contrast(bgr.ravel(), self.shading, span, planes)
+        elif isinstance(self.scenery, Palette):
+            planes[:] = self.scenery.pieces_in(bgr, span, self.shading[0])
+        else:
+            bare = self.scenery.nearest_to(bgr, span, self.shading[0])
+            _contrast_between(bgr.ravel(), bare.ravel(), planes.reshape(2, -1))
         return planes[0], planes[1]
 
 
@@ -41,6 +45,16 @@ def belt_around(bgr: Array) -> Background:
     """Fits evenly sloping light to the border, ignoring whatever lies across part of it."""
     shading = np.zeros((3, 3), np.float32)
     return Background(shading, *_fit_border(bgr, border_of(*bgr.shape[:2]), shading))
+
+
+def belt_in_scenery(bgr: Array, border: Background, scenery: Scenery) -> Background | None:
+    """None if the picture is of some other view, which would be all piece."""
+    belt = Background(border.shading, 0.0, scenery=scenery)
+    contrast = belt.contrast(bgr)[0][tuple(border_of(*bgr.shape[:2]))]
+    covered = np.count_nonzero(contrast >= _NOT_BELT) / len(contrast)
+    if covered > max(_OTHER_VIEW, border.covered):
+        return None
+    return belt._replace(noise=float(np.median(contrast)), covered=covered)
 
 
 def belt_like(bgr: Array, colour: Array) -> Background:
@@ -167,3 +181,11 @@ def _contrast(bgr: Array, shading: Array, span: tuple[float, ...], planes: Array
         row = np.floor((place + f32(0.5)) * f32(1 / columns))
         x, y = first_x + (place - row * f32(columns)) * step_x, first_y + row * step_y
         overall[i], colour[i] = _stand_out(bgr[3 * i], bgr[3 * i + 1], bgr[3 * i + 2], held, x, y)
+
+
+@compiled
+def _contrast_between(bgr: Array, bare: Array, planes: Array) -> None:
+    overall, colour = planes[0], planes[1]
+    for i in range(len(overall)):
+        b, g, r = f32(bare[3 * i]), f32(bare[3 * i + 1]), f32(bare[3 * i + 2])
+        overall[i], colour[i] = stand_out(bgr[3 * i], bgr[3 * i + 1], bgr[3 * i + 2], b, g, r)

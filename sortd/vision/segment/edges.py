@@ -10,28 +10,47 @@ _REACH_PX = 5.0  # to each side of the outline, at working size
 _BLUR_PX = 2.5  # of the frame's own: a lens spreads any edge about this far
 _FALL = 0.6  # outside an edge, contrast is under this share of what it is inside
 _NO_SHADOW = 40 * CONTRAST_PER_LEVEL  # nothing but a piece stands out so far
-_MOST = 0.6
+_MOST, _HARDLY_ANY = 0.6, 0.2
 _POINTS = 48
 
 
 def has_edge(patch: Patch, outline: Array) -> bool:
     """Whether most of an outline is an edge, leaving aside neighbours and the frame's edges."""
-    hidden = np.zeros_like(patch.overall) if patch.neighbours is None else patch.neighbours
-    on_frame = patch.frame.edges_of(patch.box)
-    return is_edged(outline, patch.overall, hidden, on_frame, patch.scale)
+    return is_edged(outline, *_planes(patch))
+
+
+def fades(patch: Patch, outline: Array) -> bool:
+    """Whether hardly any of it is: then it is a gleam or a pool of light, however strong."""
+    contrast, hidden, on_frame, scale = _planes(patch)
+    points = outline.reshape(-1, 2)
+    return _edge_share(points, contrast, hidden, on_frame, _reach(scale), 255.0) < _HARDLY_ANY
 
 
 def is_edged(
     outline: Array, contrast: Array, hidden: Array, on_frame: tuple[bool, ...], scale: float
 ) -> bool:
     """The same for planes at working size, with `scale` of the frame's pixels to one of theirs."""
-    reach = max(_REACH_PX, _BLUR_PX / scale)
-    return _edge_share(outline.reshape(-1, 2), contrast, hidden, on_frame, reach) >= _MOST
+    points = outline.reshape(-1, 2)
+    return _edge_share(points, contrast, hidden, on_frame, _reach(scale), _NO_SHADOW) >= _MOST
+
+
+def _planes(patch: Patch) -> tuple[Array, Array, tuple[bool, ...], float]:
+    hidden = np.zeros_like(patch.overall) if patch.neighbours is None else patch.neighbours
+    return patch.overall, hidden, patch.frame.edges_of(patch.box), patch.scale
+
+
+def _reach(scale: float) -> float:
+    return max(_REACH_PX, _BLUR_PX / scale)
 
 
 @compiled
 def _edge_share(
-    points: Array, contrast: Array, hidden: Array, on_frame: tuple[bool, ...], reach: float
+    points: Array,
+    contrast: Array,
+    hidden: Array,
+    on_frame: tuple[bool, ...],
+    reach: float,
+    sure: float,
 ) -> float:
     rows, columns = contrast.shape
     count, stride = len(points), max(2, len(points) // _POINTS)
@@ -57,5 +76,5 @@ def _edge_share(
                 inner_y = min(max(points[i, 1] - int(out_y / part), 0), rows - 1)
                 inside = max(inside, contrast[inner_y, inner_x])
             seen += 1
-            edges += inside > _NO_SHADOW or contrast[y, x] < _FALL * inside
+            edges += inside > sure or contrast[y, x] < _FALL * inside
     return edges / seen if seen else 1.0

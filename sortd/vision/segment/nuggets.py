@@ -11,8 +11,8 @@ from sortd.model.reasons import Reason
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import WORKING_AREA_PX, Optics
-from sortd.vision.segment.background import belt_around
-from sortd.vision.segment.edges import has_edge
+from sortd.vision.segment.background import belt_around, belt_in_scenery
+from sortd.vision.segment.edges import fades, has_edge
 from sortd.vision.segment.masks import (
     dark_mask,
     faint_mask,
@@ -64,6 +64,8 @@ _THICK = np.ones((2, 2), np.uint8)
 def find_nuggets(frame: Frame, optics: Optics) -> Search:
     rough = rough_copy(frame, optics)
     border = belt_around(rough)
+    if optics.scenery and (belt := belt_in_scenery(rough, border, optics.scenery)):
+        return _nuggets_in(rough_overview(frame, optics, rough, belt))
     if border.covered < _RAIL_ON_BORDER or (box := box_between_rails(frame, rough)) is None:
         return _nuggets_in(rough_overview(frame, optics, rough, border))
     optics, frame = optics.within(box, frame), frame.within(box)
@@ -201,7 +203,7 @@ def _traced(
             yield from _traced(patch, outline, others, _margin(outline), partings - 1, clump_share)
         elif may_look_closer and (parted := _parted(patch, outline, gapped, others, partings - 1)):
             yield from parted
-        else:
+        elif not fades(patch, outline):
             is_joined = is_clump and looks_joined(outline, necks_of(outline))
             yield _segment(patch, outline, is_joined, clump_share)
 

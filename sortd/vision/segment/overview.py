@@ -40,7 +40,8 @@ def fine_overview(rough: Patch) -> Patch:
 def _overview(frame: Frame, optics: Optics, pixels: Array, samples: int, belt: Background) -> Patch:
     step = frame.step_for(samples)
     box = Box(0, 0, pixels.shape[1] * step, pixels.shape[0] * step)
-    return Patch(frame, optics, belt, box, pixels, *belt.contrast(pixels))
+    span = frame.shares(box if belt.scenery else frame.whole)
+    return Patch(frame, optics, belt, box, pixels, *belt.contrast(pixels, span))
 
 
 def _sampled(frame: Frame, optics: Optics, samples: int) -> Array:
@@ -48,6 +49,8 @@ def _sampled(frame: Frame, optics: Optics, samples: int) -> Array:
 
 
 def _belt_in(frame: Frame, optics: Optics, rough: Array, border: Background) -> Background:
+    if border.scenery:
+        return border
     if frame.belt_colour:
         return plain_belt(np.array(frame.belt_colour))
     if not _is_crowded(rough, border):

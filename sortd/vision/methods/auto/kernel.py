@@ -7,6 +7,8 @@ import numpy as np
 from sortd.vision.imaging.compiled import Array, Arrays, compiled, f32
 from sortd.vision.methods.classifier import Classifier, softmax
 
+_ROWS_AT_ONCE = 8  # their products stay in the cache while the matrix streams past
+
 
 class KernelClassifier(Classifier):
     """Its cost is bounded by the number of landmarks, however many photos were taught."""
@@ -16,11 +18,13 @@ class KernelClassifier(Classifier):
             name: np.array(array, np.float32, order="C") for name, array in arrays.items()
         }
         self._landmark_norms = np.square(self._arrays["landmarks"]).sum(axis=1)
+        self._landmark_columns = np.ascontiguousarray(self._arrays["landmarks"].T)
 
     def score_all(self, pieces: Sequence[Array]) -> tuple[Array, Array]:
         logits, distances = self.logits(pieces)
         strangeness = distances / self._arrays["usual_distance"]
-        return softmax(self._arrays["ensemble_weights"] @ logits), strangeness
+        kernel, linear = self._arrays["ensemble_weights"]
+        return softmax(kernel * logits[:, 0] + linear * logits[:, 1]), strangeness
 
     def logits(self, features: Sequence[Array] | Array) -> tuple[Array, Array]:
         """For each row: each machine's logits by class, and how far the nearest landmark is."""
@@ -31,12 +35,12 @@ class KernelClassifier(Classifier):
         clipped_energy = _standardise_and_clip(
             clipped, model["centre"], model["spreads"], model["bounds"]
         )
-        placed = clipped @ model["projection"]
-        closeness = placed @ model["landmarks"].T
+        placed = _product(clipped, model["projection"])
+        closeness = _product(placed, self._landmark_columns)
         nearest = _to_closeness(closeness, placed, self._landmark_norms)
         logits = np.empty((len(features), 2, len(model["kernel_bias"])), np.float32)
-        logits[:, 0] = np.exp(closeness) @ model["kernel_weights"] + model["kernel_bias"]
-        logits[:, 1] = clipped @ model["linear_weights"] + model["linear_bias"]
+        logits[:, 0] = _product(np.exp(closeness), model["kernel_weights"]) + model["kernel_bias"]
+        logits[:, 1] = _product(clipped, model["linear_weights"]) + model["linear_bias"]
         return logits, np.sqrt(nearest + clipped_energy * model["clipped_energy_weight"])
 
 
@@ -52,6 +56,28 @@ class SlabClassifier(KernelClassifier):
 
     def is_two_toned(self, features: Array) -> bool:
         return bool(features[-1] > self._widest_split)
+
+
+@compiled
+def _product(rows: Array, matrix: Array) -> Array:
+    """BLAS rounds a row by how many come with it, and a verdict must not depend on neighbours."""
+    if rows.shape[1] != len(matrix):
+        raise ValueError("the model's arrays do not fit each other")
+    products = np.zeros((len(rows), matrix.shape[1]), np.float32)
+    in_fours = len(matrix) // 4 * 4
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        last = min(len(rows), first + _ROWS_AT_ONCE)
+        for k in range(0, in_fours, 4):
+            for row in range(first, last):
+                a, b, c, d = rows[row, k], rows[row, k + 1], rows[row, k + 2], rows[row, k + 3]
+                for i in range(matrix.shape[1]):
+                    pair = a * matrix[k, i] + b * matrix[k + 1, i]
+                    products[row, i] += pair + (c * matrix[k + 2, i] + d * matrix[k + 3, i])
+        for k in range(in_fours, len(matrix)):
+            for row in range(first, last):
+                for i in range(matrix.shape[1]):
+                    products[row, i] += rows[row, k] * matrix[k, i]
+    return products
 
 
 @compiled
