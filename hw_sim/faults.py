@@ -18,7 +18,7 @@ from sortd.protocol.blocks import Input
 NEEDS: dict[str, Callable[[Geometry], bool]] = {
     "a fork": lambda line: not line.is_wide,
     "a bank of nozzles": lambda line: line.is_wide,
-    "a line-scan camera over a wide belt": lambda line: line.is_wide and line.sensor == "line",
+    "a line-scan camera": lambda line: line.sensor == "line",
 }
 
 
@@ -55,7 +55,7 @@ FAULTS = {fault.name: fault for fault in (
     Fault("late-frame", "camera", "A frame arrives 0.7 s late.",
           0, effects.on_the_next(Glitch.LATE)),
     Fault("dropped-lines", "camera", "A block of lines is never taken, and no number is skipped.",
-          0.05, effects.drop_lines, needs="a line-scan camera over a wide belt"),
+          0.05, effects.drop_lines, needs="a line-scan camera"),
     Fault("camera-unplug", "camera", "The camera loses its power.", 1.5, effects.unplug_camera),
     Fault("camera-clock-reset", "camera", "Its clock returns to zero.",
           MOMENT_S, effects.reset_clock),

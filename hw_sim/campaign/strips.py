@@ -114,7 +114,10 @@ class ModelledStripVision:
         if self._growing and to_mm > self._growing.end_mm + BARE_MM:
             ended += self._end_outline(blank)
         self._joined_to_mm = to_mm
-        return [JudgedBelt(self._strip, to_mm - BARE_MM, blank, tuple(ended))]
+        judged = JudgedBelt(self._strip, to_mm - BARE_MM, blank, tuple(ended))
+        if self._geometry.sensor == "line":
+            judged = replace(judged, first_line_mm=to_mm - self._geometry.view_mm)
+        return [judged]
 
     def _end_outline(self, blank: Verdict, open_end: bool = False) -> list[Detection]:
         growing, self._growing = self._growing, None

@@ -174,7 +174,7 @@ class BeltMap:
         for piece, verdict in glimpsed:
             if piece.extent.end_mm + RIM_MM >= reported_to_mm:
                 self._glimpsed.append((piece, verdict))
-            elif piece.extent.start_mm > watched_from_mm and not self.pieces_on(piece.aim):
+            elif piece.extent.start_mm > watched_from_mm and not self._is_on_the_map(piece):
                 newest = self._shadows[-1] if self._shadows else piece.shadow
                 piece.shadow = replace(newest, pieces=[], awaits_frame=False)
                 piece.judge(verdict, Reason.MISSED_BY_FORK)
@@ -190,6 +190,10 @@ class BeltMap:
         piece.shadow.pieces.remove(piece)
         first = bisect_left(self._pieces, piece.place.start_mm, key=_start_mm)
         del self._pieces[self._pieces.index(piece, first)]
+
+    def _is_on_the_map(self, glimpsed: Piece) -> bool:
+        """A neighbour whose place is in doubt may reach over it, and yet be another piece."""
+        return any(each.place.mostly_meets(glimpsed.place) for each in self.pieces_on(glimpsed.aim))
 
     def _is_known(self, piece: Piece) -> bool:
         """Whether an earlier frame showed the same piece, or its shadow was given up."""

@@ -89,6 +89,11 @@ class BeltMotion:
         return self._now_us / 1e6
 
     @property
+    def read_at(self) -> Window:
+        """When the belt was at `position_mm`."""
+        return self.when(self._now_us & MASK_32)
+
+    @property
     def likely_speeds(self) -> sweeps.Speeds:
         speed_mm_per_s = self.speed_mm_per_s or self._line.belt.max_speed_mm_per_s
         return sweeps.likely_speeds(self._line, speed_mm_per_s)

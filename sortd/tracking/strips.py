@@ -5,11 +5,11 @@ The result is one frame as long as the piece, which the survey then takes like a
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sortd.model.reasons import Reason
-from sortd.model.strips import FramePlaced, JudgedBelt, NewStrip
+from sortd.model.strips import JudgedBelt
 from sortd.model.verdicts import Detection, JudgedFrame
 from sortd.protocol.blocks import PulseMode
 from sortd.settings.line import Line
@@ -39,33 +39,6 @@ def pulsing_for(line: Line, view_mm: float) -> Pulsing:
         return Pulsing(PulseMode.FRONTS, stretch_mm, stretch_mm / 2 + bare_belt_mm(line))
     stretch_mm = max(view_mm - 2 * bare_belt_mm(line), LEAST_SHARE_OF_VIEW * view_mm)
     return Pulsing(PulseMode.SHADOWS, stretch_mm)
-
-
-class StripPlacer:
-    """Tells vision where each picture lies, and when later ones no longer join the earlier."""
-
-    def __init__(
-        self, line: Line, belt: BeltMotion, to_vision: Callable[[FramePlaced | NewStrip], None]
-    ) -> None:
-        self._line = line
-        self._belt = belt
-        self._to_vision = to_vision
-        self.strip = 0
-
-    def start_strip(self) -> None:
-        self.strip += 1
-        self._to_vision(NewStrip(self.strip))
-
-    def place(self, match: Match) -> bool:
-        """By its count alone, so the frame must surely be that pulse's. Says whether it was."""
-        stretch = match.shadows[0]
-        if not match.is_sure or stretch.epoch != self._belt.epoch:
-            return False
-        stretch.awaits_frame = False
-        shows_front = stretch.cut_at_trail and not stretch.cut_at_lead
-        centre_mm = stretch.pulse_mm - self._line.camera.distance_mm
-        self._to_vision(FramePlaced(self.strip, match.frame.blank.frame_id, centre_mm, shows_front))
-        return True
 
 
 class Strips:
@@ -131,7 +104,10 @@ class Strips:
         """An outline that reaches the shadow's end is enough, without the belt after it."""
         end_mm = shadow.span.end_mm - shadow.edge_doubt_mm - BARE_BELT_MM
         is_there = self._outlines and self._outlines[-1].end_mm >= end_mm
-        return -math.inf if is_there else shadow.span.end_mm + BARE_BELT_MM / 2
+        # A line-scan run goes on past the slab, and may have drifted.
+        is_run = self._line.camera.sensor == "line"
+        past_mm = bare_belt_mm(self._line) if is_run else BARE_BELT_MM / 2
+        return -math.inf if is_there else shadow.span.end_mm + past_mm
 
     def _frame_of(self, shadow: Shadow, judged: JudgedBelt) -> JudgedFrame:
         view, centre_mm = shadow.span.widened(bare_belt_mm(self._line)), shadow.span.centre_mm

@@ -43,6 +43,20 @@ def test_slab_with_a_picture_missing_rides_on(line):
     assert report.score.untouched_right == report.score.untouched
 
 
+def test_slab_whose_run_drops_lines_rides_on_and_the_next_is_sorted():
+    planned = tuple(Injection("dropped-lines", at_s) for at_s in (8, 11, 14, 17))
+    report = passed(Shift(LINES["parquet, line-scan"], seed=2, pieces=20, planned=planned))
+    assert 16 <= report.score.right_bin < 20
+
+
+def test_run_whose_lines_are_a_little_too_long_is_started_again_between_slabs():
+    shift = Shift(LINES["parquet, line-scan"], pieces=40)
+    line = shift.line()
+    belt = line.belt.model_copy(update={"counts_per_mm": 1.002 * line.belt.counts_per_mm})
+    report = run_shift(shift, line.model_copy(update={"belt": belt}))
+    assert (report.score.right_bin, report.alarms) == (40, {})
+
+
 def test_line_built_for_the_rate_misses_nothing():
     assert passed(Shift(LINES["fastest"], pieces=500)).score.right_bin == 500
 

@@ -9,6 +9,7 @@ from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.mounting import Direction
 from sortd.tracking.pairing import Match
 from sortd.tracking.piece import Shadow
+from sortd.tracking.placing import Placement
 from sortd.tracking.spans import Span
 from sortd.tracking.survey import Survey
 from tests.tracking.scripted_line import CAMERA_MM, LINE, judged_frame, verdict
@@ -33,3 +34,17 @@ def test_outline_on_unwatched_belt_does_not_speak_against_the_right_place():
     survey.add(Match(frame, [shadows[0]], doubt_s=0.01, is_sure=False))
     assert [(piece.place, piece.verdict) for piece in survey.pieces(0)] == [(spans[0], None)]
     assert counters["frames-ambiguous"] == 1
+
+
+def test_piece_between_two_shadows_is_not_lost_under_a_neighbour_whose_place_is_in_doubt():
+    """A beam that flickered within it gave its front to one shadow and its back to the next."""
+    belt_map = BeltMap(Line.model_validate(LINE).belt)
+    belt_map.add_shadow(shadow := Shadow(1, 1, 0, None, span=Span(19, 36), edge_doubt_mm=1))
+    outlines = [
+        Detection(verdict(None), start, end, (start + end) / 2, -3, 3)
+        for start, end in [(13, 22), (22, 35)]
+    ]
+    frame = JudgedFrame(judged_frame(None).blank, 38, tuple(outlines))
+    belt_map.add_frame(shadow, frame, -1, Placement(0, 2.5))
+    (between,) = belt_map.missed_by_fork(100, -100)
+    assert [piece.place for piece in between.pieces] == [Span(13, 22)]

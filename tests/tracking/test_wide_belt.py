@@ -64,7 +64,8 @@ class WideLine(ScriptedLine):
         whole = tuple(each for each in self._outlines if each.end_mm < seen_to_mm)
         self._outlines = [each for each in self._outlines if each not in whole]
         to_mm = min([seen_to_mm, *(each.start_mm for each in self._outlines)])
-        blank = judged_frame(Window(self.now_ms / 1000 - 1e-4, self.now_ms / 1000)).blank
+        taken = Window(self.now_ms / 1000 - 1e-4, self.now_ms / 1000)
+        blank = judged_frame(taken, timestamp_ns=self.now_ms * 10**6).blank
         unjudged = tuple(each for each in self.unjudged if each.start_mm < seen_to_mm)
         self.unjudged = self.unjudged[len(unjudged) :]
         first_mm = seen_to_mm - BLOCK_MM - self.lost_mm

@@ -92,7 +92,11 @@ class StripJudge:
         detections = tuple(map(self._detection, pieces, slabs))
         settled_mm = self._settled_to_mm()
         self._forget_views(settled_mm, picture)
-        return StripAnswer(JudgedBelt(picture.strip, settled_mm, blank, detections), slabs)
+        first_line_mm = picture.start_mm if self._is_line_scan else None
+        judged = JudgedBelt(
+            picture.strip, settled_mm, blank, detections, first_line_mm=first_line_mm
+        )
+        return StripAnswer(judged, slabs)
 
     def _new_strip(self, like: Frame) -> Strip[Judgement]:
         camera, (optics, sorter, _) = self._camera, self._recipe

@@ -53,13 +53,18 @@ class Firings:
         return self._client.room - commands >= (0 if is_urgent else self._client.queue_size // 2)
 
     def add(
-        self, stroke: Stroke, pieces: list[Piece], now_s: float, if_late: Reason = Reason.LATE
+        self,
+        stroke: Stroke,
+        pieces: list[Piece],
+        now_s: float,
+        if_late: Reason = Reason.LATE,
+        may_miss: bool = False,
     ) -> None:
         output = self._line.gates[stroke.lane].output
         command_id = self._client.command(
             output, stroke.position_mm, stroke.order_s, stroke.nozzles.numbers
         )
-        self._queued[command_id] = PendingFiring(stroke, pieces, if_late)
+        self._queued[command_id] = PendingFiring(stroke, pieces, if_late, is_disturbed=may_miss)
         for piece in pieces:
             piece.command(stroke.lane, now_s)
 

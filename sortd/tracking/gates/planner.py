@@ -89,13 +89,14 @@ class Planner:
             stroke, group, hindrance = None, [piece], Reason.QUEUE_FULL
         else:
             stroke, group, hindrance = self._search(piece, lane, piece.aim)
-        if stroke is None and hindrance is Reason.CROWDED and spare_mm <= 0:
+        is_last_resort = stroke is None and hindrance is Reason.CROWDED and spare_mm <= 0
+        if is_last_resort:
             stroke, group = self._likely_stroke(piece, lane), [piece]
         if hindrance is Reason.OUT_OF_REACH:
             return hindrance
         if stroke and self._is_watched(stroke.sweep):
             self._aiming.schedules[lane].add(stroke)
-            self._firings.add(stroke, group, now_s, if_late=reason)
+            self._firings.add(stroke, group, now_s, if_late=reason, may_miss=is_last_resort)
         elif (decided_in_mm if stroke else spare_mm) <= 0:
             return reason if hindrance is Reason.LATE else hindrance
         else:
@@ -158,7 +159,6 @@ class Planner:
         if stroke is None or len(group) > 1 or not self._is_watched(stroke.sweep):
             return None
         piece.give_reason(Reason.CROWDED)
-        piece.graze()
         return stroke
 
     def _is_watched(self, sweep: Span) -> bool:

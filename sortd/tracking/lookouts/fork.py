@@ -13,18 +13,22 @@ from sortd.tracking.monitors.slip_at_camera import SlipAtCamera
 from sortd.tracking.mounting import Direction
 from sortd.tracking.pairing import Match
 from sortd.tracking.piece import Piece, Shadow, Stage
-from sortd.tracking.strips import AS_THE_BELT, StripPlacer, Strips, bare_belt_mm, pulsing_for
+from sortd.tracking.strips import AS_THE_BELT, Strips, bare_belt_mm, pulsing_for
 from sortd.tracking.survey import Survey, central
 from sortd.tracking.tracker import Orders, why_no_frame
 
 FRAME_PATIENCE_S = MAX_FRAME_AGE_S + 0.1
+# A line is never exactly as long as the line file says, so a line-scan run is started again between
+# slabs. The fork places each slab anew, which forgives a little drift until then.
+LONGEST_RUN_MM = 2000.0
+MOST_DRIFT_MM = 10.0
 
 
 class ForkLookout(Lookout):
     def __init__(self, around: Surroundings) -> None:
         self._around = around
         self._line, self._belt, self._map = around.line, around.belt, around.belt_map
-        self._placer = StripPlacer(around.line, around.belt, around.to_vision)
+        self._placer = around.new_placer(MOST_DRIFT_MM)
         self._strips: Strips | None = None
         self._survey = self._new_survey(Direction(around.line.camera.direction))
         # Only where slip is watched for, since this sign can also stop a line that is sound.
@@ -57,10 +61,19 @@ class ForkLookout(Lookout):
             if self._strips.has_ended(self._belt.reported_to_mm):
                 self._end_growing_shadow()
             self._belt.reported_to_mm = min(self._belt.reported_to_mm, self._strips.reported_to_mm)
+            self._placer.on_reply()
+            if self._placer.run_mm > LONGEST_RUN_MM and self._is_bare():
+                self._strips.start_again()
+                self._placer.start_strip()
 
     def on_judged(self, judged: JudgedBelt) -> None:
-        if self._strips and judged.strip == self._placer.strip:
-            self._strips.on_judged(judged)
+        if self._strips is None:
+            return
+        strip = self._placer.strip
+        if checked := self._placer.checked(judged):
+            self._strips.on_judged(checked)
+        elif self._placer.strip != strip:
+            self._strips.start_again()
 
     def pieces(self, decided_to_mm: float, now_s: float) -> Iterator[Piece]:
         for match in self._matches():
@@ -79,7 +92,12 @@ class ForkLookout(Lookout):
             yield from self._map.close(self._unexplained.popleft(), reason)
         if self._strips:
             self._strips.start_again()
-            self._placer.start_strip()
+            self._placer.start_epoch()
+
+    def _is_bare(self) -> bool:
+        """From the fork to the camera, so that a new run can wait for the next slab's pulse."""
+        unreported_mm = self._belt.position_mm - self._belt.reported_to_mm
+        return not self._unexplained and unreported_mm <= bare_belt_mm(self._line)
 
     def _new_survey(self, direction: Direction) -> Survey:
         return Survey(self._line, self._belt, self._map, self._around.counters, direction)

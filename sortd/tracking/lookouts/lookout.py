@@ -14,6 +14,7 @@ from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.gates.client import Pulsing
 from sortd.tracking.pairing import Pairing
 from sortd.tracking.piece import Piece, Shadow
+from sortd.tracking.strip_placer import StripPlacer
 from sortd.tracking.tracker import Orders
 
 
@@ -29,6 +30,9 @@ class Surroundings:
     counters: Counter[str]
     to_record: Callable[[Shadow], None]  # in the order that its pieces are to be recorded
     to_vision: Callable[[FramePlaced | NewStrip], None]
+
+    def new_placer(self, most_drift_mm: float) -> StripPlacer:
+        return StripPlacer(self.line, self.belt, self.counters, self.to_vision, most_drift_mm)
 
 
 class Lookout(ABC):

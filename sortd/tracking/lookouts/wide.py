@@ -15,11 +15,9 @@ from sortd.tracking.gates.client import Pulsing
 from sortd.tracking.gates.sweeps import frame_delays_s
 from sortd.tracking.lookouts.lookout import Lookout, Surroundings
 from sortd.tracking.monitors.blind_belt import BlindBelt
-from sortd.tracking.monitors.lost_lines import LostLines
 from sortd.tracking.piece import Piece, Shadow
 from sortd.tracking.placing import Placement
 from sortd.tracking.spans import Span
-from sortd.tracking.strips import StripPlacer
 from sortd.tracking.tracker import Orders
 
 STRETCH_MM = 50.0  # between a line-scan camera's pulses, and the most that one stand-in covers
@@ -27,7 +25,7 @@ SHARE_OF_VIEW = 0.8  # between an area camera's
 
 
 def wide_pulsing(line: Line, view_mm: float | None) -> Pulsing:
-    """Only the first pulse starts a line-scan run. The others are there to check it by."""
+    """Only the first pulse starts a line-scan run. The others are there to start it again."""
     if line.camera.sensor == "line" or view_mm is None:
         return Pulsing(PulseMode.ALWAYS, STRETCH_MM)
     return Pulsing(PulseMode.ALWAYS, SHARE_OF_VIEW * view_mm)
@@ -39,11 +37,9 @@ class WideLookout(Lookout):
     def __init__(self, around: Surroundings) -> None:
         self._around = around
         self._line, self._belt, self._map = around.line, around.belt, around.belt_map
-        self._placer = StripPlacer(around.line, around.belt, around.to_vision)
-        self._lost_lines = LostLines(around.line)
+        self._placer = around.new_placer(most_drift_mm=0.0)
         self._blind = BlindBelt(around.line, around.alarms, around.counters)
         self._judged: deque[JudgedBelt] = deque()
-        self._unchecked: JudgedBelt | None = None
         self._newest = Shadow(0, 0, 0.0, None)  # records are placed from this stretch's lead
         self._state = LineState.STARTING
         self._known_to_mm = -math.inf  # all that begins before this place is on the map
@@ -53,19 +49,19 @@ class WideLookout(Lookout):
         self._delay_doubt_s = (latest_s - soonest_s) / 2
 
     def change_picturing(self, strip_view_mm: float | None) -> Pulsing:
-        self._start_strip()
+        self._placer.start_strip()
         return wide_pulsing(self._line, strip_view_mm)
 
     def take(self, stretch: Shadow) -> None:
         if (stretch.boot, stretch.epoch) == (self._belt.boot, self._belt.epoch):
             self._newest = stretch
-            self._lost_lines.add_pulse(stretch)
 
     def lose_stretches(self, following: Shadow | None = None) -> None:
         """No piece is lost with them. A picture that cannot be placed leaves unjudged belt."""
 
     def on_reply(self, orders: Orders) -> None:
         self._state = orders.state
+        self._placer.on_reply()
         if orders.state is LineState.STOPPED:
             self._fed_from_mm = math.inf
         elif orders.outputs & Output.FEEDER:
@@ -73,22 +69,12 @@ class WideLookout(Lookout):
         self._belt.reported_to_mm = self._known_to_mm
 
     def on_judged(self, judged: JudgedBelt) -> None:
-        if judged.strip != self._placer.strip:
-            return
-        if self._lost_lines.has_lost_its_place(judged):
-            self._around.counters["runs-misplaced"] += 1
-            self._start_strip()
-        elif judged.first_line_mm is None:
-            self._judged.append(judged)
-        else:
-            # Only the next block's stamp can show that this one lacks no line.
-            self._judged += filter(None, [self._unchecked])
-            self._unchecked = judged
+        self._judged += filter(None, [self._placer.checked(judged)])
 
     def pieces(self, decided_to_mm: float, now_s: float) -> Iterator[Piece]:
         for match in self._around.pairing.matches():
             if not self._placer.place(match) and self._line.camera.sensor == "line":
-                self._start_strip()  # none of that run's blocks could be placed either
+                self._placer.start_strip()  # none of that run's blocks could be placed either
         while self._judged:
             yield from self._map_judged(self._judged.popleft(), now_s)
         overdue_mm = max(decided_to_mm, self._belt.position_mm - self._line.last_gate_mm)
@@ -97,11 +83,10 @@ class WideLookout(Lookout):
         self._belt.reported_to_mm = self._known_to_mm
 
     def start_epoch(self, reason: Reason) -> Iterator[Piece]:
-        """What has yet to reach the camera can still be watched, unless it has been there before."""
+        """What has yet to reach the camera can still be watched, unless it was there before."""
         belt = self._belt
         self._judged.clear()
-        self._lost_lines.start_epoch()
-        self._start_strip()
+        self._placer.start_epoch()
         recorded_to_mm = self._known_to_mm if self._newest.boot == belt.boot else -math.inf
         self._known_to_mm = max(recorded_to_mm, belt.position_mm - self._line.camera.distance_mm)
         self._given_up_to_mm = belt.watched_from_mm = belt.reported_to_mm = self._known_to_mm
@@ -109,11 +94,6 @@ class WideLookout(Lookout):
             self._fed_from_mm = -math.inf
             self._record_as(self._new_shadow(self._newest.seen_s), reason)
         return iter(())
-
-    def _start_strip(self) -> None:
-        self._unchecked = None
-        self._lost_lines.start_again()
-        self._placer.start_strip()
 
     def _map_judged(self, judged: JudgedBelt, now_s: float) -> Iterator[Piece]:
         """All is on the map before any of it is handed on, so no neighbour is overlooked."""

@@ -1,64 +1,82 @@
 """Notices a line-scan run whose line numbers no longer keep step with the encoder's count.
 
-A camera that misses a line says nothing, and a wide belt's run never ends by itself.
+A camera that misses a line says nothing, and a run never ends by itself.
 """
 
+from bisect import bisect_left
 from collections import deque
-from itertools import pairwise
+from operator import itemgetter
 
 from sortd.model.strips import JudgedBelt
-from sortd.model.windows import Window
 from sortd.settings.line import Line
+from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.gates.sweeps import acceleration_mm_per_s2
-from sortd.tracking.piece import Shadow
 from sortd.tracking.spans import ANYWHERE, Span
 
-PULSES_KEPT = 16
+READINGS_APART_S = 0.008
+READINGS_KEPT = 128
 QUICKEST_RAMP_S = 0.1  # if the line file gives none. A quicker one costs only a new run.
+COUNT_ERROR = 1.5
 
 
 class LostLines:
-    """Makers stamp a block at different moments, so it only asks that the difference stays put."""
+    """Makers stamp a block at different moments, so it looks only at what changes between blocks.
 
-    def __init__(self, line: Line) -> None:
-        self._slack_mm = line.belt.tolerance_mm / 4
+    A jump shows from one to the next, by the camera's own clock. A drift shows over the whole run,
+    once it outgrows the doubt between the two devices' clocks.
+    """
+
+    def __init__(self, line: Line, belt: BeltMotion, most_drift_mm: float) -> None:
+        self._line = line
+        self._belt = belt
+        self._most_drift_mm = most_drift_mm
         self._acceleration_mm_per_s2 = min(
             acceleration_mm_per_s2(line), line.belt.max_speed_mm_per_s / QUICKEST_RAMP_S
         )
-        self._pulses: deque[tuple[Window, float]] = deque(maxlen=PULSES_KEPT)
-        self._difference = ANYWHERE  # of the position at a block's stamp, less its first line's
+        # The controller's clock, and the belt's position.
+        self._readings: deque[tuple[float, float]] = deque(maxlen=READINGS_KEPT)
+        self._last_block: tuple[int, float] | None = None  # its stamp, and its first line's place
+        self._lead = ANYWHERE  # of the position at each block's stamp over its first line's place
 
     def start_again(self) -> None:
-        self._difference = ANYWHERE
+        self._last_block, self._lead = None, ANYWHERE
 
     def start_epoch(self) -> None:
-        self._pulses.clear()
+        self._readings.clear()
 
-    def add_pulse(self, stretch: Shadow) -> None:
-        if stretch.pulsed:
-            self._pulses.append((stretch.pulsed, stretch.pulse_mm))
+    def on_reply(self) -> None:
+        belt, readings = self._belt, self._readings
+        if not readings or belt.clock_s - readings[-1][0] > READINGS_APART_S:
+            readings.append((belt.clock_s, belt.position_mm))
 
     def has_lost_its_place(self, judged: JudgedBelt) -> bool:
-        if judged.first_line_mm is not None and judged.blank.taken:
-            difference = self._position_in(judged.blank.taken).moved(-judged.first_line_mm)
-            self._difference = self._difference.shared(difference)
-        return self._difference.length_mm < 0
+        taken, first_mm, read_at = judged.blank.taken, judged.first_line_mm, self._belt.read_at
+        if first_mm is None or taken is None or len(self._readings) < 2:
+            return False
+        clock_s = self._belt.clock_s + taken.middle_s - read_at.middle_s
+        doubt_s = (taken.width_s + read_at.width_s) / 2
+        position = self._position_at(clock_s)
+        lead = position.widened(self._line.belt.max_speed_mm_per_s * doubt_s).moved(-first_mm)
+        self._lead = self._lead.shared(lead)
+        last, self._last_block = self._last_block, (judged.blank.timestamp_ns, first_mm)
+        if last:
+            apart_s = (judged.blank.timestamp_ns - last[0]) / 1e9
+            by_lines = self._position_at(clock_s - apart_s).moved(first_mm - last[1])
+            slack_mm = abs(apart_s) * self._acceleration_mm_per_s2 * doubt_s
+            slack_mm += abs(first_mm - last[1]) * self._line.controller.clock_error
+            if not by_lines.widened(slack_mm).meets(position):
+                return True
+        return -self._lead.length_mm > self._most_drift_mm
 
-    def _position_in(self, taken: Window) -> Span:
-        """On the line through the two nearest pulses, give or take what the drive can do."""
-        pairs = list(pairwise(self._pulses))
-        if not pairs:
-            return ANYWHERE
-        around = (pair for pair in pairs if taken.latest_s <= pair[1][0].latest_s)
-        (first, first_mm), (second, second_mm) = next(around, pairs[-1])
-        since_first_s, since_second_s = (taken.middle_s - each.middle_s for each in (first, second))
-        apart_s = since_first_s - since_second_s
-        if apart_s <= first.width_s + second.width_s:
-            return ANYWHERE
-        speed_mm_per_s = (second_mm - first_mm) / apart_s
-        leverage = (abs(since_first_s) + abs(since_second_s)) / apart_s
-        doubt_s = (taken.width_s + leverage * max(first.width_s, second.width_s)) / 2
-        bend_mm = self._acceleration_mm_per_s2 * abs(since_first_s * since_second_s) / 2
-        position_mm = second_mm + speed_mm_per_s * since_second_s
-        doubt_mm = speed_mm_per_s * doubt_s + bend_mm + self._slack_mm
+    def _position_at(self, clock_s: float) -> Span:
+        """On the line through the two nearest readings, give or take what the drive can do."""
+        readings = self._readings
+        after = min(bisect_left(readings, clock_s, 1, key=itemgetter(0)), len(readings) - 1)
+        (first_s, first_mm), (second_s, second_mm) = readings[after - 1], readings[after]
+        share = (clock_s - first_s) / (second_s - first_s)
+        position_mm = first_mm + share * (second_mm - first_mm)
+        doubt_mm = (
+            self._acceleration_mm_per_s2 * abs((clock_s - first_s) * (clock_s - second_s)) / 2
+        )
+        doubt_mm += (abs(share) + abs(1 - share)) * COUNT_ERROR / self._line.belt.counts_per_mm
         return Span(position_mm - doubt_mm, position_mm + doubt_mm)
