@@ -1,7 +1,7 @@
 """Commands that test and measure the devices."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +13,7 @@ from sortd.cli.findings import conclude, show
 from sortd.cli.setup import AsJson, LineFile
 
 if TYPE_CHECKING:
+    from sortd.devices.camera.camera import Camera
     from sortd.settings.line import Line
     from sortd.settings.yaml.editing import Changes
 
@@ -60,22 +61,30 @@ def capture(
 
 
 @app.command()
-def fire(line_file: LineFile, gate: Annotated[str, typer.Argument(help="Its name.")]) -> None:
+def fire(
+    line_file: LineFile,
+    gate: Annotated[str, typer.Argument(help="Its name.")],
+    nozzle: Annotated[
+        int | None, typer.Option(min=1, help="One of a bank's, from 1. Else each in turn.")
+    ] = None,
+) -> None:
     """Test-fire one gate of a stopped line. Stand clear of it."""
     from sortd.commissioning.firing import fire
     from sortd.settings.files import load_line
 
-    print(fire(load_line(line_file), gate))
+    print(fire(load_line(line_file), gate, nozzle))
 
 
 @calibrate.command()
 def belt(line_file: LineFile) -> None:
-    """Counts per mm and the usual speed, from a strip of known length."""
+    """Counts per mm and the usual speed, from a known length."""
     from sortd.commissioning.bench import Bench
     from sortd.commissioning.calibration.belt import calibrate_belt
+    from sortd.commissioning.calibration.wide_belt import calibrate_wide_belt
 
     with _alone(line_file) as line, Bench(line) as bench:
-        _save(line_file, calibrate_belt(line, bench, _Terminal()))
+        measure = calibrate_wide_belt if line.is_wide else calibrate_belt
+        _save(line_file, measure(line, bench, _Terminal()))
 
 
 @calibrate.command()
@@ -91,25 +100,31 @@ def timestamp(line_file: LineFile) -> None:
 
 @calibrate.command()
 def camera(line_file: LineFile) -> None:
-    """The distance from fork to camera, mm per pixel, and which way pieces move in the picture."""
+    """The camera's distance, mm per pixel, and which way pieces move in the picture."""
     from sortd.commissioning.bench import Bench
     from sortd.commissioning.calibration.distances import calibrate_camera
+    from sortd.commissioning.calibration.wide_belt import calibrate_wide_camera
     from sortd.devices.camera.camera import Camera
 
     with _alone(line_file) as line, Bench(line) as bench, Camera(line.camera) as opened:
-        _save(line_file, calibrate_camera(line, bench, opened, _Terminal()))
+        measure = calibrate_wide_camera if line.is_wide else calibrate_camera
+        _save(line_file, measure(line, bench, opened, _Terminal()))
 
 
 @calibrate.command()
 def gates(line_file: LineFile, names: GateNames = None) -> None:
-    """The distance from the fork to each gate."""
+    """Each gate's distance, and where a bank's nozzles lie in the picture."""
     from sortd.commissioning.bench import Bench
     from sortd.commissioning.calibration.distances import calibrate_gates
+    from sortd.commissioning.calibration.wide_belt import calibrate_banks
 
     with _alone(line_file) as line:
         chosen = _gates(line, names)
-        with Bench(line) as bench:
-            _save(line_file, calibrate_gates(line, bench, _Terminal(), chosen))
+        with Bench(line) as bench, _in_place_of_a_fork(line) as opened:
+            if opened:
+                _save(line_file, calibrate_banks(line, bench, opened, _Terminal(), chosen))
+            else:
+                _save(line_file, calibrate_gates(line, bench, _Terminal(), chosen))
 
 
 @calibrate.command()
@@ -117,12 +132,14 @@ def delays(line_file: LineFile, names: GateNames = None) -> None:
     """Each gate's opening and closing delays, from the pieces that it catches."""
     from sortd.commissioning.bench import Bench
     from sortd.commissioning.calibration.delays import calibrate_delays
+    from sortd.commissioning.watching import BeltWatcher
 
     with _alone(line_file) as line:
         chosen = _gates(line, names)
-        with Bench(line) as bench:
+        with Bench(line) as bench, _in_place_of_a_fork(line) as opened:
+            watching = BeltWatcher(line, bench, opened).watching if opened else nullcontext
             for name in chosen:
-                _save(line_file, calibrate_delays(line, bench, _Terminal(), name))
+                _save(line_file, calibrate_delays(line, bench, _Terminal(), name, watching))
 
 
 @calibrate.command()
@@ -148,6 +165,12 @@ def _alone(line_file: Path) -> Iterator["Line"]:
     check_writable(line_file)
     with devices_alone(line):
         yield line
+
+
+def _in_place_of_a_fork(line: "Line") -> AbstractContextManager["Camera | None"]:
+    from sortd.devices.camera.camera import Camera
+
+    return Camera(line.camera) if line.is_wide else nullcontext()
 
 
 def _gates(line: "Line", names: list[str] | None) -> list[str]:

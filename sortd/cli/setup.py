@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from sortd.cli.findings import conclude, show
-from sortd.protocol.blocks import MAX_GATES
+from sortd.protocol.blocks import MAX_GATES, MAX_NOZZLES
 from sortd.settings.links import LinkName
 
 app = typer.Typer()
@@ -21,11 +21,14 @@ def init(
     product: Annotated[Literal["nugget", "slab"], typer.Option(help="What it sorts.")] = "nugget",
     link: Annotated[LinkName, typer.Option(help="How the controller is reached.")] = "modbus-tcp",
     gates: Annotated[int, typer.Option(min=1, max=MAX_GATES, help="How many it has.")] = 3,
+    nozzles: Annotated[
+        int, typer.Option(min=1, max=MAX_NOZZLES, help="In each gate. Several make a wide belt.")
+    ] = 1,
 ) -> None:
     """Write a commented line file and a first recipe."""
     from sortd.commissioning.starting import write_starting_files
 
-    line, recipe = write_starting_files(folder, product, link, gates)
+    line, recipe = write_starting_files(folder, product, link, gates, nozzles)
     print(f"Wrote {line} and {recipe}.")
     print(f"Edit what is marked SET in the line file, then run `sortd doctor {line}`.")
 

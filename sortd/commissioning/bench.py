@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from sortd.devices.links.link import Exchange
@@ -16,6 +17,7 @@ from sortd.settings.line import Line
 from sortd.tracking.dialects import GATES, dialect_of
 from sortd.tracking.gates.client import ControllerClient
 from sortd.tracking.piece import Shadow
+from sortd.tracking.spans import ANYWHERE, Span
 
 LINK_PATIENCE_S = 3.0  # an Arduino restarts when its port is opened
 REPORT_PATIENCE_S = 2.0
@@ -25,11 +27,12 @@ PULSES_KEPT = 64
 
 @dataclass(frozen=True, slots=True)
 class Passing:
-    """A piece that went through the fork, placed by how far the belt had run."""
+    """A piece that the fork saw, or a wide belt's camera, placed by how far the belt had run."""
 
     epoch: int
     lead_mm: float
     trail_mm: float
+    across: Span = ANYWHERE
 
     @property
     def centre_mm(self) -> float:
@@ -59,6 +62,7 @@ class Bench:
         self._runner = asyncio.Runner()
         self._link = open_link(line.controller, GATES)
         self._outputs = 0
+        self._pause: Callable[[], None] = partial(time.sleep, PAUSE_S)
         self._counts_per_mm = line.belt.counts_per_mm
         self._has_fork = self._follows_the_fork = not line.is_wide
 
@@ -99,6 +103,15 @@ class Bench:
         finally:
             self._change(usual)
 
+    @contextmanager
+    def doing(self, work: Callable[[], None]) -> Iterator[None]:
+        """Meanwhile `run_until` does this between exchanges, in place of a pause."""
+        pause, self._pause = self._pause, work
+        try:
+            yield
+        finally:
+            self._pause = pause
+
     def _change(self, settings: dict[str, int]) -> None:
         """The change cuts a stretch short, whose pulse and shadow are passed over."""
         self._follows_the_fork = False
@@ -121,7 +134,7 @@ class Bench:
     def run_until(self, done: Callable[[], object], patience_s: float) -> bool:
         deadline_s = time.monotonic() + patience_s
         while not done() and time.monotonic() < deadline_s:
-            time.sleep(PAUSE_S)
+            self._pause()
             self.exchange()
         return bool(done())
 

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 
 from sortd.commissioning.sight import Seen, Sight, sight_of
+from sortd.protocol.blocks import COMMAND_SLOTS
+from sortd.settings.camera import BLOCK_LINES
 from sortd.settings.line import ControllerSettings, Gate, Line
 from sortd.settings.recipe import Recipe
 from sortd.tracking.belt_motion import COUNT_ERROR, SPEED_BASE_S
@@ -11,12 +13,13 @@ from sortd.tracking.dialects import dialect_of
 from sortd.tracking.gates import sweeps
 from sortd.tracking.gates.aiming import EXCHANGES_TO_COMMAND
 from sortd.tracking.gates.schedule import GateSchedule, Stroke
+from sortd.tracking.lookouts.wide import wide_pulsing
 from sortd.tracking.spans import Span
 from sortd.tracking.strips import bare_belt_mm
 
 # Allowances for what no file states. `sortd doctor` measures the real figures.
 VISION_S = 5e-3
-JOINED_VISION_S = 40e-3  # a slab's last picture, and its verdict
+JOINED_VISION_S = 40e-3  # a slab's last picture and its verdict, or a band of wide belt
 ETHERNET_TURNAROUND_S = 0.4e-3
 USB_SERIAL_TURNAROUND_S = 2e-3
 # An Uno's USB chip holds the end of a reply until its next flush, whatever the driver is told.
@@ -70,7 +73,7 @@ def budget_of(line: Line, recipe: Recipe | None = None, view_mm: float | None = 
         "trigger": camera.trigger_delay_s,
         "exposure": exposure_s or 0.0,
         "transfer": camera.transfer_time_s,
-        "vision": JOINED_VISION_S if sight.seen is Seen.JOINED else VISION_S,
+        "vision": JOINED_VISION_S if sight.seen in (Seen.JOINED, Seen.ALL_OVER) else VISION_S,
         "link": EXCHANGES_PER_VERDICT * exchange_s(controller),
         "scan": controller.scan_s,
     }
@@ -86,6 +89,8 @@ def budget_of(line: Line, recipe: Recipe | None = None, view_mm: float | None = 
     gates_mm = max(gates_mm, belt.longest_piece_mm + line.fork.debounce_mm)
     pitch_mm = max(gates_mm, belt.speed_mm_per_s * max(intervals_s.values()))
     intervals_s["gates"] = gates_mm / belt.speed_mm_per_s
+    if line.is_wide:  # its pulses and pictures do not follow the feed
+        intervals_s = {"link": 1 / commands_per_s(controller)}
     available_s = {name: _available_s(line, sight, name, strokes_s[name]) for name in line.gates}
     first_gate = min(available_s, key=available_s.__getitem__)
     return Budget(
@@ -122,9 +127,30 @@ def exchange_s(controller: ControllerSettings) -> float:
 
 def pulse_mm(line: Line, sight: Sight) -> float:
     """How far the longest piece's centre is past the fork when its last picture is taken."""
+    if sight.seen is Seen.ALL_OVER:
+        return wide_seen_mm(line, sight.view_mm)
     if sight.seen is Seen.JOINED:
         return line.camera.distance_mm + line.belt.longest_piece_mm / 2 + bare_belt_mm(line)
     return max(line.camera.distance_mm, line.belt.longest_piece_mm / 2 + line.fork.debounce_mm)
+
+
+def wide_seen_mm(line: Line, view_mm: float | None = None) -> float:
+    """How far a piece's front is from the feeder when the last picture that it waits for is taken.
+
+    That shows its neighbours too. A line-scan block is used only once the next has agreed with it.
+    """
+    camera, longest_mm = line.camera, line.belt.longest_piece_mm
+    view_mm = view_mm or line.view_mm()
+    if camera.sensor == "line":
+        waited_mm = 2 * (view_mm or BLOCK_LINES * line.mm_per_line)
+    else:
+        waited_mm = wide_pulsing(line, view_mm).stretch_mm - (view_mm or 0) / 2
+    return camera.distance_mm + 2 * longest_mm + waited_mm
+
+
+def commands_per_s(controller: ControllerSettings) -> float:
+    """Each exchange carries a few, and as many reports."""
+    return COMMAND_SLOTS / exchange_s(controller)
 
 
 def last_call_s(line: Line) -> float:

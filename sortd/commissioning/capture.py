@@ -1,12 +1,16 @@
 """Saves pictures as vision is given them, with no recipe."""
 
+import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from sortd.commissioning.access import daemon_or_devices
 from sortd.commissioning.bench import Bench
+from sortd.commissioning.watching import BeltWatcher
 from sortd.devices.camera.camera import Camera
 from sortd.model.errors import InputError, SortdError
 from sortd.records.kept_pictures import encode_png
@@ -54,15 +58,32 @@ def _pictures(line: Line, pieces: int | None, tell: Callable[[str], None]) -> It
             # The controller pulses the camera once it has been told the distance to it.
             with Bench(line) as bench, Camera(line.camera) as camera:
                 bench.catch_up()
-                tell(invitation)
-                yield from islice(_passing(bench, camera), pieces)
+                passing = _passing_on_a_wide_belt if line.is_wide else _passing
+                with closing(passing(line, bench, camera, partial(tell, invitation))) as pictures:
+                    yield from islice(pictures, pieces)
 
 
-def _passing(bench: Bench, camera: Camera) -> Iterator[bytes]:
+def _passing_on_a_wide_belt(
+    line: Line, bench: Bench, camera: Camera, invite: Callable[[], None]
+) -> Generator[bytes, None, None]:
+    """Each piece that lies whole and alone, on its own photo."""
+    watcher = BeltWatcher(line, bench, camera)
+    with watcher.watching():
+        invite()
+        while bench.run_until(lambda: watcher.pieces, math.inf):
+            bench.passings.clear()
+            if not (piece := watcher.pieces.popleft()).flaw:
+                yield encode_png(piece.photo()[0])
+
+
+def _passing(
+    line: Line, bench: Bench, camera: Camera, invite: Callable[[], None]
+) -> Generator[bytes, None, None]:
+    invite()
     while True:
         bench.passings.clear()
         bench.exchange()
-        if bench.passings and camera.settings.trigger == "software":
+        if bench.passings and line.camera.trigger == "software":
             camera.fire()
         if shot := camera.fetch(FETCH_S):
             png = encode_png(shot.frame.bgr())

@@ -67,8 +67,8 @@ class Client:
                 pass  # the daemon waited some seconds, and no piece came
             yield png
 
-    def fire(self, gate: str) -> None:
-        self.post(f"/api/gates/{quote(gate, safe='')}/fire")
+    def fire(self, gate: str, nozzle: int | None = None) -> None:
+        self.post(f"/api/gates/{quote(gate, safe='')}/fire", nozzle=nozzle)
 
     def get(self, path: str, **query: Any) -> Any:
         return self._json(self.request("GET", path, params=query))

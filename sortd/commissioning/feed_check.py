@@ -28,8 +28,9 @@ class FeedCheck:
         self._forecast = forecast = YieldForecast(line, recipe)
         if feed_per_s is not None and not 0 < feed_per_s <= forecast.full_belt_per_s:
             raise InputError(
-                f"--rate: this belt cannot carry {feed_per_s:g} pieces a second in single file",
-                f"Give a rate above 0, and up to {forecast.full_belt_per_s:.3g}.",
+                f"--rate: this belt cannot carry {feed_per_s:g} pieces a second"
+                + " in single file" * (not line.is_wide),
+                f"Give a rate above 0, and up to {float(f'{forecast.full_belt_per_s:.3g}'):g}.",
             )
         self._best = forecast.best()
         self._asked = forecast.at(feed_per_s) if feed_per_s else self._best

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from sortd.commissioning.budget import Budget, ballistics_at_last_call, exchange_s
 from sortd.commissioning.findings import Finding, fault, ms, ok, warning
 from sortd.commissioning.sight_check import check_sight
+from sortd.commissioning.wide_check import check_air
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.tracking.dialects import dialect_of
+from sortd.tracking.gates.ejector import decide_within_mm
 from sortd.tracking.gates.sweeps import switching_delay_s
 
 NOTICEABLE_BLUR_PX = 2
 RUINOUS_BLUR = 0.1  # of the longest piece
 COMFORTABLE_MARGIN = 1.5
+UNO_COUNTS_PER_S, MEGA_COUNTS_PER_S = 50_000, 30_000  # see docs/firmware.md
 
 
 def check_line(line: Line, budget: Budget) -> Iterator[Finding]:
@@ -36,6 +39,10 @@ def check_budget(line: Line, budget: Budget) -> Iterator[Finding]:
     yield _timing(line, budget)
     yield _blur(line, budget)
     yield from check_sight(line, budget)
+    if line.is_wide:
+        text = f"carries at most {_rate(budget.rate_per_s)} commands a second, one for each stroke"
+        yield ok("link", text)
+        return
     yield ok(
         "spacing",
         f"at least {budget.gap_mm:.1f} mm between the longest pieces, "
@@ -120,6 +127,15 @@ def _encoder(line: Line) -> Iterator[Finding]:
             f"raise belt.stall_time to {ms(4 * count_s)}, or fit a finer encoder",
             place("belt", "stall_time"),
         )
+    counts_per_s = belt.max_speed_mm_per_s * belt.counts_per_mm
+    most_per_s = MEGA_COUNTS_PER_S if line.is_wide else UNO_COUNTS_PER_S
+    if not line.controller.kind.is_plc and counts_per_s > most_per_s:
+        yield warning(
+            "encoder",
+            f"it gives {counts_per_s:,.0f} counts a second, and the board takes {most_per_s:,}",
+            "fit a coarser encoder, or slow the belt",
+            place("belt", "counts_per_mm"),
+        )
     if not belt.encoder:
         last_mm = line.last_gate_mm
         yield warning(
@@ -135,7 +151,8 @@ def check_scan(line: Line) -> Iterator[Finding]:
     """A piece that the fork reads less than twice can go unrecorded, and land with a neighbour."""
     belt, scan_s = line.belt, switching_delay_s(line)
     scan_mm = belt.max_speed_mm_per_s * scan_s
-    if scan_mm <= belt.shortest_piece_mm / 2 or not dialect_of(line.controller).commands_gates:
+    reads_a_fork = dialect_of(line.controller).commands_gates and not line.is_wide
+    if scan_mm <= belt.shortest_piece_mm / 2 or not reads_a_fork:
         return
     text = (
         f"the belt can run {scan_mm:.1f} mm in one scan, "
@@ -174,6 +191,7 @@ def check_reject_gate(line: Line, recipe: Recipe, budget: Budget) -> Iterator[Fi
         yield warning("rejects", text, remedy, recipe.source.place("rejects"))
         return
     gate, belt, place = line.gates[name], line.belt, line.source.place
+    yield from check_air(line, name)
     pair_s = ballistics_at_last_call(line, gate).stroke_to_cover_s(2 * belt.longest_piece_mm)
     if pair_s > gate.longest_stroke_s:
         text = f"no stroke of {name} covers two touching pieces, so one could reach the product"
@@ -185,7 +203,8 @@ def check_reject_gate(line: Line, recipe: Recipe, budget: Budget) -> Iterator[Fi
         text = f"{passing_mm:.1f} mm of doubtful belt can pass {name} each time that it rests"
         remedy = "use a wider gate or a quicker valve, or slow the belt"
         yield warning("rejects", text, remedy, place("gates", name, "recovery"))
-    # Half the way to the gate is kept for blowing out what has no verdict by then.
-    if budget.gates_available_s[name] < 2 * budget.needed_s:
+    # The last of the way to the gate is kept for blowing out what has no verdict by then.
+    kept_s = (gate.distance_mm - decide_within_mm(line, name)) / belt.max_speed_mm_per_s
+    if budget.gates_available_s[name] - kept_s < budget.needed_s:
         text = f"{name} is so near the camera that good pieces would be blown out unjudged"
         yield warning("rejects", text, "move it further on", place("gates", name, "distance"))

@@ -12,6 +12,7 @@ class Seen(StrEnum):
     IN_ONE_PICTURE = "in-one-picture"
     JOINED = "joined"
     IN_PART = "in-part"
+    ALL_OVER = "all-over"  # a wide belt
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,8 @@ class Sight:
 def sight_of(line: Line, recipe: Recipe | None, view_mm: float | None = None) -> Sight:
     """With no recipe, pushers mean slabs. `view_mm` is a measured view."""
     view_mm = view_mm or line.view_mm(recipe.camera if recipe else None)
+    if line.is_wide:
+        return Sight(False, Seen.ALL_OVER, view_mm)
     is_line_scan, longest_mm = line.camera.sensor == "line", line.belt.longest_piece_mm
     if recipe:
         of_slabs = recipe.product == "slab"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sortd.commissioning.budget import Budget, pulse_mm
 from sortd.commissioning.findings import Finding, fault, ok, warning
 from sortd.commissioning.sight import Seen, Sight
+from sortd.commissioning.wide_check import check_wide_sight
 from sortd.settings.line import Line
 from sortd.tracking.strips import bare_belt_mm, pulsing_for
 
@@ -12,7 +13,12 @@ from sortd.tracking.strips import bare_belt_mm, pulsing_for
 def check_sight(line: Line, budget: Budget) -> Iterator[Finding]:
     sight = budget.sight
     if line.camera.sensor == "line":
-        yield from _line_scan(line, budget)
+        yield _line_rate(line, budget)
+    if line.is_wide:
+        yield from check_wide_sight(line, budget)
+    elif line.camera.sensor == "line":
+        pulsing = pulsing_for(line, 0.0)
+        yield from _camera_is_far_enough(line, pulsing.early_mm + pulsing.stretch_mm / 2)
     elif sight.seen is Seen.JOINED:
         yield from _joined(line, sight.view_mm, budget)
     else:
@@ -79,23 +85,20 @@ def _joined(line: Line, view_mm: float | None, budget: Budget) -> Iterator[Findi
     yield from _camera_is_far_enough(line, pitch_mm / 2)
 
 
-def _line_scan(line: Line, budget: Budget) -> Iterator[Finding]:
+def _line_rate(line: Line, budget: Budget) -> Finding:
     camera, place = line.camera, line.source.place
     line_s = camera.mm_per_pixel / line.belt.max_speed_mm_per_s
-    text = f"slabs are joined from up to {1 / line_s:,.0f} lines a second"
+    joined = "the belt is" if line.is_wide else "slabs are"
+    text = f"{joined} joined from up to {1 / line_s:,.0f} lines a second"
     if not (line.can_join_pictures and line.belt.encoder):
         remedy = "give it an encoder, a hardware trigger, and a link on which sortd tracks pieces"
-        yield fault(
-            "sight", "a line-scan camera cannot work here", remedy, place("camera", "sensor")
-        )
-    elif budget.steps_s["exposure"] > line_s:
+        cause = "a line-scan camera cannot work here"
+        return fault("sight", cause, remedy, place("camera", "sensor"))
+    if budget.steps_s["exposure"] > line_s:
         remedy = f"add light, and expose for under {line_s * 1e6:.0f} us, or slow the belt"
         text += ", which is too many for the exposure"
-        yield fault("sight", text, remedy, place("camera", "exposure"))
-    else:
-        yield ok("sight", text)
-    pulsing = pulsing_for(line, 0.0)
-    yield from _camera_is_far_enough(line, pulsing.early_mm + pulsing.stretch_mm / 2)
+        return fault("sight", text, remedy, place("camera", "exposure"))
+    return ok("sight", text)
 
 
 def _camera_is_far_enough(line: Line, least_mm: float) -> Iterator[Finding]:

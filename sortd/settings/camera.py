@@ -18,6 +18,7 @@ from sortd.settings.units import (
     Time,
 )
 
+BLOCK_LINES = 128  # of a line-scan camera, unless the region says otherwise
 TRIGGER_DELAYS_S = {"hardware": 50e-6, "software": 20e-3}
 
 

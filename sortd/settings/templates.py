@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sortd.settings.links import LINKS
 from sortd.settings.units import SHARE
@@ -28,7 +28,11 @@ _SCAN = """\
 """
 _COMMANDED_PLC = """\
   stamps: scan              # latched, if hardware watches the fork and switches the outputs
-  queue: 64                 # how many commands its program holds
+  queue: {queue:<18} # how many commands its program holds
+"""
+
+_MEGA = """\
+  queue: 128                # how many commands a Mega holds
 """
 
 _LINE = """\
@@ -36,7 +40,7 @@ _LINE = """\
 #
 # The line file. Every key is explained in docs/line-file.md.
 # Set what is marked SET, then follow docs/commissioning.md: `sortd calibrate` measures what is
-# marked MEASURED. All distances are along the belt, from the fork's beam.
+# marked MEASURED. All distances are along the belt, from {origin}.
 format: 1
 name: line-1
 
@@ -54,16 +58,15 @@ belt:
 
 camera:
   # producer: /opt/vendor/producer.cti   # else GENICAM_GENTL64_PATH is searched
-  # sensor: line                         # for a line-scan camera
-  # serial: 40012345                     # needed if there are several cameras
+{sensor}  # serial: 40012345                     # needed if there are several cameras
   # trigger_line: Line1     # the camera's input that the pulse is wired to
   exposure: 100 us          # SET
   gain: 0 dB
   transfer_time: {transfer_time:<10} # SET: one frame over the camera's cable
   stamp_delay: 0 ms         # MEASURED
   distance: {camera_distance:<15} # MEASURED
-  mm_per_pixel: 0.1         # MEASURED
-  travel: x                 # MEASURED: right, left, down or up
+  mm_per_pixel: {mm_per_pixel:<11} # MEASURED
+  travel: {travel:<17} # MEASURED: right, left, down or up
 
 gates:                      # SET: one for each bin. Pieces that no gate takes ride to the end.
 {gates}
@@ -84,7 +87,7 @@ _AIR_JET = """\
     stroke: 10 ms           # SET: the shortest that moves a piece
     max_stroke: 100 ms      # SET: the longest that the valve allows
     recovery: 5 ms          # SET
-    jitter: 1 ms            # SET: how far either delay varies, each way
+    jitter: {jitter:<15} # SET: how far either delay varies, each way{board}
     distance: {distance:<13} # MEASURED
     opening_delay: 5 ms     # MEASURED
     closing_delay: 5 ms     # MEASURED
@@ -98,11 +101,80 @@ _PUSHER = """\
     stroke: 200 ms          # SET: the shortest that moves a piece
     max_stroke: 1 s         # SET: the longest that the valve allows
     recovery: 100 ms        # SET
-    jitter: 20 ms           # SET: how far either delay varies, each way
+    jitter: {jitter:<15} # SET: how far either delay varies, each way{board}
     distance: {distance:<13} # MEASURED
     opening_delay: 150 ms   # MEASURED
     closing_delay: 300 ms   # MEASURED
 """
+
+_BANK = """\
+  lane_{output}:
+    output: {output}
+    nozzles: {nozzles}
+    # max_open: 16          # the most valves that the air can feed at once
+    width: 4 mm             # SET: how much belt a jet touches, along the belt
+    stroke: 3 ms            # SET: the shortest that moves a piece
+    max_stroke: 100 ms      # SET: the longest that a valve allows
+    recovery: 1 ms          # SET
+    jitter: {jitter:<15} # SET: how far either delay varies, each way{board}
+    distance: {distance:<13} # MEASURED
+    first_nozzle: {first:<9} # MEASURED: across, from the picture's middle
+    last_nozzle: {last:<10} # MEASURED
+    opening_delay: 2 ms     # MEASURED
+    closing_delay: 2 ms     # MEASURED
+"""
+
+_SENSOR = "  # sensor: line                         # for a line-scan camera\n"
+_WIDE_SENSOR = "  sensor: line              # SET: or area\n"
+
+
+class _Usual(NamedTuple):
+    """The figures that a kind of line starts with."""
+
+    gate: str
+    first_gate_mm: int
+    step_mm: int
+    jitter_ms: float
+    scan: str
+    keys: Mapping[str, str]
+
+
+_SINGLE_FILE = {
+    "origin": "the fork's beam",
+    "sensor": _SENSOR,
+    "travel": "x",
+    "mm_per_pixel": "0.1",
+}
+_NUGGETS = {
+    "tolerance": "1 mm",
+    "shortest_piece": "5 mm",
+    "longest_piece": "15 mm",
+    "transfer_time": "3 ms",
+    "camera_distance": "60 mm",
+}
+_SLABS = {
+    "tolerance": "6 mm",
+    "shortest_piece": "400 mm",
+    "longest_piece": "2200 mm",
+    "transfer_time": "50 ms",
+    "camera_distance": "400 mm",
+}
+_WIDE = {
+    "origin": "where the feeder drops pieces",
+    "sensor": _WIDE_SENSOR,
+    "travel": "up",
+    "mm_per_pixel": "0.2",
+    "transfer_time": "8 ms",
+    "camera_distance": "200 mm",
+}
+_USUAL = {
+    "nugget": _Usual(_AIR_JET, 250, 60, 1, "2 ms", _SINGLE_FILE | _NUGGETS),
+    "slab": _Usual(_PUSHER, 3400, 2500, 20, "10 ms", _SINGLE_FILE | _SLABS),
+    "wide": _Usual(_BANK, 500, 200, 0.3, "2 ms", _NUGGETS | _WIDE),
+}
+# What the sketch can add to a valve's own jitter: see docs/firmware.md.
+UNO_JITTER_MS, MEGA_JITTER_MS = 0.1, 0.4
+NOZZLE_PITCH_MM = 10
 
 _RECIPE = """\
 # A recipe. Every key is explained in docs/recipes.md.
@@ -119,21 +191,28 @@ max_error: {max_error}
 {lanes}"""
 
 
-def new_line_text(product: str, link: str, gates: int) -> str:
-    slabs = product == "slab"
-    gate, first_mm, step_mm = (_PUSHER, 3400, 2500) if slabs else (_AIR_JET, 250, 60)
+def new_line_text(product: str, link: str, gates: int, nozzles: int = 1) -> str:
+    is_wide, half_mm = nozzles > 1, NOZZLE_PITCH_MM * (nozzles - 1) / 2
+    usual, controller = _USUAL["wide" if is_wide else product], _controller_text(link)
+    board_ms = 0 if LINKS[link].is_plc else MEGA_JITTER_MS if is_wide else UNO_JITTER_MS
+    if is_wide and board_ms:
+        controller += _MEGA
+    gate_keys = {
+        "jitter": f"{usual.jitter_ms + board_ms:g} ms",
+        "board": f", and the board's {board_ms:g} ms" if board_ms else "",
+        "nozzles": nozzles,
+        "first": f"{-half_mm:g} mm",
+        "last": f"{half_mm:g} mm",
+    }
+    distances_mm = (usual.first_gate_mm + index * usual.step_mm for index in range(gates))
     return _LINE.format(
         schema=LINE_SCHEMA,
-        controller=_controller_text(link).format(scan="10 ms" if slabs else "2 ms"),
-        tolerance="6 mm" if slabs else "1 mm",
-        shortest_piece="400 mm" if slabs else "5 mm",
-        longest_piece="2200 mm" if slabs else "15 mm",
-        transfer_time="50 ms" if slabs else "3 ms",
-        camera_distance="400 mm" if slabs else "60 mm",
+        controller=controller.format(scan=usual.scan, queue=256 if is_wide else 64),
         gates="".join(
-            gate.format(output=index + 1, distance=f"{first_mm + index * step_mm} mm")
-            for index in range(gates)
+            usual.gate.format(output=output, distance=f"{distance_mm} mm", **gate_keys)
+            for output, distance_mm in enumerate(distances_mm, start=1)
         ),
+        **usual.keys,
     )
 
 

@@ -5,12 +5,14 @@ value. The trial values rise in steps, so the number of pieces caught says betwe
 delay lies, and the next round divides that step again.
 """
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from enum import Enum
 from statistics import fmean
 
 from sortd.commissioning.bench import Bench, Passing
-from sortd.commissioning.budget import exchange_s
+from sortd.commissioning.budget import exchange_s, wide_seen_mm
 from sortd.commissioning.calibration.belt import (
     TECHNICIAN_PATIENCE_S,
     no_piece_seen,
@@ -24,6 +26,7 @@ from sortd.protocol.blocks import Result
 from sortd.settings.line import Line
 from sortd.settings.units import TIME
 from sortd.settings.yaml.editing import Changes
+from sortd.tracking.gates.banks import Bank
 from sortd.tracking.gates.sweeps import output_delays_s, switching_delay_s
 
 PIECES_A_ROUND = 8
@@ -33,16 +36,21 @@ FINEST_MM = 0.25
 SPARE_S = 0.05  # this runs at no special priority
 ATTEMPTS = 3
 
+Watching = Callable[[], AbstractContextManager[None]]
+
 
 class Edge(Enum):
     OPENING = "opening_delay"  # the stroke begins as the piece leaves the gate
     CLOSING = "closing_delay"  # the stroke ends as the piece reaches it
 
 
-def calibrate_delays(line: Line, bench: Bench, guide: Guide, name: str) -> Changes:
+def calibrate_delays(
+    line: Line, bench: Bench, guide: Guide, name: str, watching: Watching = nullcontext
+) -> Changes:
+    """On a wide belt, `watching` has the camera tell of the pieces."""
     guide.wait(f"Run the empty belt at its usual speed. {name} is about to move: stand clear.")
     bench.release_stop()
-    ladder = _Ladder(line, bench, guide, name, running_speed_mm_per_s(line, bench))
+    ladder = _Ladder(line, bench, guide, name, running_speed_mm_per_s(line, bench), watching)
     low_s, high_s = ladder.bracket(Edge.OPENING, ladder.longest_s)
     opening_s = (low_s + high_s) / 2
     # Rounded up, because the sweep must hold all that a closing gate can touch.
@@ -60,6 +68,7 @@ class _Ladder:
     guide: Guide
     name: str
     speed_mm_per_s: float
+    watching: Watching
 
     def __post_init__(self) -> None:
         self.gate = gate = self.line.gates[self.name]
@@ -97,7 +106,9 @@ class _Ladder:
 
     def _notice_s(self) -> float:
         """How long before a piece reaches the gate a command for it can be in place."""
-        clear_mm = self.gate.distance_mm - self.gate.width_mm / 2 - self.line.belt.longest_piece_mm
+        line = self.line
+        seen_mm = wide_seen_mm(line) if line.is_wide else line.belt.longest_piece_mm
+        clear_mm = self.gate.distance_mm - self.gate.width_mm / 2 - seen_mm
         return clear_mm / self.speed_mm_per_s - 3 * exchange_s(self.line.controller) - SPARE_S
 
     def _round(self, edge: Edge, trials_s: list[float], stroke_s: float) -> int:
@@ -111,8 +122,9 @@ class _Ladder:
             self.bench.catch_up()
             self.bench.passings.clear()
             self.bench.arm(True)
-            self.guide.tell(f"Feed {len(trials_s)} pieces, at least {gap_mm + 1:.0f} mm apart.")
-            spoilt = self._fire_at_each(edge, trials_s, stroke_s, gap_mm)
+            with self.watching():
+                self.guide.tell(f"Feed {len(trials_s)} pieces, at least {gap_mm + 1:.0f} mm apart.")
+                spoilt = self._fire_at_each(edge, trials_s, stroke_s, gap_mm)
             self.bench.arm(False)
             if spoilt is None:
                 question = f"How many did {self.name} take, or knock aside?"
@@ -129,12 +141,13 @@ class _Ladder:
         bench, numbers, last = self.bench, [], None
         for trial_s in trials_s:
             if not bench.run_until(lambda: bench.passings, TECHNICIAN_PATIENCE_S):
-                raise no_piece_seen()
+                raise no_piece_seen(self.line)
             piece = bench.passings.popleft()
             if last and piece.lead_mm - last.trail_mm < gap_mm:
                 return crowded
             position_mm = self._position_mm(edge, piece, trial_s, stroke_s)
-            numbers.append(bench.client.command(self.gate.output, position_mm, stroke_s))
+            nozzles = Bank(self.gate, self.line.belt.tolerance_mm).covering(piece.across).numbers
+            numbers.append(bench.client.command(self.gate.output, position_mm, stroke_s, nozzles))
             last = piece
         assert last is not None
         past_mm = last.trail_mm + self.gate.distance_mm + gap_mm
@@ -148,8 +161,10 @@ class _Ladder:
     def _position_mm(self, edge: Edge, piece: Passing, trial_s: float, stroke_s: float) -> float:
         """Where to energise the valve so that a gate with this delay just touches the piece."""
         gate, speed_mm_per_s = self.gate, self.bench.belt.speed_mm_per_s or self.speed_mm_per_s
-        # A scan sees the fork late and switches the valve late. The planner allows for that itself.
-        trial_s += switching_delay_s(self.line) + fmean(output_delays_s(self.line))
+        # A scan switches the valve half a scan late, and sees a fork as late. The planner allows
+        # for that itself.
+        scans = 0.5 if self.line.is_wide else 1
+        trial_s += scans * switching_delay_s(self.line) + fmean(output_delays_s(self.line))
         if edge is Edge.OPENING:
             leaves_mm = piece.trail_mm + gate.distance_mm + gate.width_mm / 2
             return leaves_mm - trial_s * speed_mm_per_s

@@ -3,8 +3,9 @@
 Each distance is read from the encoder, so it is in the very counts that will fire the gates.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -26,6 +27,11 @@ MOST_SKEW = 0.2  # across the picture for each pixel along it
 ATTEMPTS = 5
 TRAVELS = (("left", "right"), ("up", "down"))  # by axis: towards lower pixel numbers, and higher
 
+# Has the technician bring the piece to a place, and gives its distance from the fork.
+Stop = Callable[[str], float]
+# Of the one whole piece in a picture, from its centre.
+Offset = Callable[[Frame], tuple[float, float] | None]
+
 
 @dataclass(frozen=True, slots=True)
 class PieceInView:
@@ -35,11 +41,15 @@ class PieceInView:
 
 
 def calibrate_camera(line: Line, bench: Bench, camera: Camera, guide: Guide) -> Changes:
-    marker = _Marker(line, bench, guide)
-    first = _sight(marker, camera, guide, "Inch the belt until the piece is just wholly in view.")
+    return cross_the_view(_Marker(line, bench, guide).stop, _offset_px, camera, guide)
+
+
+def cross_the_view(stop: Stop, offset_px: Offset, camera: Camera, guide: Guide) -> Changes:
+    sight = partial(_sight, stop, offset_px, camera, guide)
+    first = sight("Inch the belt until the piece is just wholly in view.")
     instruction = "Inch it on, as far as the piece stays wholly in view."
     for _ in range(ATTEMPTS):
-        second = _sight(marker, camera, guide, instruction)
+        second = sight(instruction)
         shift_px = np.subtract(second.from_centre_px, first.from_centre_px)
         axis = int(np.argmax(np.abs(shift_px)))
         moved_mm = second.past_fork_mm - first.past_fork_mm
@@ -55,7 +65,7 @@ def calibrate_camera(line: Line, bench: Bench, camera: Camera, guide: Guide) -> 
         )
     centred_mm = first.past_fork_mm - first.from_centre_px[axis] * moved_mm / shift_px[axis]
     return {
-        ("camera", "distance"): _shown(centred_mm),
+        ("camera", "distance"): shown_mm(centred_mm),
         ("camera", "mm_per_pixel"): f"{abs(moved_mm) / np.hypot(*shift_px):.4g}",
         ("camera", "travel"): TRAVELS[axis][int(shift_px[axis] * moved_mm > 0)],
     }
@@ -66,54 +76,64 @@ def calibrate_gates(line: Line, bench: Bench, guide: Guide, names: Sequence[str]
     changes: dict[tuple[str, ...], str] = {}
     for name in names:
         instruction = f"Inch the belt until the piece's centre is level with the centre of {name}."
-        changes["gates", name, "distance"] = _shown(marker.stop(instruction))
+        changes["gates", name, "distance"] = shown_mm(marker.stop(instruction))
     if line.inputs.exit_fork_mm and len(names) == len(line.gates):
         instruction = "Inch the belt until the piece's centre is in the exit fork's beam."
-        changes["inputs", "exit_fork"] = _shown(marker.stop(instruction))
+        changes["inputs", "exit_fork"] = shown_mm(marker.stop(instruction))
     return changes
+
+
+def standing_at_mm(line: Line, bench: Bench, guide: Guide, instruction: str) -> float:
+    """How far the belt has run, once the technician has done that and it stands."""
+    _check_encoder(line)
+    for _ in range(ATTEMPTS):
+        guide.wait(instruction)
+        if not bench.catch_up().inputs & (Input.MOVING | Input.REVERSING):
+            return bench.belt.position_mm
+        guide.tell("The belt is still moving.")
+    raise SortdError("the encoder never stood still", "Check its cable's shield.")
+
+
+def _check_encoder(line: Line) -> None:
+    if not line.belt.encoder:
+        raise InputError(
+            "with no encoder, sortd cannot tell how far the belt was inched",
+            "Measure the distances and the view's width with a tape, and type them in.",
+            line.source.place("belt", "encoder"),
+        )
 
 
 class _Marker:
     """The piece, once it has been through the fork."""
 
     def __init__(self, line: Line, bench: Bench, guide: Guide) -> None:
-        if not line.belt.encoder:
-            raise InputError(
-                "with no encoder, sortd cannot tell how far the belt was inched",
-                "Measure the distances and the view's width with a tape, and type them in.",
-                line.source.place("belt", "encoder"),
-            )
-        self._bench, self._guide = bench, guide
+        _check_encoder(line)
+        self._line, self._bench, self._guide = line, bench, guide
         bench.client.settings["camera_counts"] = 0  # report the piece as it clears the fork
         guide.wait("Stop the belt and clear it. Put one small dark piece just before the fork.")
         bench.catch_up()
         bench.passings.clear()
 
     def stop(self, instruction: str) -> float:
-        """Has the technician bring the piece to a place, and returns its distance from the fork."""
-        for _ in range(ATTEMPTS):
-            self._guide.wait(instruction)
-            if not self._bench.catch_up().inputs & (Input.MOVING | Input.REVERSING):
-                break
-            self._guide.tell("The belt is still moving.")
-        else:
-            raise SortdError("the encoder never stood still", "Check its cable's shield.")
+        position_mm = standing_at_mm(self._line, self._bench, self._guide, instruction)
         passings = self._bench.passings
         if not passings:
-            raise no_piece_seen()
+            raise no_piece_seen(self._line)
         if len(passings) > 1:
             raise SortdError(
                 f"the fork's beam was broken {len(passings)} times",
                 "Begin again with one piece, and keep hands out of the beam.",
             )
-        return self._bench.belt.position_mm - passings[0].centre_mm
+        return position_mm - passings[0].centre_mm
 
 
-def _sight(marker: _Marker, camera: Camera, guide: Guide, instruction: str) -> PieceInView:
+def _sight(
+    stop: Stop, offset_in: Offset, camera: Camera, guide: Guide, instruction: str
+) -> PieceInView:
     for _ in range(ATTEMPTS):
-        past_fork_mm = marker.stop(instruction)
+        past_fork_mm = stop(instruction)
         frame = camera.snapshot()
-        if (offset_px := _offset_px(frame)) is not None:
+        if (offset_px := offset_in(frame)) is not None:
             return PieceInView(past_fork_mm, offset_px, (frame.width, frame.height))
         guide.tell("The camera does not see one whole piece.")
     raise SortdError(
@@ -131,5 +151,5 @@ def _offset_px(frame: Frame) -> tuple[float, float] | None:
     return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
 
 
-def _shown(length_mm: float) -> str:
+def shown_mm(length_mm: float) -> str:
     return LENGTH.show(round(length_mm, 1))

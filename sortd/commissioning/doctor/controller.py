@@ -45,6 +45,7 @@ def examine_capacity(line: Line, bench: Bench) -> Iterator[Finding]:
             text = f"has {outputs} gate outputs, and {name} is on output {gate.output}"
             remedy = "Correct the line file, or give its program more outputs."
             yield fault("controller", text, remedy, place("gates", name, "output"))
+    yield from _examine_nozzles(line, bench.exchange().block.nozzles)
     text = f"has {outputs} gate outputs, and holds {queue_size} commands"
     if queue_size < line.controller.queue:
         text += f", where `sortd check` counts on {line.controller.queue}"
@@ -52,6 +53,18 @@ def examine_capacity(line: Line, bench: Bench) -> Iterator[Finding]:
         yield warning("controller", text, remedy, place("controller", "queue"))
     else:
         yield ok("controller", text)
+
+
+def _examine_nozzles(line: Line, nozzles: int) -> Iterator[Finding]:
+    for name, gate in line.gates.items():
+        text = f"drives {nozzles} of each gate's nozzles, and {name} has {gate.nozzles}"
+        where = line.source.place("gates", name, "nozzles")
+        remedy = "Correct the line file, or the size of the banks in the controller's program."
+        if gate.nozzles > nozzles:
+            yield fault("controller", text, remedy, where)
+        elif gate.nozzles < nozzles:
+            remedy += f" If the other outputs are there but unused, test-fire {name} to be sure."
+            yield warning("controller", text, remedy, where)
 
 
 def examine_clock(line: Line, bench: Bench) -> Iterator[Finding]:

@@ -43,7 +43,7 @@ def examine_daemon(line: Line, budget: Budget, daemon: Client, watch_s: float) -
     if not after["link_up"]:
         return
     yield signs.judge_round_trip(line, after["round_trip_s"])
-    if after["pairing_window_s"]:
+    if after["pairing_window_s"] and not line.is_wide:
         yield signs.judge_pairing(budget, after["pairing_window_s"])
     yield from _unpaired(line, before["counters"], after["counters"])
     yield _latency(budget, daemon, after["round_trip_s"])

@@ -19,7 +19,7 @@ from sortd.devices.camera.producers import find_producers
 from sortd.model.errors import CameraError, SortdError
 from sortd.protocol.blocks import Input
 from sortd.recipes.sorters import load_sorter
-from sortd.settings.line import Line
+from sortd.settings.line import Line, Region
 from sortd.tracking.dialects import dialect_of
 from sortd.vision.imaging.frame import Frame
 
@@ -70,12 +70,14 @@ class DeviceExam:
         self._camera = camera
 
     def _judge_view(self, frame: Frame) -> Iterator[Finding]:
-        """What `check` could not say of slabs, if no file gives the size of the picture."""
+        """What `check` could not say, if no file gives the size of the picture."""
         line, camera = self._line, self._line.camera
-        if self._budget.sight.of_slabs and camera.sensor == "area" and not camera.region:
-            view_mm = (frame.width if camera.axis == "x" else frame.height) * camera.mm_per_pixel
+        depends_on_it = line.is_wide or (self._budget.sight.of_slabs and camera.sensor == "area")
+        if depends_on_it and not camera.region:
             said = list(check_budget(line, self._budget))
-            self._budget = budget_of(line, view_mm=view_mm)
+            region = Region(width=frame.width, height=frame.height)
+            line = line.model_copy(update={"camera": camera.model_copy(update={"region": region})})
+            self._budget = budget_of(line)
             yield from (each for each in check_budget(line, self._budget) if each not in said)
 
     def _time_camera(self, camera: Camera, frame: Frame) -> Iterator[Finding]:
@@ -128,7 +130,8 @@ class DeviceExam:
         window_s = bench.belt.when(bench.exchange().block.now_us).width_s + self._camera_clock_s
         window_s += line.camera.trigger_delay_s + self._budget.steps_s["exposure"]
         window_s += line.controller.scan_s if line.controller.stamps == "scan" else 0
-        yield signs.judge_pairing(self._budget, window_s)
+        if not line.is_wide:
+            yield signs.judge_pairing(self._budget, window_s)
         yield from signs.judge_inputs(exchanges[-1].block.inputs)
         watch = self._watch(bench)
         yield from controller.examine_clock(line, bench)

@@ -1,12 +1,15 @@
 """Which pieces of the sample each gate can take."""
 
 import math
+from bisect import bisect_left
+from functools import reduce
 
 from sortd.commissioning.budget import Budget, ballistics_at_last_call, exchange_s, last_call_s
 from sortd.commissioning.forecast.sample import Limit, Routing, SampledPiece
 from sortd.settings.line import Gate, Line
 from sortd.tracking.belt_map import could_be_two
 from sortd.tracking.dialects import dialect_of
+from sortd.tracking.gates.banks import PLAIN_GATE, Bank, Nozzles
 from sortd.tracking.gates.firings import AFTERMATH_S
 from sortd.tracking.gates.planner import LARGEST_GROUP
 from sortd.tracking.gates.schedule import GateSchedule, Stroke
@@ -20,6 +23,7 @@ from sortd.tracking.gates.sweeps import (
 from sortd.tracking.spans import ANYWHERE, Span
 
 NEIGHBOURS = 8  # on each side: no stroke is planned past more
+WIDE_NEIGHBOURS = 4  # the same on a wide belt, in lengths of the longest piece
 # How far the belt map may misplace a piece. A scan adds to it unless its output delay is known.
 PLACING_DOUBT_MM = 0.1
 PLACING_DOUBT_IN_SCANS = 1 / 3
@@ -61,6 +65,8 @@ class _SampleGate:
         speed_mm_per_s = line.belt.speed_mm_per_s
         self._give_mm = 0.0 if routing.reject_gate else likely_give_mm(line, speed_mm_per_s)
         self._schedule = GateSchedule(lane, gate)
+        self._bank = Bank(gate, line.belt.tolerance_mm)
+        self._starts_mm = [piece.place.start_mm for piece in pieces]
         self._schedule.shortest_s = routing.strokes_s.get(lane, gate.stroke_s)
         if self._plans:
             # A last try is made at the first reply after the last call.
@@ -97,11 +103,17 @@ class _SampleGate:
         for index, piece in enumerate(self._pieces):
             if piece.taken_by != lane:
                 continue
-            aim, others = self._aim(piece), self._in_the_way(index, [piece])
+            aim, nozzles = self._aim(piece), self._bank.covering(self._aim_across([piece]))
+            others = self._in_the_way(index, [piece], nozzles)
             self._schedule.clear()
             stroke = self._fit(index, aim, self._clear(aim, others)) or self._fit(index, aim)
+            blown_across = nozzles.sweep.widened(-self._line.belt.tolerance_mm)
             for other in others:
-                if stroke and self._blown(stroke).meets(other.place):
+                if (
+                    stroke
+                    and self._blown(stroke).meets(other.place)
+                    and blown_across.meets(other.across)
+                ):
                     other.loss = other.loss or Limit.SWEEP
 
     def _plan(self, index: int) -> Limit | None:
@@ -109,11 +121,14 @@ class _SampleGate:
         group = [piece := self._pieces[index]]
         aim = self._aim(piece)
         while True:
-            others = self._in_the_way(index, group)
-            stroke = self._fit(index, aim, self._clear(aim, others))
+            nozzles = self._bank.covering(across := self._aim_across(group))
+            if not nozzles.covers.holds(across):
+                return Limit.REACH if len(group) == 1 else Limit.SWEEP
+            others = self._in_the_way(index, group, nozzles)
+            stroke = self._fit(index, aim, self._clear(aim, others), nozzles)
             if stroke and (len(group) == 1 or stroke.covers.holds(aim)):
                 return self._fire(stroke, group, aim)
-            free = self._fit(index, aim)
+            free = self._fit(index, aim, ANYWHERE, nozzles)
             if free is None or (len(group) > 1 and not free.covers.holds(aim)):
                 return Limit.VALVE_REST
             touched = (each for each in others if each.place.meets(free.sweep))
@@ -126,8 +141,9 @@ class _SampleGate:
     def _try_likely_stroke(self, index: int) -> Limit | None:
         piece = self._pieces[index]
         aim = self._aim(piece).widened(-self._give_mm)
-        clear = self._clear(aim, self._in_the_way(index, [piece]))
-        if not (stroke := self._fit(index, aim, clear)):
+        nozzles = self._bank.covering(self._aim_across([piece]))
+        clear = self._clear(aim, self._in_the_way(index, [piece], nozzles))
+        if not (stroke := self._fit(index, aim, clear, nozzles)):
             return Limit.SWEEP
         self._schedule.add(stroke)  # not `taken_by`: nothing confirms it, so it stays in the way
         return None
@@ -167,13 +183,28 @@ class _SampleGate:
         centre_mm = piece.place.centre_mm
         return Span(centre_mm - self._doubt_mm, centre_mm + self._doubt_mm)
 
-    def _fit(self, index: int, aim: Span, clear: Span = ANYWHERE) -> Stroke | None:
-        return self._schedule.fit(self._ballistics[index % len(self._ballistics)], aim, clear)
+    def _aim_across(self, group: list[SampledPiece]) -> Span:
+        if not self._line.is_wide:
+            return ANYWHERE
+        centres = (Span(each.across.centre_mm, each.across.centre_mm) for each in group)
+        return reduce(Span.joined, centres).widened(PLACING_DOUBT_MM)
+
+    def _fit(
+        self, index: int, aim: Span, clear: Span = ANYWHERE, nozzles: Nozzles = PLAIN_GATE
+    ) -> Stroke | None:
+        ballistics = self._ballistics[index % len(self._ballistics)]
+        return self._schedule.fit(ballistics, aim, clear, nozzles=nozzles)
 
     def _near(self, index: int) -> list[SampledPiece]:
-        return self._pieces[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1]
+        if not self._line.is_wide:
+            return self._pieces[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1]
+        near = self._pieces[index].place.widened(WIDE_NEIGHBOURS * self._line.belt.longest_piece_mm)
+        first, last = (bisect_left(self._starts_mm, end_mm) for end_mm in near)
+        return self._pieces[first:last]
 
-    def _in_the_way(self, index: int, group: list[SampledPiece]) -> list[SampledPiece]:
+    def _in_the_way(
+        self, index: int, group: list[SampledPiece], nozzles: Nozzles
+    ) -> list[SampledPiece]:
         start_mm, within_mm = group[0].place.start_mm, self._gone_within_mm
 
         def is_gone(piece: SampledPiece) -> bool:
@@ -182,7 +213,8 @@ class _SampleGate:
                 return False
             return piece.place.start_mm - start_mm <= within_mm.get(piece.taken_by, -math.inf)
 
-        return [each for each in self._near(index) if each not in group and not is_gone(each)]
+        beside = (each for each in self._near(index) if nozzles.sweep.meets(each.across))
+        return [each for each in beside if each not in group and not is_gone(each)]
 
     def _clear(self, aim: Span, others: list[SampledPiece]) -> Span:
         start_mm, end_mm, centre_mm = -math.inf, math.inf, aim.centre_mm
@@ -190,5 +222,5 @@ class _SampleGate:
             if other.place.start_mm > centre_mm:
                 end_mm = other.place.start_mm
                 break
-            start_mm = other.place.end_mm
+            start_mm = max(start_mm, other.place.end_mm)
         return Span(start_mm + self._doubt_mm, end_mm - self._doubt_mm)

@@ -8,7 +8,7 @@ from functools import cache
 from random import Random
 
 from sortd.settings.line import Line
-from sortd.tracking.spans import Span
+from sortd.tracking.spans import ANYWHERE, Span
 
 PIECES = 1500
 TOUCHING_SHARE = 0.05
@@ -28,6 +28,7 @@ class Limit(StrEnum):
     LINK = "link"
     QUEUE = "queue"
     ONE_AT_A_TIME = "one-at-a-time"
+    REACH = "reach"
     BELT = "belt"
 
 
@@ -47,6 +48,7 @@ class SampledPiece:
     luck: float  # from 0 to 1: settles whatever is left to chance
     loss: Limit | None = None
     taken_by: str | None = None
+    across: Span = ANYWHERE
 
 
 def mean_length_mm(line: Line) -> float:
@@ -54,7 +56,7 @@ def mean_length_mm(line: Line) -> float:
 
 
 @cache
-def _draws() -> list[tuple[float, ...]]:
+def draws() -> list[tuple[float, ...]]:
     """Four numbers a piece, each spread evenly from 0 to 1. They serve every rate alike."""
     random, shares = Random(0), [(index + 0.5) / PIECES for index in range(PIECES)]
     return list(zip(*(random.sample(shares, PIECES) for _ in range(4)), strict=True))
@@ -66,7 +68,7 @@ def lay_sample(
     belt, apart = line.belt, 1 - TOUCHING_SHARE
     mean_gap_mm = max(0.0, belt.speed_mm_per_s / feed_per_s - mean_length_mm(line))
     pieces, end_mm = [], 0.0
-    for gap, size, lane, luck in _draws():
+    for gap, size, lane, luck in draws():
         at_random = max(0.0, -math.log(gap / apart)) / apart
         start_mm = end_mm + mean_gap_mm * (1 + UNEVENNESS * (2 * gap - 1) if is_even else at_random)
         end_mm = start_mm + size * belt.longest_piece_mm + (1 - size) * belt.shortest_piece_mm

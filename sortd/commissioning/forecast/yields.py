@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 from sortd.commissioning.budget import budget_of, exchange_s, last_call_s
 from sortd.commissioning.forecast.gates import fire_gates
 from sortd.commissioning.forecast.pictures import take_pictures
-from sortd.commissioning.forecast.sample import Limit, Routing, lay_sample, mean_length_mm
+from sortd.commissioning.forecast.sample import (
+    TOUCHING_SHARE,
+    Limit,
+    Routing,
+    lay_sample,
+    mean_length_mm,
+)
+from sortd.commissioning.forecast.scatter import full_wide_belt_per_s, scatter_sample
 from sortd.settings.line import Line
 from sortd.settings.recipe import Recipe
 from sortd.tracking.dialects import dialect_of
@@ -30,6 +37,7 @@ LIMIT_WORDS = {
     Limit.LINK: "the link",
     Limit.QUEUE: "the controller's queue",
     Limit.ONE_AT_A_TIME: "the PLC asking about one piece at a time",
+    Limit.REACH: "pieces beside the last nozzle",
     Limit.BELT: "a full belt",
 }
 
@@ -60,6 +68,11 @@ class YieldForecast:
         self.full_belt_per_s = line.belt.speed_mm_per_s / mean_length_mm(line)
         commands_gates = dialect_of(line.controller).commands_gates
         self._link_per_s = self._budget.rates_per_s["link"] if commands_gates else float("inf")
+        if line.is_wide:
+            self.full_belt_per_s = full_wide_belt_per_s(line)
+            # Only a piece that is fired at needs the link.
+            lanes = self._routing.lanes
+            self._link_per_s /= max(1 - lanes.count(None) / len(lanes), TOUCHING_SHARE)
         # How long a command that had to wait for room then stays in the controller.
         held_s = 3 * last_call_s(line) + 2 * SPARE_S + exchange_s(line.controller)
         self._queue_per_s = line.controller.queue / held_s if commands_gates else float("inf")
@@ -71,8 +84,11 @@ class YieldForecast:
         if feed_per_s > self._link_per_s:
             # The controller's reports fall ever further behind, so no belt is known in time.
             return Yield(feed_per_s, {Limit.LINK: 1.0}, Limit.LINK)
-        sample = lay_sample(self._line, self._routing.lanes, feed_per_s, self.is_even)
-        take_pictures(self._line, self._budget, sample)
+        if self._line.is_wide:
+            sample = scatter_sample(self._line, self._routing.lanes, feed_per_s)
+        else:
+            sample = lay_sample(self._line, self._routing.lanes, feed_per_s, self.is_even)
+            take_pictures(self._line, self._budget, sample)
         fire_gates(self._line, self._budget, self._routing, sample)
         counts = Counter(piece.loss for piece in sample)
         losses = {limit: count / len(sample) for limit, count in counts.items() if limit}

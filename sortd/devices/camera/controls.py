@@ -4,9 +4,8 @@ from sortd.devices.camera import triggers
 from sortd.devices.camera.brightness import read_brightness, write_brightness
 from sortd.devices.camera.formats import best_format, format_named
 from sortd.devices.camera.nodes import Nodes
+from sortd.settings.camera import BLOCK_LINES
 from sortd.settings.line import CameraSettings, LineCamera, Region
-
-BLOCK_LINES = 128  # of a line-scan camera, unless the region says otherwise
 
 
 def set_up(nodes: Nodes, settings: LineCamera) -> LineCamera:
