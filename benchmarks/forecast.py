@@ -10,7 +10,7 @@ from rich.table import Table
 
 from hw_sim.campaign.shift import GOOD, UNWANTED, Shift, run_shift
 from hw_sim.world.geometry import Geometry
-from hw_sim.world.machines import workshop
+from hw_sim.world.machines import wide_belt, workshop
 from sortd.commissioning.budget import budget_of
 from sortd.commissioning.findings import Level
 from sortd.commissioning.forecast.yields import Yield, YieldForecast
@@ -87,12 +87,48 @@ def random_geometry(random: Random) -> Geometry:
     )
 
 
-def random_shift(seed: int, pieces: int) -> Shift:
+def random_wide_geometry(random: Random) -> Geometry:
+    """Fed at up to what `check` would advise for its link."""
+    base = wide_belt(sensor=random.choice(("line", "area")))
+    link, baud, scan_s, stamps = random.choice(CONTROLLERS[:4])
+    speed_mm_per_s, nozzles = round(random.uniform(500, 2000), -1), random.choice((32, 64, 96))
+    outermost_mm = (base.view_across_mm - base.view_across_mm / nozzles) / 2
+    delay_s = round(random.uniform(0.001, 0.004), 4)
+    banks = tuple(
+        replace(
+            bank,
+            nozzles=nozzles,
+            first_nozzle_mm=-outermost_mm,
+            last_nozzle_mm=outermost_mm,
+            opening_delay_s=delay_s,
+            closing_delay_s=delay_s,
+            jitter_s=round(0.15 * delay_s, 4),
+            stroke_s=delay_s,
+        )
+        for bank in base.gates
+    )
+    most_per_s = 320 if baud else min(speed_mm_per_s, 4.2 / (scan_s + 0.0004))
+    geometry = replace(
+        base,
+        link=link,
+        baud=baud,
+        scan_s=scan_s,
+        stamps=stamps,
+        queue=128 if baud else 256,
+        speed_mm_per_s=speed_mm_per_s,
+        max_speed_mm_per_s=round(1.1 * speed_mm_per_s),
+        gates=banks,
+    )
+    return geometry.fed_at(round(random.uniform(0.3, 1) * most_per_s))
+
+
+def random_shift(seed: int, pieces: int, is_wide: bool = False) -> Shift:
     """On a line that `check` does not refuse. One in five keeps the end of the belt."""
     random = Random(seed)
     classes = (UNWANTED, *[GOOD] * 9) if random.random() < 0.2 else ()
     while True:
-        shift = Shift(random_geometry(random), seed, pieces, classes=classes)
+        geometry = random_wide_geometry(random) if is_wide else random_geometry(random)
+        shift = Shift(geometry, seed, pieces, classes=classes)
         findings = check_line(shift.line(), budget_of(shift.line()))
         if all(each.level is not Level.FAULT for each in findings):
             return shift
@@ -112,6 +148,7 @@ def main(
     seed: Annotated[int, typer.Option(help="The first line's seed.")] = 0,
     lines: int = 20,
     pieces: int = 2000,
+    wide: Annotated[bool, typer.Option(help="Wide belts, in place of single file.")] = False,
 ) -> None:
     table = Table(
         *("Seed", "Controller", "mm/s", "Gates", "Tolerance", "Fed a second"),
@@ -119,7 +156,7 @@ def main(
     )
     errors = []
     for each in range(seed, seed + lines):
-        compared = compare(random_shift(each, pieces))
+        compared = compare(random_shift(each, pieces, wide))
         line, forecast = compared.shift.geometry, compared.forecast
         errors.append(abs(compared.error))
         table.add_row(

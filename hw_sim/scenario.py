@@ -68,6 +68,8 @@ class TrueGate(ScenarioSection):
     closing_delay_s: NotNegative | None = None
     stroke_s: Positive | None = None
     recovery_s: NotNegative | None = None
+    first_nozzle_mm: float | None = None
+    last_nozzle_mm: float | None = None
 
 
 class TrueGeometry(ScenarioSection):

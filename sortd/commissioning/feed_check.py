@@ -54,7 +54,8 @@ class FeedCheck:
 
     def _judge_feed(self) -> Iterator[Finding]:
         best, asked = self._best, self._asked
-        yield ok("best feed", f"{self._in_words(best)}, limited by {LIMIT_WORDS[best.limit]}")
+        text = f"{self._in_words(best)}, limited by {LIMIT_WORDS[best.limit]}"
+        yield ok("best feed", text + ", if the PC keeps up" * self._line.is_wide)
         if asked is not best:
             lost = [(limit, share) for limit, share in asked.losses.items() if share > WORTH_NAMING]
             text = self._in_words(asked)

@@ -19,7 +19,7 @@ def gate_named(line: Line, typed: str) -> str:
 
 
 def fire(line: Line, typed: str, nozzle: int | None = None) -> str:
-    """Says what is known to have happened. `nozzle` counts from 1; with none, each fires in turn."""
+    """Says what is known to have happened. `nozzle` counts from 1; else each fires in turn."""
     name = gate_named(line, typed)
     gate = line.gates[name]
     if nozzle and nozzle > gate.nozzles:
@@ -57,7 +57,7 @@ def _fire_one(bench: Bench, name: str, gate: Gate, number: int) -> None:
 
 def refusal(name: str, output: int, result: Result | None) -> SortdError:
     remedies = {
-        Result.NO_SUCH_GATE: f"It has no output {output}, or too few nozzles on it. Correct the line file.",
+        Result.NO_SUCH_GATE: f"It lacks output {output}, or that nozzle. Correct the line file.",
         Result.LATE: "The piece was too near the gate by then. Slow the belt.",
         None: "Run `sortd doctor`, which tests the controller's program.",
     }

@@ -111,11 +111,11 @@ class Technician:
         elif "Lay the strip" in text:
             self.do("pieces", length_mm=self.STRIP_MM)
         elif "Stop the belt and clear it" in text:
-            self.do("belt", speed_mm_per_s=0)
-            self.do("belt/clear")
-            self.do("pieces", **{"class": "darkish-black"})
+            self._lay_marker(text)
         elif "Inch" in text:
             self._inch(text)
+        elif "How far" in text:
+            return f"{self._measure_mm(text):.1f} mm"
         elif "empty the bin" in text:
             self._wait_until_empty()
             self.do("bins/empty")
@@ -127,12 +127,36 @@ class Technician:
             return sum(line["bins"][asked[1]].values()) + knocked
         return ""
 
+    def _lay_marker(self, text):
+        self.do("belt", speed_mm_per_s=0)
+        until(lambda: self.see()["belt"]["speed_mm_per_s"] == 0)
+        self.do("belt/clear")
+        bank, across_mm = self.see()["gates"][0], 0.0
+        if end := re.search("from the (first|last) nozzle", text):
+            across_mm = 0.75 * bank[f"{end[1]}_nozzle_mm"]
+        self.do("pieces", across_mm=across_mm, **{"class": "darkish-black"})
+        time.sleep(0.1)  # longer than the stall time
+        self._mark_mm = self.see()["pieces"][0]["centre_mm"]
+
+    def _measure_mm(self, text):
+        """With a tape, which reads to half a millimetre."""
+        line = self.see()
+        (piece,) = line["pieces"]
+        bank = next((gate for gate in line["gates"] if gate["name"] in text), None)
+        if bank is None:
+            return round(2 * (piece["centre_mm"] - self._mark_mm)) / 2
+        to_mm = bank["last_nozzle_mm"] if "its last" in text else piece["across_mm"]
+        return round(2 * abs(to_mm - bank["first_nozzle_mm"])) / 2
+
     def _inch(self, text):
         line = self.see()
+        views = 4 if line["belt"]["fork_blocked"] is None else 1  # a wide belt's view is longer
         places_mm = {gate["name"]: gate["distance_mm"] for gate in line["gates"]} | {
             "exit fork": line["belt"]["exit_fork_mm"],
-            "just wholly in view": line["belt"]["camera_mm"] - 6.3,
-            "stays wholly in view": line["belt"]["camera_mm"] + 8.1,
+            "just wholly in view": line["belt"]["camera_mm"] - 6.3 * views,
+            "stays wholly in view": line["belt"]["camera_mm"] + 8.1 * views,
+            "as far as it can carry": line["gates"][-1]["distance_mm"],
+            "past the camera": line["belt"]["camera_mm"] + 170,
         }
         (place_mm,) = (at_mm for name, at_mm in places_mm.items() if name in text)
         (piece,) = line["pieces"]

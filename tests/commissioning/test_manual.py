@@ -24,6 +24,7 @@ SCENARIO = {
         "max_speed_mm_per_s": 800,
         "camera_mm": 83.4,
         "mm_per_pixel": 0.057,
+        "stamp_delay_s": 0.002,
         "gates": {name: gate | {"width_mm": 3} for name, gate in GATES.items()},
     },
 }
@@ -34,11 +35,36 @@ CLASSES = {
 
 
 def commands_in_the_manual():
+    """Those for single file, and the `init` of a wide belt."""
     blocks = re.findall(r"```sh\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
-    return [shlex.split(line)[1:] for block in blocks for line in block.splitlines()]
+    *commands, wide = (shlex.split(line)[1:] for block in blocks for line in block.splitlines())
+    return commands, wide
 
 
-def fill_in_what_is_marked_set(path, told):
+def follow(technician, commands, line_file, marked_set):
+    for command in commands:
+        if command[0] == "run":
+            technician.start_daemon(command[1])
+            continue
+        if "--pieces" in command:
+            technician.classes = CLASSES[Path(command[2]).name]
+        status, said = technician.run(*command)
+        assert status == 0, f"sortd {shlex.join(command)}\n{said}"
+        if command[0] == "init":
+            fill_in_what_is_marked_set(line_file, technician.true_line, marked_set)
+        elif command[:2] == ["calibrate", "delays"]:
+            gates = load_line(line_file).gates
+            for name in gates:
+                gate = gates[command[3] if command[3:] else name]
+                times_s = {
+                    key: getattr(gate, f"{key}_s") for key in ("opening_delay", "closing_delay")
+                }
+                times_s["stroke"] = gate.opening_delay_s + 0.002
+                changes = {("gates", name, key): f"{each:.4f} s" for key, each in times_s.items()}
+                update_yaml(line_file, changes)
+
+
+def fill_in_what_is_marked_set(path, told, marked_set):
     """Addresses and data-sheet figures: no distance, delay or scale."""
     changes = {
         ("controller", "port"): told["controller"]["port"],
@@ -51,7 +77,7 @@ def fill_in_what_is_marked_set(path, told):
         ("camera", "serial"): told["camera"]["serial"],
         ("http", "port"): told["http"]["port"],
     }
-    update_yaml(path, changes | {("gates", name, "width"): "3 mm" for name in GATES})
+    update_yaml(path, changes | marked_set)
 
 
 @pytest.mark.slow
@@ -59,20 +85,8 @@ def fill_in_what_is_marked_set(path, told):
 def test_technician_who_follows_the_manual_misroutes_nothing(at_the_line, tmp_path):
     line_file = tmp_path / "plant" / "line.yaml"
     with at_the_line(tmp_path, SCENARIO) as technician:
-        for command in commands_in_the_manual():
-            if command[0] == "run":
-                technician.start_daemon(command[1])
-                continue
-            if "--pieces" in command:
-                technician.classes = CLASSES[Path(command[2]).name]
-            status, said = technician.run(*command)
-            assert status == 0, f"sortd {shlex.join(command)}\n{said}"
-            if command[0] == "init":
-                fill_in_what_is_marked_set(line_file, technician.true_line)
-            elif command[:2] == ["calibrate", "delays"]:
-                for name, gate in load_line(line_file).gates.items():
-                    stroke = f"{gate.opening_delay_s + 0.002:.4f} s"
-                    update_yaml(line_file, {("gates", name, "stroke"): stroke})
+        widths = {("gates", name, "width"): "3 mm" for name in GATES}
+        follow(technician, commands_in_the_manual()[0], line_file, widths)
         score = technician.sort(100, [*CLASSES["pale"], *CLASSES["dark"]])
         bins = technician.see()["bins"]
 
@@ -88,3 +102,50 @@ def test_technician_who_follows_the_manual_misroutes_nothing(at_the_line, tmp_pa
         assert gate.distance_mm == pytest.approx(true["distance_mm"], abs=1)
         assert gate.opening_delay_s == pytest.approx(true["opening_delay_s"], abs=1.5 * one_mm_s)
         assert gate.closing_delay_s == pytest.approx(true["closing_delay_s"], abs=1.5 * one_mm_s)
+
+
+BANK_DELAYS = {"opening_delay_s": 0.0031, "closing_delay_s": 0.0044}
+BANKS = {
+    "lane_1": {"distance_mm": 463.7, "first_nozzle_mm": 306.2, "last_nozzle_mm": -309.1},
+    "lane_2": {"distance_mm": 581.2, "first_nozzle_mm": 310.5, "last_nozzle_mm": -304.8},
+}
+WIDE_SCENARIO = {
+    "machine": "wide-belt",
+    "rate_per_s": 100,
+    "geometry": {
+        "counts_per_mm": 14.4,
+        "speed_mm_per_s": SPEED_MM_PER_S,
+        "max_speed_mm_per_s": 800,
+        "camera_mm": 171.3,
+        "mm_per_pixel": 3 / 14.4,
+        "stamp_delay_s": 0.001,
+        "gates": {name: bank | BANK_DELAYS for name, bank in BANKS.items()},
+    },
+}
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_technician_who_follows_the_manual_misroutes_nothing_on_a_wide_belt(at_the_line, tmp_path):
+    line_file, (commands, init) = tmp_path / "plant" / "line.yaml", commands_in_the_manual()
+    # The banks have the same valves, so one is measured. One nozzle stands for the test firing.
+    more = {"delays": ["lane_1"], "fire": ["--nozzle", "1"], "doctor": ["--watch", "0.5"]}
+    commands = [
+        each + more.get(each[each[0] == "calibrate"], [])
+        for each in (init, *commands[1:])
+        if "flat-field" not in each
+    ]
+    with at_the_line(tmp_path, WIDE_SCENARIO) as technician:
+        follow(technician, commands, line_file, {("controller", "scan"): "1 ms"})
+        score = technician.sort(300, [*CLASSES["pale"], *CLASSES["dark"]])
+        bins = technician.see()["bins"]
+
+    assert (score["fed"], score["misrouted"]) == (300, 0)
+    assert all(sum(bins[lane].values()) > 75 for lane in BANKS), bins
+    line = load_line(line_file)
+    assert line.belt.counts_per_mm == pytest.approx(14.4, rel=0.003)
+    for name, true in BANKS.items():
+        gate, past_camera_mm = line.gates[name], true["distance_mm"] - 171.3
+        assert gate.distance_mm - line.camera.distance_mm == pytest.approx(past_camera_mm, abs=1.2)
+        assert gate.first_nozzle_mm == pytest.approx(true["first_nozzle_mm"], abs=1.2)
+        assert gate.last_nozzle_mm == pytest.approx(true["last_nozzle_mm"], abs=1.2)

@@ -27,13 +27,15 @@ SEQUENCES = {
 
 
 class SimulatorBench:
-    gates, nozzles = GATES, 1
-
-    def __init__(self, scan_s=0.0):
+    def __init__(self, scan_s=0.0, gates=GATES, nozzles=1):
+        self.gates, self.nozzles = gates, nozzles
         self.scan_s, self.timing_s = scan_s, scan_s + 1e-6
         stamps = "scan" if scan_s else "latched"
-        geometry = fastest(20, gates=GATES, speed_variation=0, scan_s=scan_s, stamps=stamps)
-        plant = Plant(replace(geometry, counts_per_mm=1.0, queue=64))
+        geometry = fastest(20, gates=gates, speed_variation=0, scan_s=scan_s, stamps=stamps)
+        if nozzles > 1:
+            bank = {"nozzles": nozzles, "last_nozzle_mm": 10.0}
+            geometry = replace(geometry, gates=tuple(replace(g, **bank) for g in geometry.gates))
+        plant = Plant(replace(geometry, counts_per_mm=1.0, queue=64 if nozzles == 1 else 128))
         self._world, self._controller = plant.world, plant.controller
         self.switch, self.set_speed = self._controller.set_switch, self._world.belt.set_speed
         self.strokes, self.pulses = defaultdict(list), []
@@ -218,4 +220,4 @@ def make_bench(request, scan_s, gates=GATES, nozzles=1):
         return FirmwareBench(request.getfixturevalue("board" if kind == "uno" else "mega"))
     if kind == "plc":
         return PlcBench(request.getfixturevalue("plc_program")(int(bits)), scan_s, gates, nozzles)
-    return SimulatorBench(scan_s if kind == "scanning simulator" else 0.0)
+    return SimulatorBench(scan_s if kind == "scanning simulator" else 0.0, gates, nozzles)

@@ -10,7 +10,7 @@ BANKS, NOZZLES = 2, 64
 PLCS = [pytest.param(f"plc-{bits}", marks=pytest.mark.slow) for bits in (16, 32, 64)]
 
 
-@pytest.fixture(params=["mega", *PLCS])
+@pytest.fixture(params=["simulator", "scanning simulator", "mega", *PLCS])
 def bench(request):
     return make_bench(request, SCAN_S, BANKS, NOZZLES)
 
