@@ -151,7 +151,7 @@ class LiveLine:
 
     def _trigger_by_software(self) -> None:
         self.catch_up()
-        if self.world.camera.expose():
+        if self.world.camera.expose_by_software():
             self._wake_at(self.world.timeline.next_s)
 
     def _landed(self, piece: TruePiece) -> None:

@@ -80,6 +80,9 @@ class SimulatedCamera:
         self._send(frame, late_s, lost)
         return frame
 
+    def expose_by_software(self) -> Exposure | None:
+        return self.expose()
+
     def end_run(self) -> None:
         """Makes a line-scan camera wait for a pulse again. An area camera always does."""
 
@@ -141,6 +144,12 @@ class LineScanCamera(SimulatedCamera):
         if self.plugged and self._run is None:
             self._run = object()
             self._begin_block(self._run, 0, self._belt.encoder.value)
+
+    def expose_by_software(self) -> Exposure | None:
+        """Its own clock then gives the lines, and one block comes whether the belt runs or not."""
+        if frame := super().expose():
+            frame.first_line = 0
+        return frame
 
     def end_run(self) -> None:
         self._run = None

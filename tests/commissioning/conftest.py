@@ -106,6 +106,7 @@ class Technician:
         if re.search("Run the (clean, )?empty belt", text):
             self.do("belt/clear")
             self.do("belt", speed_mm_per_s=self.usual_mm_per_s)
+            until(lambda: self.see()["belt"]["speed_mm_per_s"] > 0.9 * self.usual_mm_per_s)
         elif "How long is it?" in text:
             return f"{self.STRIP_MM} mm"
         elif "Lay the strip" in text:

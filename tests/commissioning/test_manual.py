@@ -49,7 +49,12 @@ def follow(technician, commands, line_file, marked_set):
         if "--pieces" in command:
             technician.classes = CLASSES[Path(command[2]).name]
         status, said = technician.run(*command)
-        assert status == 0, f"sortd {shlex.join(command)}\n{said}"
+        if command[0] == "doctor":
+            assert set(re.findall(r"^  fault +(\w+)", said, re.M)) - {"encoder"} == {"timestamp"}, (
+                said
+            )
+        else:
+            assert status == 0, f"sortd {shlex.join(command)}\n{said}"
         if command[0] == "init":
             fill_in_what_is_marked_set(line_file, technician.true_line, marked_set)
         elif command[:2] == ["calibrate", "delays"]:
@@ -118,7 +123,7 @@ WIDE_SCENARIO = {
         "max_speed_mm_per_s": 800,
         "camera_mm": 171.3,
         "mm_per_pixel": 3 / 14.4,
-        "stamp_delay_s": 0.001,
+        "stamp_delay_s": 0.002,
         "gates": {name: bank | BANK_DELAYS for name, bank in BANKS.items()},
     },
 }
