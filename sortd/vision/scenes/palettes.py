@@ -94,7 +94,7 @@ def _odds(cells: Sequence[Array], labels: Sequence[tuple[Array, Array]]) -> Arra
     piece = _spread(np.maximum(_mean(piece), _ODD_WEIGHT * piece.max(axis=0)))
     background = _spread(_mean(background))
     log_odds = np.log((piece + _UNSEEN) / (background + _UNSEEN / 100)) / _SUREST
-    return np.rint(UNDECIDED + 127 * log_odds.clip(-1, 1)).astype(np.uint8).ravel()
+    return np.asarray(np.rint(UNDECIDED + 127 * log_odds.clip(-1, 1)), np.uint8).ravel()
 
 
 def _shares(cells: Array) -> Array:
@@ -125,7 +125,7 @@ def _labels(
     """A bay in the outline may be either, and so may another blob as large as a piece."""
     depth = cv2.distanceTransform(filled([blob], odds.shape), cv2.DIST_L2, 3)
     piece = depth > min(_INNER_RIM * diameter_px, depth.max() / 2)
-    near = filled([cv2.convexHull(blob)], odds.shape) | tidied(odds, 3 * diameter_px)
+    near: Array = filled([cv2.convexHull(blob)], odds.shape) | tidied(odds, 3 * diameter_px)
     background = cv2.distanceTransform(~near, cv2.DIST_L2, 3) > max(1.0, _OUTER_RIM * diameter_px)
     return piece & ~on_background | on_piece, background & ~on_piece | on_background
 
@@ -159,7 +159,8 @@ def _ends_at_an_edge(blob: Array, steps: Array) -> bool:
 
 def _merit(groups: Sequence[Array], steps: Sequence[Array], chosen: Sequence[int]) -> float:
     """0 unless most views have a piece in those colours, and it is not the same in all."""
-    blobs, merit = [], 0.0
+    blobs: list[Array] = []
+    merit = 0.0
     for tries, its_groups in enumerate(groups):
         if tries - len(blobs) > len(groups) / 2:
             return 0.0
@@ -167,7 +168,7 @@ def _merit(groups: Sequence[Array], steps: Sequence[Array], chosen: Sequence[int
         blob = _piece_in(mask)
         if blob is not None and squareness(blob) < _SQUARE and _ends_at_an_edge(blob, steps[tries]):
             inside = filled([blob], mask.shape)
-            purity = cv2.countNonZero(mask & inside) / cv2.countNonZero(mask | inside)
+            purity = np.count_nonzero(mask & inside) / np.count_nonzero(mask | inside)
             blobs.append(blob)
             merit += purity * solidity_of(blob) ** 4
     is_pocket = len(blobs) > 2 and sameness(blobs) > SAME_SHAPE

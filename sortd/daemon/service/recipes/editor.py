@@ -144,7 +144,7 @@ class RecipeEditor:
 
     def _changes(self, name: str, edit: RecipeEdit) -> dict[tuple[str, ...], Any]:
         recipe, limit = load_recipe(self._folder.existing(name)), edit.max_error
-        changes = {
+        changes: dict[tuple[str, ...], Any] = {
             tuple(map(str, recipe.lane_map_keys(edit.pass_name))): edit.lanes,
             ("max_error",): f"{limit * 100:g}%" if isinstance(limit, float) else limit,
             ("borderline",): edit.borderline,

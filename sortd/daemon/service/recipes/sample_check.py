@@ -100,9 +100,8 @@ class SampleCheck:
         )
         if passed:
             ratio = await asyncio.to_thread(_strangeness_ratio, version, sample.scored)
-            await self._folder.run(
-                self._folder.edit, version.name, {("checked_strangeness",): ratio}
-            )
+            change: dict[tuple[str, ...], float | None] = {("checked_strangeness",): ratio}
+            await self._folder.run(self._folder.edit, version.name, change)
             await self._changeover.use(version.name, version.pass_name)
             await self._control.acknowledge(Alarm.PICTURES_CHANGED)
         return CheckResult(passed=passed, error_bound=bound)
