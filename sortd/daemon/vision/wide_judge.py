@@ -114,10 +114,11 @@ class WideJudge:
 
     def read(self, picture: PlacedPicture) -> list[WideAnswer]:
         """The answers that are ready, in order. With workers, `ready` gives the others later."""
-        started_s, reader = time.monotonic(), self._reader
+        started_s = time.monotonic()
         if self._strip is None or picture.strip != self._number:
             self._start_strip(picture)
         assert self._strip
+        reader = self._reader
         if self.next_recipe is not self._recipe:
             self._recipe, reader.light = self.next_recipe, _light_for(self.next_recipe)
         view = _View.of(picture, self._line)
@@ -169,8 +170,9 @@ class WideJudge:
         self._has_shed = True
 
     def _start_strip(self, first: PlacedPicture) -> None:
+        """Nothing of the belt before is kept, so a recording from here on would read the same."""
         line = self._line
-        self._reader.start_again()
+        self._reader = BeltReader(PieceSizes.on(line), line.camera.mm_per_pixel, self._reader.light)
         # Blocks are placed by their lines' numbers, so that any gap between two is a real one.
         slack = {"slack_mm": line.mm_per_line / 2} if line.camera.sensor == "line" else {}
         joiner = Joiner(line.mm_per_line, travel_of(line.camera), None, **slack)

@@ -71,10 +71,6 @@ class BeltReader:
         self.settled_to_mm = rows.place_mm(rows.pixels.end)
         return pieces
 
-    def start_again(self) -> None:
-        """Places are counted anew, so what has not been given yet never will be."""
-        self._stretch, self._unjudged, self.settled_to_mm = None, [], -math.inf
-
     def take_glimpses(self) -> list[Glimpse]:
         return [self._glimpses.popleft() for _ in range(len(self._glimpses))]
 

@@ -19,6 +19,7 @@ _PHOTO_AREA_PX = 11_200  # the size for which the reach of an edge is stated
 _PARTING_RADIUS_PX = 24  # what a clump's pieces are scaled to
 _MOST_PARTED = 30  # longest pieces' squares: parting a larger heap would hold up the whole belt
 _LEAST_FAINT_SOLIDITY = 0.85  # a shadow is a crescent
+_FAINT = 2  # times the faintest that counts
 _STREAK = 3  # times as long as it is wide
 # On a dyed belt a shadow changes the hue too, by up to this share of the belt's own colour.
 _DYE_IN_SHADOW = 0.3
@@ -189,12 +190,14 @@ def _mark(
     strong, tint = piece_levels(overall, colour, split, belt_level, noise)
     tint = max(i32(tint), i32(_DYE_IN_SHADOW * dye))
     faintest = i32(faintest_contrast(belt_level, noise))
-    left_out = 0
+    left_out = marked = strength = 0
     for i in range(len(mask)):
         above = max(i32(overall[i]) - i32(strong), i32(colour[i]) - i32(tint))
         margin[i], mask[i] = 16 * above - 8, 255 * (above > 0)
         left_out += (above <= 0) & (overall[i] > faintest)
-    return left_out, split < faintest
+        marked += above > 0
+        strength += overall[i] * (above > 0)
+    return left_out, strength < _FAINT * faintest * marked
 
 
 @compiled
