@@ -10,11 +10,13 @@ import pytest
 from sortd.photos.reading import read_photo
 from sortd.recipes.sorters import load_sorter
 from sortd.teaching.teach import teach
+from sortd.vision.belt.blobs import strongest
 from sortd.vision.belt.judging import judge_found
 from sortd.vision.belt.light import BeltLight
 from sortd.vision.belt.reader import BeltReader
 from sortd.vision.belt.sizes import PieceSizes
 from sortd.vision.imaging.frame import Frame, PixelLayout
+from sortd.vision.segment.outlines import filled
 from sortd.vision.strips.joiner import Missing, Rows
 from tests.vision.wide_belt import (
     BLACK,
@@ -96,7 +98,7 @@ def test_a_groove_that_is_mostly_full_is_not_taken_for_the_belt():
 
 
 def test_touching_pieces_are_parted_even_if_one_is_faint():
-    faint = (170, 180, 186)
+    faint = (160, 170, 178)
     pieces = [
         *(Laid(100, 100), Laid(100, 143, KINDS["brown"])),
         *(Laid(300, 250), Laid(335, 256), Laid(318, 293)),
@@ -105,6 +107,22 @@ def test_touching_pieces_are_parted_even_if_one_is_faint():
     found = read(draw(pieces, 640))
     assert centres_match(centres(found), pieces, within=3)
     assert flaws(found) == {None: len(pieces)}
+
+
+def test_a_dark_piece_beside_a_vivid_one_is_found():
+    pieces = [Laid(200, 200, (10, 150, 250)), Laid(200, 245, (45, 45, 50))]
+    assert centres_match(centres(read(draw(pieces, 640))), pieces)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_compiled_outline_is_opencvs(seed):
+    blots = cv2.blur(np.random.default_rng(seed).normal(size=(40, 50)), (1 + seed % 7,) * 2) > 0.05
+    planes = np.stack([blots * np.uint8(200)] * 4)
+    outline, margin, *_ = strongest(planes, 200.0, 1.0, 0.0)
+    outlines = cv2.findContours(planes[0], cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    largest = max(outlines, key=lambda each: (filled([each], blots.shape) & planes[0] > 0).sum())
+    assert np.array_equal(outline, largest)
+    assert np.array_equal(margin > 0, filled([largest], blots.shape) > 0)
 
 
 def test_crumbs_and_stains_are_no_pieces():

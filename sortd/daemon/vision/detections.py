@@ -1,7 +1,5 @@
 """Puts what vision saw in a frame into the terms that control knows: verdicts and millimetres."""
 
-from dataclasses import replace
-
 from sortd.devices.camera.shutter import TimedShot
 from sortd.model.reasons import Reason
 from sortd.model.verdicts import Detection, JudgedFrame, Verdict
@@ -60,8 +58,13 @@ def verdict_on(
 ) -> Verdict:
     """A piece that was only outlined keeps the reason of `blank`."""
     place = judged.piece.place
-    return replace(
-        blank,
+    return Verdict(  # `replace` takes three times as long
+        frame_id=blank.frame_id,
+        timestamp_ns=blank.timestamp_ns,
+        taken=blank.taken,
+        arrived_s=blank.arrived_s,
+        vision_s=blank.vision_s,
+        recipe_version=blank.recipe_version,
         class_name=judged.class_name,
         best=judged.best,
         confidence=judged.confidence,

@@ -12,7 +12,7 @@ from sortd.vision.belt.bare import (
     row_gains,
     usual_contrast,
 )
-from sortd.vision.belt.tracing import Ground
+from sortd.vision.belt.blobs import Ground
 from sortd.vision.imaging.compiled import Array, compiled
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.segment.background import CONTRAST_PER_LEVEL

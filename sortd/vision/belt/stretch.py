@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from sortd.model.reasons import Reason
+from sortd.vision.belt.blobs import contrasts
 from sortd.vision.belt.grid import BandLook, BeltGrid
 from sortd.vision.belt.light import BeltLight
 from sortd.vision.belt.pieces import BeltPiece
 from sortd.vision.belt.rows import BeltRows, RowQueue
 from sortd.vision.belt.sizes import PieceSizes
-from sortd.vision.belt.tracing import Blob, Trace, contrasts, trace
+from sortd.vision.belt.tracing import Blob, Trace, trace
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.segment.cutout import Place
 from sortd.vision.segment.outlines import centre_of, edge_contact, is_cut
@@ -104,14 +105,14 @@ class Stretch:
         pixels, gains = self.rows.pixels[top:bottom], self._gains[top_v : top_v + len(own)]
         colours, middle = grid.bare.colours, u + width // 2
         planes = contrasts(pixels, colours, gains, own, label, left, step)
-        right = left + planes[0].shape[1]
+        right = left + planes.shape[2]
         on_frame = (
             left == 0,
             top <= self._first_y,
             right > self.rows.width - step,
             bottom >= self.read_to_y,
         )
-        blob = Blob(*planes, grid.ground_at(middle, gains.item(0, 1)), on_frame)
+        blob = Blob(planes, grid.ground_at(middle, gains.item(0, 1)), on_frame)
         pieces = (
             self._piece(each, blob, left, top, at_end, colours) for each in trace(blob, self._sizes)
         )
