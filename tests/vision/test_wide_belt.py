@@ -120,9 +120,10 @@ def test_the_compiled_outline_is_opencvs(seed):
     planes = np.stack([blots * np.uint8(200)] * 4)
     outline, margin, *_ = strongest(planes, 200.0, 1.0, 0.0)
     outlines = cv2.findContours(planes[0], cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    largest = max(outlines, key=lambda each: (filled([each], blots.shape) & planes[0] > 0).sum())
-    assert np.array_equal(outline, largest)
-    assert np.array_equal(margin > 0, filled([largest], blots.shape) > 0)
+    areas = [np.sum(blots[filled([each], blots.shape) > 0]) for each in outlines]
+    [same] = [number for number, each in enumerate(outlines) if np.array_equal(each, outline)]
+    assert areas[same] == max(areas)
+    assert np.array_equal(margin > 0, filled([outline], blots.shape) > 0)
 
 
 def test_crumbs_and_stains_are_no_pieces():
@@ -136,6 +137,12 @@ def test_crumbs_and_stains_are_no_pieces():
 def test_a_piece_that_is_not_all_in_view_says_why():
     found = read(draw([Laid(3, 200), Laid(636, 300), Laid(300, 4), Laid(300, 638)], 640))
     assert flaws(found) == {"cut-by-frame": 2, "no-frame": 2}
+
+
+@pytest.mark.parametrize("rows", [1300, 1342, 1407])
+def test_a_strip_that_ends_within_a_band_has_no_pieces_beyond_its_end(rows):
+    found = read(draw(pieces := scattered(), rows))
+    assert centres_match(centres(found), pieces)
 
 
 def test_missing_belt_is_reported_and_cuts_the_pieces_across_it():

@@ -20,7 +20,8 @@ class RowQueue:
         self._zero = 0  # the number of the memory's first row
 
     def __getitem__(self, rows: slice) -> Array:
-        return self._memory[max(rows.start, self.start) - self._zero : rows.stop - self._zero]
+        start, stop = max(rows.start, self.start), min(rows.stop, self.end)
+        return self._memory[start - self._zero : stop - self._zero]
 
     def extend(self, count: int) -> Array:
         """Gives the new rows, to be filled in."""

@@ -30,6 +30,10 @@ class _Severed(NamedTuple):
     left: float
     right: float
 
+    def goes_on_in(self, start: tuple[int, int], end: tuple[int, int]) -> bool:
+        is_at_row = start[1] - _BORDER_PX <= self.row <= end[1]
+        return is_at_row and self.left < end[0] and self.right > start[0]
+
 
 class Stretch:
     """Rows and columns of the grid are `v` and `u`. Those of the picture are `y` and `x`."""
@@ -137,12 +141,7 @@ class Stretch:
         elif self._sizes.is_crumb(area_px, max(width, height)):
             return None
         start, end = (left + x, top + y), (left + x + width, top + y + height)
-        if any(
-            start[1] <= row + _BORDER_PX < end[1] + _BORDER_PX
-            and first < end[0]
-            and last > start[0]
-            for row, first, last in self._severed
-        ):
+        if any(cut.goes_on_in(start, end) for cut in self._severed):
             flaw = flaw or Reason.TOUCHING
         centre_x, centre_y = centre_of(outline)
         centre = left + centre_x + 0.5, top + centre_y + 0.5

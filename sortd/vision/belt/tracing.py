@@ -109,7 +109,8 @@ def _parted(margin: Array, whole: Array, inside: Array, sizes: PieceSizes) -> li
 def _alone(blob: Blob, part: Array, parts: list[Array]) -> Blob:
     """With the others blanked, so that none sways its threshold."""
     others = np.bitwise_or.reduce([each for each in parts if each is not part])
-    hidden = cv2.subtract(cv2.dilate(others, _RIM), part)  # a blurred rim lies outside its outline
+    # A blurred rim lies outside its outline.
+    hidden: Array = cv2.subtract(cv2.dilate(others, _RIM), part)
     planes = blob.planes.copy()
     planes[: COLOUR + 1] &= ~hidden
     planes[OTHERS] |= hidden
