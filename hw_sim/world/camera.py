@@ -146,7 +146,7 @@ class LineScanCamera(SimulatedCamera):
             self._begin_block(self._run, 0, self._belt.encoder.value)
 
     def expose_by_software(self) -> Exposure | None:
-        """Its own clock then gives the lines, and one block comes whether the belt runs or not."""
+        """A burst of one block on the camera's own line clock, even if the belt stands."""
         if frame := super().expose():
             frame.first_line = 0
         return frame

@@ -118,6 +118,19 @@ def test_camera_with_no_frame_trigger_takes_one_frame_for_another(selector):
     assert camera.writes("AcquisitionBurst") == [1]
 
 
+def test_line_scan_camera_takes_one_block_for_sortd_and_a_run_for_a_pulse():
+    camera = MadeUpCamera(
+        "Any",
+        choice("TriggerSelector", "FrameBurstStart", "LineStart"),
+        choice("TriggerSource", "Software", "Line1", "Encoder0"),
+        Feature("AcquisitionBurstFrameCount", Kind.INTEGER, 5, (1, 1023)),
+    )
+    settings = camera.set_up(sensor="line")
+    for source in ("Software", "Line1"):
+        triggers.divert_while_stopped(camera.nodes, settings, source)
+    assert camera.writes("AcquisitionBurst") == [1023, 1, 1023]
+
+
 def test_default_trigger_line_gives_way_if_the_camera_lacks_it():
     camera = MadeUpCamera("Any", choice("TriggerSource", "Software", "Line0"))
     assert camera.set_up().trigger_line == camera.nodes.read("TriggerSource") == "Line0"

@@ -105,3 +105,14 @@ def test_wanted_picture_takes_no_trigger_from_flowing_pieces(rig, monkeypatch):
         (timed,) = run_until(shutter, bool)
     assert timed.is_piece
     assert timed.is_wanted
+
+
+def test_run_that_sortds_own_trigger_started_is_not_taken_for_belt(rig):
+    simulated = rig(size=(64, 256), line_scan=True)
+    with open_camera(simulated.section(sensor="line")) as camera:
+        shutter = Shutter(camera)
+        shutter.want_picture()
+        (own,) = run_until(shutter, bool)
+        simulated.shoot()
+        further = shutter.fetch(10)
+    assert (own.is_piece, further.is_piece, further.shot.first_line) == (False, False, 128)

@@ -102,7 +102,9 @@ class Shutter:
                 "camera",
             )
         stamp_s = shot.timestamp_ns / 1e9
-        is_piece = not (self._is_diverted and self._fire_at_s is None and self._fired_s)
+        # A line-scan camera with no burst length answers sortd's trigger with a whole run.
+        may_be_own = self._fired_s or shot.first_line is not None
+        is_piece = not (self._is_diverted and self._fire_at_s is None and may_be_own)
         if self._fired_s:
             # Frames come in order, so this one is no older than the oldest unanswered trigger.
             round_trip = Window(self._fired_s.popleft(), shot.arrived_s)

@@ -35,7 +35,7 @@ class Stream:
         self._first_line = 0
         self._stream = acquirer.data_streams[0].module
         # harvesters' own `fetch` cannot poll, times out by the wall clock, and hides incomplete
-        # frames. This is the GenTL event that it waits on.
+        # frames. This is the GenTL event that it waits on, which cannot be registered twice.
         self._event = acquirer._new_buffer_event_monitor_dict[acquirer.data_streams[0]]
         self._lent: dict[Shot, Any] = {}
         self._last_id: int | None = None

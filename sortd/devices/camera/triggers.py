@@ -38,9 +38,8 @@ def write_trigger(nodes: Nodes, settings: LineCamera) -> None:
             nodes.write("TriggerMode", "Off", KEY)
     if settings.sensor == "line":
         _clock_lines_by_the_encoder(nodes, settings)
-    pulsed = select_pulsed_trigger(nodes, settings)
-    if pulsed != "FrameStart" and (length := next(filter(nodes.is_writable, _BURST_LENGTHS), "")):
-        nodes.write(length, nodes[length].max if settings.sensor == "line" else 1, KEY)
+    if select_pulsed_trigger(nodes, settings) != "FrameStart":
+        _write_burst_length(nodes, is_run=settings.sensor == "line")
     if settings.trigger == "hardware":
         if settings.trigger_line in nodes.choices("LineSelector"):
             nodes.write("LineSelector", settings.trigger_line, "camera.trigger_line")
@@ -72,13 +71,19 @@ def can_divert_while_streaming(nodes: Nodes, settings: LineCamera) -> bool:
 def divert_while_stopped(nodes: Nodes, settings: LineCamera, source: str) -> None:
     """A camera that streams with its trigger off would run free."""
     if settings.sensor == "line":
-        # A picture of sortd's own must come even if the belt stands.
+        # A picture of sortd's own is one block, and must come even if the belt stands.
         nodes.write("TriggerSelector", "LineStart", KEY)
         nodes.write("TriggerMode", "Off" if source == "Software" else "On", KEY)
         select_pulsed_trigger(nodes, settings)
+        _write_burst_length(nodes, is_run=source != "Software")
     nodes.write("TriggerMode", "Off", KEY)
     nodes.write("TriggerSource", source, KEY)
     nodes.write("TriggerMode", "On", KEY)
+
+
+def _write_burst_length(nodes: Nodes, is_run: bool) -> None:
+    if name := next(filter(nodes.is_writable, _BURST_LENGTHS), None):
+        nodes.write(name, nodes[name].max if is_run else 1, KEY)
 
 
 def _can_be_input(nodes: Nodes, line: str) -> bool:
