@@ -149,7 +149,7 @@ def flat_field(line_file: LineFile) -> None:
     from sortd.devices.camera.camera import Camera
 
     with _alone(line_file) as line, Camera(line.camera) as opened:
-        _save(line_file, calibrate_flat_field(line_file, opened, _Terminal()))
+        _save(line_file, calibrate_flat_field(line, opened, _Terminal()))
 
 
 calibrate.command("colour")(calibrate_colour)

@@ -54,6 +54,11 @@ def _pictures(line: Line, pieces: int | None, tell: Callable[[str], None]) -> It
                 "on this link the PLC pulses the camera only for a running daemon",
                 "Start it with `sortd run LINE`, and capture again.",
             )
+        elif line.camera.sensor == "line" and not line.is_wide:
+            raise SortdError(
+                "only a running daemon joins a line-scan camera's blocks into slabs",
+                "Start it with `sortd run LINE`, and capture again.",
+            )
         else:
             # The controller pulses the camera once it has been told the distance to it.
             with Bench(line) as bench, Camera(line.camera) as camera:

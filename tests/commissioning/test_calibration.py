@@ -10,13 +10,14 @@ import pytest
 
 from hw_sim.plant import Plant
 from hw_sim.world.line_file import line_file
-from hw_sim.world.machines import fastest
+from hw_sim.world.machines import fastest, parquet, wide_belt
 from sortd.commissioning import bench as bench_module
 from sortd.commissioning import firing
 from sortd.commissioning.bench import Bench
 from sortd.commissioning.calibration import belt
 from sortd.commissioning.calibration.delays import calibrate_delays
 from sortd.commissioning.calibration.distances import calibrate_camera, calibrate_gates
+from sortd.commissioning.capture import capture
 from sortd.commissioning.doctor.controller import (
     examine_capacity,
     examine_clock,
@@ -93,8 +94,10 @@ class Rig:
 def rig_for(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)  # where no daemon holds the line's lock
 
-    def rig_for(true_gate=None, **options):
-        geometry = fastest(**{"rate_per_s": 10, "speed_variation": 0, "gates": 1} | options)
+    def rig_for(true_gate=None, geometry=None, **options):
+        geometry = geometry or fastest(
+            **{"rate_per_s": 10, "speed_variation": 0, "gates": 1} | options
+        )
         rig = Rig(replace(geometry, gates=(replace(geometry.gates[0], **true_gate or {}),)))
         rig.line = Line.model_validate(line_file(geometry))
         monkeypatch.setattr(bench_module, "open_link", lambda *_: rig)
@@ -224,6 +227,23 @@ def test_gate_is_test_fired_and_its_feedback_believed(rig_for):
     with pytest.raises(SortdError, match="feedback did not move"):
         firing.fire(rig.line, "lane_1")
     assert rig.world.gates.each[0].firings == 2
+
+
+def test_bank_is_test_fired_along_its_length_or_at_one_nozzle(rig_for):
+    rig = rig_for(geometry=wide_belt())
+    firing.fire(rig.line, "lane_1", nozzle=3)
+    firing.fire(rig.line, "lane_1")
+    assert [valve.firings for valve in rig.world.gates.each] == [1, 1, 2, *[1] * 61]
+    with pytest.raises(SortdError, match="no nozzle 65"):
+        firing.fire(rig.line, "lane_1", nozzle=65)
+
+
+def test_line_scan_camera_in_single_file_is_not_used_as_an_area_camera(rig_for, tmp_path):
+    rig = rig_for(geometry=parquet("line"))
+    with pytest.raises(SortdError, match="with a tape"):
+        calibrate_camera(rig.line, bench=None, camera=None, guide=rig)
+    with pytest.raises(SortdError, match="only a running daemon joins"):
+        next(capture(rig.line, tmp_path, 1, rig.tell))
 
 
 def test_no_gate_is_test_fired_under_an_emergency_stop(rig_for):

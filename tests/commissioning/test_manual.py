@@ -41,7 +41,7 @@ def commands_in_the_manual():
     return commands, wide
 
 
-def follow(technician, commands, line_file, marked_set):
+def follow(technician, commands, line_file, marked_set, unmeasured):
     for command in commands:
         if command[0] == "run":
             technician.start_daemon(command[1])
@@ -50,9 +50,8 @@ def follow(technician, commands, line_file, marked_set):
             technician.classes = CLASSES[Path(command[2]).name]
         status, said = technician.run(*command)
         if command[0] == "doctor":
-            assert set(re.findall(r"^  fault +(\w+)", said, re.M)) - {"encoder"} == {"timestamp"}, (
-                said
-            )
+            # It comes before `calibrate`, so it must name the guesses of `init` that cannot work.
+            assert set(re.findall(r"^  fault +(\w+)", said, re.M)) == unmeasured, said
         else:
             assert status == 0, f"sortd {shlex.join(command)}\n{said}"
         if command[0] == "init":
@@ -91,7 +90,8 @@ def test_technician_who_follows_the_manual_misroutes_nothing(at_the_line, tmp_pa
     line_file = tmp_path / "plant" / "line.yaml"
     with at_the_line(tmp_path, SCENARIO) as technician:
         widths = {("gates", name, "width"): "3 mm" for name in GATES}
-        follow(technician, commands_in_the_manual()[0], line_file, widths)
+        # The camera stamps its frames 2 ms late, and a new file allows for no delay.
+        follow(technician, commands_in_the_manual()[0], line_file, widths, {"timestamp"})
         score = technician.sort(100, [*CLASSES["pale"], *CLASSES["dark"]])
         bins = technician.see()["bins"]
 
@@ -141,7 +141,9 @@ def test_technician_who_follows_the_manual_misroutes_nothing_on_a_wide_belt(at_t
         if "flat-field" not in each
     ]
     with at_the_line(tmp_path, WIDE_SCENARIO) as technician:
-        follow(technician, commands, line_file, {("controller", "scan"): "1 ms"})
+        # Its stamps are late too. At a new file's 10 counts a mm, it also seems to run too fast.
+        scan = {("controller", "scan"): "1 ms"}
+        follow(technician, commands, line_file, scan, {"timestamp", "encoder"})
         score = technician.sort(300, [*CLASSES["pale"], *CLASSES["dark"]])
         bins = technician.see()["bins"]
 

@@ -41,6 +41,13 @@ class PieceInView:
 
 
 def calibrate_camera(line: Line, bench: Bench, camera: Camera, guide: Guide) -> Changes:
+    if line.camera.sensor == "line":
+        raise InputError(
+            "a line-scan camera has no view for a standing piece to cross",
+            "Measure camera.distance with a tape. camera.mm_per_pixel is its encoder divider, "
+            "in the controller's counts, over belt.counts_per_mm.",
+            line.source.place("camera", "sensor"),
+        )
     return cross_the_view(_Marker(line, bench, guide).stop, _offset_px, camera, guide)
 
 
