@@ -104,11 +104,11 @@ def structured_text(text: str) -> str:
 
 
 def register_table(table: Table) -> str:
-    rows = [
-        f"| {register.offset} | {register.size} | `{register.name}` | {register.meaning} |\n"
-        for register in table.registers()
-    ]
-    return "| Offset | Registers | Name | Meaning |\n|--:|--:|---|---|\n" + "".join(rows)
+    rows = ["| Registers | Name | Meaning |\n|--:|---|---|\n"]
+    for register in table.registers():
+        last = f"–{register.offset + register.size - 1}" * (register.size > 1)
+        rows.append(f"| {register.offset}{last} | `{register.name}` | {register.meaning} |\n")
+    return "".join(rows)
 
 
 def value_list(kind: type[IntEnum]) -> str:

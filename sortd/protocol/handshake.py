@@ -20,11 +20,11 @@ class AnswerReason(IntEnum):
 class Answer:
     """What sortd writes."""
 
-    nonce: int = u16("Differs in each exchange, and is echoed once the block has been acted on.")
-    heartbeat: int = u16("Changes while sortd's control loop makes progress.")
+    nonce: int = u16("Differs in each exchange.")
+    heartbeat: int = u16("Changes while sortd makes progress.")
     state: int = u16("The line's state.")
-    outputs: int = u16("Output bits: what sortd asks of the feeder and the stack light.")
-    recipe: int = u16("The number of the recipe in use; 0 if it has none.")
+    outputs: int = u16("Output bits, for the feeder and stack light.")
+    recipe: int = u16("The running recipe's number, or 0.")
     ready: int = u16("1 while sortd can take a trigger.")
     fault: int = u16("1 while an alarm keeps sortd from sorting.")
     piece: int = u16("The id of the piece answered; 0 before the first.")
@@ -36,11 +36,11 @@ class Answer:
 class Question:
     """What the PLC shows."""
 
-    map_version: int = u16("The version of this map.", HANDSHAKE_VERSION)
-    nonce: int = u16("The nonce of the last block acted on.")
-    piece: int = u16("Rises by 1 as the camera is pulsed, and wraps from 65535 to 1; 0 at boot.")
+    map_version: int = u16(f"Always {HANDSHAKE_VERSION}.", HANDSHAKE_VERSION)
+    nonce: int = u16("Of the last answer acted on.")
+    piece: int = u16("Rises by 1 at each pulse, from 65535 to 1; 0 at boot.")
     inputs: int = u16("Input bits.")
-    recipe: int = u16("The recipe number that the plant asks for; 0 for no wish.")
+    recipe: int = u16("The recipe number that the plant wants, or 0.")
 
 
 ANSWER = Layout(Answer)

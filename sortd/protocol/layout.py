@@ -94,7 +94,7 @@ class Layout(Generic[Block]):
             size = group.capacity * group.entry.size_bytes // 2
             yield Register(group.offset, f"{group.name}_used", 1, "How many slots are filled.")
             yield Register(group.offset + 1, group.name, size, group.meaning)
-        yield Register(self.size - 1, "crc", 1, "CRC-16/CCITT-FALSE of the registers before it.")
+        yield Register(self.size - 1, "crc", 1, "Of the registers before it.")
 
     def encode(self, block: Block, low_word_first: bool = False) -> bytes:
         """The block as registers, each with its high byte first, as Modbus sends them."""

@@ -68,29 +68,27 @@ class LineCamera(CameraSettings):
     producer: FilePath | None = setting(
         "The vendor's GenTL producer, a .cti file. Else those in GENICAM_GENTL64_PATH.", None
     )
-    serial: Name | None = setting("The serial number. Needed if there are several cameras.", None)
+    serial: Name | None = setting("Needed if there are several cameras.", None)
     trigger: Literal["hardware", "software"] = setting(
-        "By a wire from the controller, or by sortd when it hears of the piece.", "hardware"
+        "By the controller's pulse, or by sortd.", "hardware"
     )
     sensor: Literal["area", "line"] = setting(
-        "A line-scan camera takes a line for each pixel's length of belt, by the encoder.", "area"
+        "A line-scan camera is clocked by the encoder.", "area"
     )
     trigger_line: Name = setting(
-        "The camera's input for a hardware trigger. If the default is none, its first that is.",
+        "The pulse's input. The default gives way to the first input that exists.",
         "Line1",
     )
     trigger_delay_s: Time = setting(
-        "The most time from the controller's pulse to the start of the exposure. "
-        f"For a software trigger the default is {TIME.show(TRIGGER_DELAYS_S['software'])}.",
+        "The most time from pulse to exposure. "
+        f"A software trigger defaults to {TIME.show(TRIGGER_DELAYS_S['software'])}.",
         TRIGGER_DELAYS_S["hardware"],
     )
     stamp_delay_s: Time = setting(
-        "How late it stamps a frame, beyond the exposure. `sortd calibrate timestamp` measures it.",
+        "How late a frame is stamped, beyond the exposure.",
         0.0,
     )
-    distance_mm: PositiveLength = setting(
-        "From the fork's beam to the centre of the view. On a wide belt, from the feeder."
-    )
+    distance_mm: PositiveLength = setting("To the centre of the view.")
     travel: Literal["x", "y", "right", "left", "down", "up"] = setting(
         "Which way pieces move in the picture. Given only x or y, sortd learns which way.", "x"
     )
@@ -98,15 +96,13 @@ class LineCamera(CameraSettings):
     transfer_time_s: Time = setting("From the end of the exposure to the frame's arrival.", 3e-3)
     limits: CameraLimits = setting("How far a recipe may change the camera.", {})
     nodes: Annotated[dict[Name, str | bool | int | float], distinct_names(str.strip)] = setting(
-        "Any other GenICam nodes, written in this order. `Gain[Red]` sets a selector first.", {}
+        "Other GenICam nodes, written in this order.", {}
     )
     flat_field: FilePath | None = setting("A picture of the empty belt, to even the light.", None)
     reference_patch: Region | None = setting(
-        "A fixed grey patch in view, to follow the light by. Else the belt is used.", None
+        "A grey patch to follow the light by. Else the belt.", None
     )
-    colour_matrix: ColourMatrix | None = setting(
-        "From RGB in [0, 1] to Lab, 3 rows of 4. Else the camera is taken to give sRGB.", None
-    )
+    colour_matrix: ColourMatrix | None = setting("From RGB in [0, 1] to Lab: 3 rows of 4.", None)
 
     @property
     def axis(self) -> Literal["x", "y"]:

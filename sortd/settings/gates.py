@@ -28,9 +28,9 @@ class Gate(Section):
         "The controller's output for its valve, from 1."
     )
     kind: Literal["air-jet", "pusher", "flap"] = setting(
-        "A pusher or a flap must be given its own width, delays and stroke.", "air-jet"
+        "A pusher or flap needs its own width, delays and stroke.", "air-jet"
     )
-    distance_mm: PositiveLength = setting("From the fork's beam to the gate's centre.")
+    distance_mm: PositiveLength = setting("To the gate's centre.")
     width_mm: PositiveLength = setting("How much belt it touches, along the belt.", 4.0)
     opening_delay_s: Time = setting("From energising the valve to the gate acting.", 1e-3)
     closing_delay_s: Time = setting("From releasing the valve to the gate being clear.", 1e-3)
@@ -39,26 +39,23 @@ class Gate(Section):
         0.0,
         validate_default=False,
     )
-    stroke_s: PositiveTime = setting("The shortest time for which the valve is energised.", 2e-3)
+    stroke_s: PositiveTime = setting("The valve's shortest on-time.", 2e-3)
     max_stroke_s: PositiveTime | None = setting(
         "The longest, for a recipe or a wide aim. Else no stroke is lengthened.", None
     )
     recovery_s: Time = setting("The rest that it needs between two strokes.", 1e-3)
     feedback: bool = setting("A sensor tells the controller when it is open.", False)
     nozzles: Annotated[int, WHOLE_NUMBER, within(WHOLE_NUMBER, 1, MAX_NOZZLES)] = setting(
-        "More than one makes it a bank, side by side across a wide belt.", 1
+        "Several make a bank across a wide belt.", 1
     )
     first_nozzle_mm: SignedLength = setting(
-        "Across the belt, from the picture's middle to the centre of a bank's first nozzle. "
-        "It is below zero on the side of pixel 0.",
+        "Its centre, across from the picture's middle. Negative towards pixel 0.",
         0.0,
         validate_default=False,
     )
-    last_nozzle_mm: SignedLength = setting(
-        "The same for its last nozzle.", 0.0, validate_default=False
-    )
+    last_nozzle_mm: SignedLength = setting("The same for the last.", 0.0, validate_default=False)
     max_open: PositiveCount = setting(
-        "The most of a bank's valves that the air can feed at once. Else all.",
+        "How many valves the air can feed at once. Else all.",
         MAX_NOZZLES,
         validate_default=False,
     )

@@ -49,30 +49,26 @@ CountTime = Annotated[float, TIME, within(TIME, 1e-6, 0.065)]
 
 
 class ControllerSettings(Section):
-    link: LinkName = setting(
-        "How sortd talks to it. With modbus-result, the PLC tracks pieces itself.", "modbus-tcp"
-    )
+    link: LinkName = setting("With modbus-result, the PLC tracks pieces itself.", "modbus-tcp")
     host: Name = setting(
         "The PLC's address. Nothing is called until it or the port is given.", "127.0.0.1"
     )
     port: Word = setting("Its TCP port.", 502)
     device: FilePath | None = setting("The serial port, best under /dev/serial/by-id/.", None)
-    baud: PositiveCount = setting(
-        f"The serial port's speed. On a serial link the default is {FIRMWARE_BAUD}.", 115200
-    )
-    parity: Literal["none", "even", "odd"] = setting("The serial port's parity.", "none")
+    baud: PositiveCount = setting(f"Its speed. A serial link defaults to {FIRMWARE_BAUD}.", 115200)
+    parity: Literal["none", "even", "odd"] = setting("Its parity.", "none")
     stop_bits: Annotated[int, WHOLE_NUMBER, within(WHOLE_NUMBER, 1, 2)] = setting(
-        "The serial port's stop bits. Many RTU devices want 2 when there is no parity.", 1
+        "Many RTU devices want 2 with no parity.", 1
     )
     unit: Annotated[int, WHOLE_NUMBER, within(WHOLE_NUMBER, 0, 255)] = setting(
         "The Modbus unit id.", 1
     )
-    write_address: Word = setting("The first holding register that sortd writes, from 0.", 0)
-    read_address: Word = setting("The first holding register that sortd reads, from 0.", 100)
+    write_address: Word = setting("The first holding register written, from 0.", 0)
+    read_address: Word = setting("The first one read.", 100)
     word_order: Literal["high-first", "low-first"] = setting(
         "Which half of a 32-bit value comes first.", "high-first"
     )
-    read_write: bool = setting("Use FC23. If the PLC lacks it, false uses FC16 then FC3.", True)
+    read_write: bool = setting("Modbus function 23, or else 16 and 3.", True)
     timeout_s: PositiveTime = setting("How long to wait for a reply.", 0.2)
     poll_s: Time = setting("The longest pause between exchanges while pieces flow.", 0.002)
     scan_s: Time = setting("The PLC's longest scan; 0 for a microcontroller.", 0.0)
@@ -80,16 +76,12 @@ class ControllerSettings(Section):
         "Whether hardware watches the fork and switches the outputs, or the scan does.", "latched"
     )
     output_delay_s: Time | None = setting(
-        "With `stamps: scan`, from a scan reading its inputs to writing its outputs. "
-        "Else sortd allows for anything up to a scan.",
+        "With `stamps: scan`, from reading inputs to writing outputs. Else up to a scan.",
         None,
     )
-    queue: PositiveCount = setting(
-        "How many commands it holds, for `sortd check`. The daemon asks the controller.", 32
-    )
+    queue: PositiveCount = setting("How many commands it holds, for `sortd check`.", 32)
     clock_error: Share = setting(
-        "How fast or slow its clock may run. On a serial link the default is "
-        f"{SHARE.show(RESONATOR_ERROR)}, for an Arduino's resonator.",
+        f"Its clock's drift. A serial link defaults to {SHARE.show(RESONATOR_ERROR)}.",
         0.0002,
     )
     watchdog_s: WatchdogTime = setting("If sortd is silent this long, the outputs go off.", 0.5)
@@ -126,17 +118,15 @@ class BeltSettings(Section):
     count_time_s: CountTime = setting("With no encoder, the time that makes one count.", 100e-6)
     speed_mm_per_s: Speed = setting("The usual speed.")
     max_speed_mm_per_s: Speed = setting("The fastest that the belt can ever run.")
-    ramp_time_s: Time = setting(
-        "The least time that the drive takes between rest and its greatest speed.", 0.0
-    )
+    ramp_time_s: Time = setting("The drive's least time between rest and top speed.", 0.0)
     stall_time_s: PositiveTime = setting(
-        "A count that stands this long is a stopped belt. At speed, sortd allows far less.", 0.05
+        "A belt with no count for this long has stopped. At speed, less will do.", 0.05
     )
-    backlash_mm: Length = setting("How far the belt may roll back without it being a fault.", 1.5)
+    backlash_mm: Length = setting("How far a stopped belt may roll back.", 1.5)
     tolerance_mm: Length = setting("How far a piece may be from where the count says.", 1.0)
     longest_piece_mm: PositiveLength = setting("The longest piece, along the belt.")
     shortest_piece_mm: PositiveLength = setting(
-        "The shortest piece. Else a third of the longest.", 0.0, validate_default=False
+        "By default a third of the longest.", 0.0, validate_default=False
     )
 
     @model_validator(mode="after")
@@ -163,9 +153,7 @@ class ForkSettings(Section):
 
 
 class Inputs(Section):
-    emergency_stop: bool = setting(
-        "The emergency stop's contact is wired. A stop is obeyed even if this is false.", False
-    )
+    emergency_stop: bool = setting("Its contact is wired. A stop is obeyed regardless.", False)
     air_pressure: bool = setting("A pressure switch is wired.", False)
     bin_full: bool = setting("A bin-full sensor is wired.", False)
     exit_fork_mm: PositiveLength | None = setting(
@@ -180,10 +168,10 @@ class RecordSettings(Section):
 
 
 class Http(Section):
-    host: Name = setting("The address that the page and the API listen on.", "127.0.0.1")
-    port: Word = setting("Their port. Each line on a PC needs its own.", 8750)
+    host: Name = setting("The address to listen on.", "127.0.0.1")
+    port: Word = setting("Each line on a PC needs its own.", 8750)
     password_file: FilePath | None = setting(
-        "Holds the password that changes need on any address but loopback.", None
+        "Holds the password that changes need, off loopback.", None
     )
     certificate_file: FilePath | None = setting(
         "Holds a certificate and its key, as PEM. Else, off loopback, sortd makes its own.", None
@@ -195,8 +183,7 @@ class Mqtt(Section):
     port: Word = setting("The broker's port. With TLS the default is 8883.", 1883)
     topic: Name | None = setting("What every topic begins with. Else sortd/<line name>.", None)
     tls: bool = setting(
-        "Encrypt, and check the broker's certificate. "
-        "With a password or a ca_file the default is true.",
+        "Encrypt, and check the broker. A password or ca_file makes the default true.",
         False,
     )
     ca_file: FilePath | None = setting("The authority to trust. Else the system's.", None)
@@ -229,9 +216,7 @@ class Line(SettingsFile):
     inputs: Inputs = setting("The optional sensors that are fitted.", {})
     rejection_run: Count = setting("This many rejections in a row stop the feeder.", 50)
     recipes: FilePath = setting("The folder of recipes, models and photos.", Path("recipes"))
-    recipe: Name | None = setting(
-        "The recipe for the first start, without .yaml. After that, the last one used.", None
-    )
+    recipe: Name | None = setting("The recipe for the first start, without .yaml.", None)
     state: FilePath = setting("The folder for records, pictures and versions.", Path("state"))
     records: RecordSettings = setting("What is kept.", {})
     http: Http = setting("The operator's page and the API.", {})
