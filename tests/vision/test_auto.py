@@ -218,8 +218,7 @@ def test_the_sides_of_a_split_surface_differ_by_the_step_between_them():
 
 def test_an_ellipse_has_its_own_axes_and_only_even_harmonics():
     mask = cv2.ellipse(np.zeros((200, 200), np.uint8), (100, 100), (80, 40), 30, 0, 360, 255, -1)
-    measures = shape.size_and_form(mask, scale=2.0, depths=np.array([20], np.float32))
-    size, harmonics = measures[: shape.SIZE_FEATURES], measures[-shape.HARMONICS :]
+    size, _, harmonics = shape.size_and_form(mask, scale=2.0, thickness=40)
     assert np.exp(size[1:3]) == pytest.approx([320, 160], rel=0.02)
     assert harmonics[0] ** 2 == pytest.approx((80 - 40) / (80 + 40), rel=0.03)
     assert harmonics[1] ** 2 < 0.01

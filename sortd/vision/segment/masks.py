@@ -12,6 +12,8 @@ _SOFT_SHADOW = 12 * CONTRAST_PER_LEVEL  # takes a fifth of the light
 # A shadow takes some colour from its piece: at least the first of these, never the second.
 _SHADOW_TINT = 10 * CONTRAST_PER_LEVEL
 _PLAIN_COLOUR = 18 * CONTRAST_PER_LEVEL
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_SQUARE = np.ones((3, 3), np.uint8)
 
 
 def piece_mask(belt: Background, overall: Array, colour: Array) -> Array:
@@ -60,46 +62,12 @@ def dark_mask(belt: Background, overall: Array) -> Array:
     return cv2.threshold(overall, least, 255, cv2.THRESH_BINARY)[1]
 
 
-@compiled
 def without_specks(mask: Array) -> Array:
-    """An opening by a cross. OpenCV takes longer to set one up than this takes to do it."""
-    return _grown(_grown(mask, 255, False), 0, False)
+    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, _CROSS)
 
 
-@compiled
 def without_cracks(mask: Array) -> Array:
-    """A closing by a square."""
-    return _grown(_grown(mask, 0, True), 255, True)
-
-
-@compiled
-def without_rim(mask: Array) -> Array:
-    inner = _grown(mask, 255, True)
-    inner[0] = inner[-1] = inner[:, 0] = inner[:, -1] = 0
-    return inner
-
-
-@compiled
-def _grown(mask: Array, flip: int, with_corners: bool) -> Array:
-    """A pixel wider all round, or narrower if `flip` is 255."""
-    rows, columns = mask.shape
-    flat, flipped = np.ascontiguousarray(mask).reshape(-1), np.uint8(flip)
-    padded = np.zeros((2, (rows + 2) * columns), np.uint8)
-    own, wider = padded[0, columns:], padded[1, columns:]
-    for i in range(len(flat)):
-        own[i] = flat[i] ^ flipped
-    before, after = padded[0, columns - 1 :], own[1:]
-    for i in range(len(flat)):
-        wider[i] = before[i] | own[i] | after[i]
-    inward = min(1, columns - 1)
-    for first in range(0, len(flat), columns):  # a row's ends do not meet the next row's
-        last = first + columns - 1
-        wider[first], wider[last] = own[first] | own[first + inward], own[last] | own[last - inward]
-    above = padded[int(with_corners)]
-    below, grown = above[2 * columns :], np.empty(len(flat), np.uint8)
-    for i in range(len(flat)):
-        grown[i] = (above[i] | wider[i] | below[i]) ^ flipped
-    return grown.reshape(rows, columns)
+    return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _SQUARE)
 
 
 @compiled

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sortd.vision.imaging.compiled import Array, compiled
+from sortd.vision.imaging.compiled import Array
 
 DUST_SHARE = 0.001  # of the picture
 # Of the largest piece's area. A piece a fifth as long has 0.04 of it, or less if it is slimmer.
@@ -47,15 +47,12 @@ def solidity_of(outline: Array) -> float:
     return (cv2.contourArea(outline) + 1) / (cv2.contourArea(cv2.convexHull(outline)) + 1)
 
 
-@compiled
 def centre_of(outline: Array) -> tuple[float, float]:
-    """Of the area within it."""
-    xs, ys = outline.ravel()[::2], outline.ravel()[1::2]
-    area = x = y = 0.0
-    for i in range(len(xs)):
-        swept = float(xs[i - 1]) * ys[i] - float(xs[i]) * ys[i - 1]
-        area, x, y = area + swept, x + swept * (xs[i - 1] + xs[i]), y + swept * (ys[i - 1] + ys[i])
-    return (x / (3 * area), y / (3 * area)) if area else (xs.mean(), ys.mean())
+    moments = cv2.moments(outline)
+    if not moments["m00"]:  # a line
+        x, y = outline.reshape(-1, 2).mean(axis=0).tolist()
+        return x, y
+    return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
 
 
 def filled(outlines: Sequence[Array], shape: tuple[int, ...]) -> Array:

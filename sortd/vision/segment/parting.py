@@ -3,13 +3,15 @@
 import cv2
 import numpy as np
 
-from sortd.vision.imaging.compiled import Array, compiled
+from sortd.vision.imaging.compiled import Array
 from sortd.vision.segment.necks import SHALLOWEST_NOTCH, necks_of
 from sortd.vision.segment.outlines import (
     CRUMB_SHARE,
     area_of,
     blobs_in,
+    diameter_of,
     filled,
+    notches_in,
     solidity_of,
 )
 from sortd.vision.segment.watershed import cut_along_valleys
@@ -24,8 +26,10 @@ _CONVINCING_SHARE = 0.7  # of a clump, which must lie in such parts
 
 def may_be_clump(outline: Array) -> bool:
     """The quick test that spares a lone piece the rest."""
-    # The hull of so few points is found sooner here than OpenCV can be called.
-    return _deep_bays(outline.reshape(-1, 2)) > 1
+    rough = outline[::_ROUGHLY].copy()
+    # A notch's deepest point may be among those left out.
+    depth = SHALLOWEST_NOTCH * diameter_of(cv2.contourArea(rough)) - _ROUGHLY / 2
+    return len(notches_in(rough, max(1.0, depth))) > 1
 
 
 def has_gaps(outline: Array, mask: Array) -> bool:
@@ -72,42 +76,3 @@ def _share_in_pieces(parts: list[Array]) -> float:
     return float(
         np.average([_is_one_piece(part) for part in parts], weights=[*map(area_of, parts)])
     )
-
-
-@compiled
-def _deep_bays(outline: Array) -> int:
-    """How many bays of its hull may hold a notch, judged from a few of an outline's points."""
-    xs, ys = outline[::_ROUGHLY, 0].astype(np.int64), outline[::_ROUGHLY, 1].astype(np.int64)
-    if len(xs) < 8:
-        return 0
-    area = abs((xs * np.roll(ys, 1) - ys * np.roll(xs, 1)).sum()) / 2
-    # A notch's deepest point may be among those left out.
-    least = max(1.0, SHALLOWEST_NOTCH * 2 * np.sqrt(area / np.pi) - _ROUGHLY / 2)
-    corners, bays = _hull_corners(xs, ys), 0
-    for k, end in enumerate(corners):
-        start = corners[k - 1] - (0 if k else len(xs))
-        across, down, deepest = xs[end] - xs[start], ys[end] - ys[start], 0
-        for i in range(start + 1, end):
-            deepest = max(deepest, abs((xs[i] - xs[start]) * down - (ys[i] - ys[start]) * across))
-        bays += deepest > least * np.hypot(across, down)
-    return bays
-
-
-@compiled
-def _hull_corners(xs: Array, ys: Array) -> Array:
-    """Their places among the points, in rising order. This is Andrew's monotone chain."""
-    order = np.argsort((xs << 32) + ys)
-    is_corner, chain = np.zeros(len(xs), np.bool_), np.empty(len(xs), np.intp)
-    for side in (1, -1):
-        count = 0
-        for c in order:
-            while count > 1:
-                a, b = chain[count - 2], chain[count - 1]
-                turn = (xs[b] - xs[a]) * (ys[c] - ys[a]) - (ys[b] - ys[a]) * (xs[c] - xs[a])
-                if side * turn > 0:
-                    break
-                count -= 1
-            chain[count] = c
-            count += 1
-        is_corner[chain[:count]] = True
-    return np.flatnonzero(is_corner)

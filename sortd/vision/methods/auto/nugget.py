@@ -21,7 +21,6 @@ from sortd.vision.methods.auto.texture import (
 )
 from sortd.vision.methods.registry import FeatureBlock
 from sortd.vision.segment.cutout import CutOut
-from sortd.vision.segment.masks import without_rim
 
 _WHITE = 200.0  # the level that a light belt is brought to
 _BLACK_BELT = 24.0  # a belt darker than this says nothing about the light
@@ -44,7 +43,7 @@ class PreparedNugget(NamedTuple):
 def prepare(cutout: CutOut) -> PreparedNugget:
     """The belt serves only as a measure of the light."""
     # The outermost pixels are part belt.
-    mask = without_rim(cutout.mask)
+    mask = cv2.erode(cutout.mask, np.ones((3, 3), np.uint8), borderValue=(0,))
     level = max(1.0, _mean_level(cutout.pixels.ravel(), mask.ravel()))
     belt_colour = _lit_belt(cutout)
     belt = sum(belt_colour) / 3
@@ -66,8 +65,8 @@ def prepare(cutout: CutOut) -> PreparedNugget:
 
 
 def _shape(nugget: PreparedNugget) -> Array:
-    cutout = nugget.cutout
-    return shape.size_and_form(cutout.mask, cutout.scale, nugget.colours[colouring.DEPTH])
+    thickness = 2 * float(nugget.colours[colouring.DEPTH].max())
+    return np.concatenate(shape.size_and_form(nugget.cutout.mask, nugget.cutout.scale, thickness))
 
 
 BLOCKS: tuple[FeatureBlock[PreparedNugget], ...] = (
