@@ -35,6 +35,8 @@ LONGEST_EMPTYING_PASSES = 4
 BACKLOG_THAT_HOLDS = 0.5
 NOT_WIRED = "The line file says that none is wired. If so, bridge that input of the controller."
 FIRST_RECIPE_PATIENCE_S = 30.0
+# A wide belt is fed once it is seen. If it never is, the alarms of a running line say why.
+FIRST_PICTURES_PATIENCE_S = 3.0
 NEVER = -float("inf")
 
 
@@ -60,6 +62,7 @@ class LineLogic:
         self._outputs: list[LineOutput] = []
         self._first_status_s: float | None = None
         self._last_piece_s = self._last_piece_pass = self._fed_until_pass = NEVER
+        self._pictures_due_s = NEVER
         self._last_order_id = self._sightings = 0
         self._round_trip_s: float | None = None
         self._camera: messages.CameraReport | None = None
@@ -190,7 +193,7 @@ class LineLogic:
             case JudgedBelt():
                 self._tracker.on_belt(message, now_s)
             case Picturing():
-                self._picturing = message
+                self._picturing, self._pictures_due_s = message, now_s + FIRST_PICTURES_PATIENCE_S
             case messages.CameraReport():
                 self._camera = message
             case messages.SetUpLoaded():
@@ -277,6 +280,8 @@ class LineLogic:
             self._move(Halt.BELT_CLEAR)
         if not self._recipe.is_idle and self._health.is_ready(Role.VISION):
             self._release_recipe()
+        if self._tracker.is_watching or now_s > self._pictures_due_s:
+            self._pictures_due_s = NEVER
         condition = self._condition()
         if condition is not Condition.READY or self._duty is Duty.EMPTY:
             self._losses.restart_run(now_s)
@@ -315,7 +320,8 @@ class LineLogic:
             return Condition.FAULT
         if self._is_held_by_alarm() or self._recipe.holds_feeder:
             return Condition.HOLD
-        if lacks_recipe or not (children_ready and self._health.has_had_reply):
+        awaits_pictures = self._pictures_due_s != NEVER
+        if lacks_recipe or awaits_pictures or not (children_ready and self._health.has_had_reply):
             return Condition.STARTING
         return Condition.READY
 

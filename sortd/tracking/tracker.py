@@ -92,6 +92,11 @@ class Tracker(ABC, Generic[Written, Read]):
         return self._pulses
 
     @property
+    def is_watching(self) -> bool:
+        """Whether a piece that was fed now would be noticed."""
+        return True
+
+    @property
     def nozzle_strokes(self) -> dict[str, tuple[int, ...]]:
         return {}
 

@@ -24,8 +24,8 @@ BLOCK_MM = 10
 
 
 class WideLine(ScriptedLine):
-    def __init__(self, bank=(), **changes):
-        self.is_judging, self.unjudged, self.lost_mm, self.strip = True, [], 0.0, 0
+    def __init__(self, bank=(), is_judging=True, **changes):
+        self.is_judging, self.unjudged, self.lost_mm, self.strip = is_judging, [], 0.0, 0
         self._outlines = []
         gates = {name: gate | BANK | dict(bank) for name, gate in LINE["gates"].items()}
         belt = LINE["belt"] | {"longest_piece": "12 mm", "ramp_time": "1 s"}
@@ -192,6 +192,23 @@ def test_camera_that_goes_blind_holds_the_feeder_and_leaves_one_gap():
     line.run(3500)
     assert line.status.state is LineState.HELD
     assert line.records == [Gap(None, "no-frame")]
+
+
+def test_feeder_waits_for_the_first_judged_belt_so_a_start_leaves_no_gap():
+    line = WideLine(is_judging=False)
+    line.run(1000)
+    assert line.status.state is LineState.STARTING
+    line.is_judging = True
+    line.run(1000)
+    assert line.status.state is LineState.RUNNING
+    assert not line.records
+    assert not line.alarms
+
+
+def test_camera_that_is_blind_from_the_start_is_named_by_an_alarm():
+    line = WideLine(is_judging=False)
+    line.run(4000)
+    assert Alarm.FRAMES_MISSING in line.alarms
 
 
 def test_run_that_has_lost_lines_is_started_again():

@@ -80,6 +80,10 @@ class GateTracker(Tracker[Request, Reply]):
         return self._lookout.sightings
 
     @property
+    def is_watching(self) -> bool:
+        return self._lookout.is_watching
+
+    @property
     def nozzle_strokes(self) -> dict[str, tuple[int, ...]]:
         return {lane: tuple(each) for lane, each in self._firings.nozzle_strokes.items()}
 

@@ -40,6 +40,10 @@ class Lookout(ABC):
 
     sightings = 0  # rises with each sign of a piece
 
+    @property
+    def is_watching(self) -> bool:
+        return True
+
     @abstractmethod
     def change_picturing(self, strip_view_mm: float | None) -> Pulsing | None:
         """Says how the camera is now to be pulsed: None for once at each piece."""

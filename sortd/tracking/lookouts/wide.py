@@ -48,6 +48,10 @@ class WideLookout(Lookout):
         soonest_s, latest_s = frame_delays_s(around.line)
         self._delay_doubt_s = (latest_s - soonest_s) / 2
 
+    @property
+    def is_watching(self) -> bool:
+        return self._known_to_mm > self._given_up_to_mm
+
     def change_picturing(self, strip_view_mm: float | None) -> Pulsing:
         self._placer.start_strip()
         return wide_pulsing(self._line, strip_view_mm)
