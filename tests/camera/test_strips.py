@@ -1,15 +1,20 @@
 """Slabs that outrun the view, from the camera's shots to what control is told."""
 
+from contextlib import closing
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
 
 from hw_sim.pictures.strips import LaidStrip, draw_strip, picture_of
 from sortd.daemon.vision.detections import blank_verdict
+from sortd.daemon.vision.picture_sender import PictureSender
 from sortd.daemon.vision.strip_judge import StripJudge
 from sortd.daemon.vision.strip_places import PATIENCE_S, StripPlaces, StripRecipe
 from sortd.devices.camera.shutter import TimedShot
 from sortd.devices.camera.stream import Shot
+from sortd.ipc.pictures import Purpose, listen_for_pictures, read_pictures
 from sortd.model.reasons import Reason
 from sortd.model.strips import FramePlaced
 from sortd.recipes.sorters import line_optics, load_sorter
@@ -123,6 +128,18 @@ def test_a_knot_rejects_its_slab_and_is_in_the_picture_that_is_kept(recipe):
     assert abs(CENTRES_MM[found.verdict.frame_id] - LEAD_MM - slab.flaw_box.along_mm) < VIEW_MM / 2
     [view] = vision.answers[-1].slabs[0].views
     assert (view.pixels == seen(slab, CENTRES_MM[found.verdict.frame_id] - 100, VIEW_MM)).all()
+
+
+def test_pictures_of_a_rejected_slab_and_of_the_next_reach_the_service(recipe, tmp_path):
+    sender = PictureSender(line_with(), tmp_path / "pictures")
+    with listen_for_pictures(tmp_path / "pictures") as service, closing(sender):
+        service.settimeout(20)
+        for slab in (drawn("light", "knot", seed=4), drawn("dark")):
+            (vision := Vision(recipe)).watch(slab)
+            sender.offer_slab(vision.answers[-1].slabs[0])
+        with closing(read_pictures(service)) as pictures:
+            sent = [picture.purpose for picture in islice(pictures, 2)]
+    assert sent == [Purpose.REJECTED, Purpose.PREVIEW]
 
 
 def test_a_slab_with_a_frame_that_was_never_placed_earns_no_lane(recipe):

@@ -7,9 +7,11 @@ import pytest
 
 from benchmarks.service_rig import OAK, piece, verdict, write_recipe
 from benchmarks.waiting import until
+from sortd.ipc.pictures import Picture, Purpose
 from sortd.model.slabs import Defect, SlabReport
 from sortd.records.kept_pictures import encode_png
 from sortd.teaching.marks import read_marks
+from sortd.vision.decide.lanes import Scored
 
 KNOT = Defect("knot", across_mm=20, along_mm=300, width_mm=12, length_mm=14)
 SLAB = SlabReport((60.0, 8.0, 25.0), 900.0, 90.0, (KNOT,), "rustic", "a knot of 14 mm")
@@ -51,6 +53,14 @@ def test_a_tones_colour_stands_beside_the_last_batch_of_the_same_recipe(rig):
     mid_grey = {"slabs": 2, "lab": [50, 0, 0], "colour": "#777777"}
     assert tone["earlier"] == mid_grey | {"batch": 1, "name": None, "delta_e": pytest.approx(5)}
     assert "#777777" in rig.http.get("/api/batches/3/report.html").text
+
+
+def test_a_slab_that_outruns_its_pictures_has_no_outline_and_its_picture_is_kept(rig):
+    judged = replace(verdict(None, None, "defect", rig.recipe()["version"]), slab=SLAB)
+    view = np.full((90, 90, 3), 150, np.uint8)
+    scored = Scored(np.array([1.0, 0.0]), 1.0, False, None)
+    rig.show(Picture(judged, view, [], Purpose.REJECTED, scored, face=view))
+    assert until(lambda: rig.get("/api/rejected"), 20)[0]["reason"] == "defect"
 
 
 def test_a_crash_is_not_counted_in_pulses_where_a_slab_takes_many(rig):

@@ -12,6 +12,7 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 import numpy as np
+import structlog
 
 from sortd.daemon.vision.judge import FrameAnswer
 from sortd.daemon.vision.strip_judge import PassedSlab
@@ -26,6 +27,8 @@ from sortd.vision.imaging.frame import Frame
 from sortd.vision.segment.cutout import CutOut, outline_px
 from sortd.vision.segment.painting import without_neighbours
 from sortd.vision.sorter import Judgement
+
+log = structlog.get_logger()
 
 PREVIEW_PAUSE_S = 0.2
 PREVIEW_SIDE_PX = 320
@@ -56,7 +59,7 @@ class _Parcel:
         for purpose, verdict, seen, typical in self.uses:
             is_small = purpose is Purpose.PREVIEW
             pixels = frame.sampled(frame.step_for(PREVIEW_SIDE_PX)) if is_small else frame.bgr()
-            if seen and purpose in _OF_ONE_PIECE:
+            if seen and len(self.in_view) > 1 and purpose in _OF_ONE_PIECE:
                 others = [outline_px(o.piece, frame) for o in self.in_view if o is not seen]
                 pixels = without_neighbours(pixels, outline_px(seen.piece, frame), others)
             outline = [] if seen is None or seen.outline is None else seen.outline.tolist()
@@ -164,6 +167,9 @@ class PictureSender:
     def _send_all(self) -> None:
         with closing(PictureWriter(self._address)) as service:
             while parcel := self._waiting.get():
-                for picture in parcel.pictures():
-                    service.write(picture)
+                try:
+                    for picture in parcel.pictures():
+                        service.write(picture)
+                except Exception:  # or no later picture would be sent, and no buffer given back
+                    log.exception("a picture could not be made")
                 self._sent.put(parcel.shot if isinstance(parcel, _Parcel) else None)

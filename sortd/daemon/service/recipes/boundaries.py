@@ -114,6 +114,8 @@ def _tones_in_order(classes: list[str], slabs: list[Slab]) -> tuple[list[str], l
 
 
 def _mean_colour(picture: Picture) -> Array:
+    if not picture.outline:  # a slab that outruns its pictures has none
+        return np.array(cv2.mean(picture.pixels if picture.face is None else picture.face)[:3])
     step = max(1, max(picture.pixels.shape) // 100)
     pixels = np.ascontiguousarray(picture.pixels[::step, ::step])
     mask = np.zeros(pixels.shape[:2], np.uint8)
