@@ -111,6 +111,8 @@ class RecordWriter:
         self._kind_ids: dict[PieceOutcome, int] = {}
         self._unwritten = 0
         try:
+            # After damage, the highest id that is left in each table. Later ones are given again.
+            self.salvaged_ends = self._last_ids() if found else {}
             self._memory = dict(database.execute("SELECT key, value FROM memory"))
             newest = self._value("SELECT max(id) FROM pieces")
             self.last_piece: int = max(newest or 0, self.recall(salvage.PIECE_FLOOR) or 0)
@@ -300,6 +302,7 @@ class RecordWriter:
         finally:
             self._database = open_for_writing(self._state)
         self._kind_ids.clear()
+        self.salvaged_ends = self._last_ids()
         with self._lock:
             self._waiting.memory = self._memory.copy()
             self._later(
@@ -322,6 +325,10 @@ class RecordWriter:
         with self._lock:
             if essential or len(self._waiting.statements) < MAX_WAITING_EVENTS:
                 self._waiting.statements.append((statement, values))
+
+    def _last_ids(self) -> dict[str, int]:
+        tables = ("pieces", "alarms", "gaps", "batches")
+        return {table: self._value(f"SELECT max(id) FROM {table}") or 0 for table in tables}
 
     def _value(self, query: str, *values: object) -> Any:
         rows = self._database.execute(query, values).fetchall()

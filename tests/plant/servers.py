@@ -75,22 +75,56 @@ class Broker:
             self.stop()
 
 
-@contextmanager
 def only_mqtt_3(broker_port):
     """A port that leads to the broker, but answers MQTT 5 as a broker of 3.1.1 must."""
 
-    class Relay(socketserver.BaseRequestHandler):
-        def handle(self):
-            if b"MQTT\x05" in self.request.recv(16, socket.MSG_PEEK):
-                self.request.recv(4096)
-                self.request.sendall(bytes([0x20, 2, 0, 1]))  # unacceptable protocol version
-                return
-            with socket.create_connection(("127.0.0.1", broker_port)) as broker, suppress(OSError):
-                other = {broker: self.request, self.request: broker}
-                while sent := (end := select.select(other, [], [])[0][0]).recv(4096):
-                    other[end].sendall(sent)
+    def relay(client):
+        if b"MQTT\x05" in client.recv(16, socket.MSG_PEEK):
+            client.recv(4096)
+            client.sendall(bytes([0x20, 2, 0, 1]))  # unacceptable protocol version
+        else:
+            _pass_on(client, broker_port, lambda packet: None)
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+    return _serving(relay)
+
+
+def refusing_once(broker_port, text):
+    """A port that leads to the broker, but finds the first message with that text over quota."""
+    refused = []
+
+    def answer(packet):
+        if text not in packet or refused:
+            return None
+        refused.append(packet)
+        after_topic = packet.index(b"/pieces") + len(b"/pieces")
+        return bytes([0x40, 4, *packet[after_topic : after_topic + 2], 0x97, 0])
+
+    return _serving(lambda client: _pass_on(client, broker_port, answer))
+
+
+def _pass_on(client, broker_port, answer):
+    """A packet that `answer` has a reply to goes no further."""
+    with socket.create_connection(("127.0.0.1", broker_port)) as broker, suppress(OSError):
+        other = {broker: client, client: broker}
+        while packet := _next_packet(end := select.select(other, [], [])[0][0]):
+            reply = answer(packet)
+            (end if reply else other[end]).sendall(reply or packet)
+
+
+def _next_packet(end):
+    head, length = end.recv(1), 0
+    while head and (digit := end.recv(1)):
+        length += (digit[0] & 0x7F) << 7 * (len(head) - 1)
+        head += digit
+        if digit[0] < 0x80:
+            return head + end.recv(length, socket.MSG_WAITALL)
+    return None
+
+
+@contextmanager
+def _serving(handle):
+    address = ("127.0.0.1", 0)
+    with socketserver.ThreadingTCPServer(address, lambda client, *_: handle(client)) as server:
         server.daemon_threads = True
         threading.Thread(target=server.serve_forever).start()
         try:

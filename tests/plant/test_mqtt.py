@@ -5,7 +5,9 @@ import pytest
 from benchmarks.service_rig import piece, verdict
 from benchmarks.waiting import until
 from sortd.model.alarms import Alarm
-from tests.plant.servers import only_mqtt_3
+from sortd.model.records import Gap
+from tests.plant.servers import only_mqtt_3, refusing_once
+from tests.store.damage import first_page, zero_page
 
 LINE = "sortd/test-line"
 
@@ -165,6 +167,28 @@ def test_records_that_the_broker_refuses_raise_an_alarm_and_follow_once_it_takes
     broker.stop()
     broker.start()
     until(lambda: sequences(broker) == [1, 2] and not is_broker_down(rig))
+
+
+def test_refusal_in_the_middle_of_a_page_loses_no_record(broker, start, monkeypatch):
+    monkeypatch.setattr("sortd.daemon.service.plant.mqtt.RETRY_REFUSED_S", 0.5)
+    broker.start()
+    with refusing_once(broker.port, b'"sequence": 150,') as port:
+        rig = start(broker.settings.replace(str(broker.port), str(port)))
+        sort(rig, range(1, 451))
+        until(lambda: sorted(sequences(broker)) == list(range(1, 451)))
+        assert "broker-down" in rig.raised
+        rig.close()
+
+
+def test_entries_that_take_the_numbers_of_lost_ones_are_still_sent(broker, start):
+    broker.start()
+    rig = start(broker.settings)
+    rig.send(*[Gap(3, "triggers-lost")] * 2)
+    until(lambda: len(broker.heard[f"{LINE}/gaps"]) == 2)
+    rig.close()
+    zero_page(rig.line.state, first_page(rig.line.state, "gaps"))
+    start(broker.settings)
+    until(lambda: broker.heard[f"{LINE}/gaps"][-1]["cause"] == "damaged-records")
 
 
 def test_broker_that_knows_only_mqtt_3_is_used_all_the_same(broker, start):

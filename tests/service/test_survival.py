@@ -3,10 +3,9 @@
 import resource
 import select
 import socket
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -16,6 +15,7 @@ from benchmarks.waiting import until
 from sortd.daemon.service.http.connections import MOST_CONNECTIONS
 from sortd.model.alarms import Alarm
 from sortd.model.states import Mode
+from tests.store.damage import first_page, zero_page
 
 
 def sort_with_ash(rig):
@@ -45,14 +45,10 @@ def test_a_line_that_has_lost_all_note_of_its_bins_holds_until_a_person_answers(
 
 
 def test_damage_that_is_met_while_running_loses_no_new_record(rig, start):
-    records = sort_with_ash(rig)
-    with closing(sqlite3.connect(records)) as database:
-        query = "SELECT rootpage FROM sqlite_schema WHERE name = 'gaps'"
-        (page,) = database.execute(query).fetchone()
+    sort_with_ash(rig)
+    page = first_page(rig.line.state, "gaps")
     rig = start()
-    with records.open("r+b") as file:
-        file.seek((page - 1) * 4096)
-        file.write(bytes(4096))
+    zero_page(rig.line.state, page)
     rig.send(*(piece(number, verdict()) for number in range(1, 31)))
     assert until(lambda: rig.get("/api/gaps"))[0]["cause"] == "damaged-records"
     until(lambda: len(rig.get("/api/pieces")) == 30 and "records-damaged" in rig.raised)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import socket
 import sqlite3
 import ssl
 import time
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import aiomqtt
-from paho.mqtt.client import Client
+from paho.mqtt.client import MQTT_ERR_SUCCESS, Client
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -46,14 +47,37 @@ class RefusedTopic(NamedTuple):
 class CheckedClient(aiomqtt.Client):
     """aiomqtt takes any acknowledgement for success, but under MQTT 5 one can be a refusal."""
 
-    refusal: ReasonCode | None = None
+    def __init__(self, host: str, port: int, **options: Any) -> None:
+        super().__init__(host, port, **options)
+        self._unanswered: set[int] = set()  # message ids
+        self._all_answered = asyncio.Event()
+        self._refusal: ReasonCode | None = None
+
+    async def publish_all(
+        self, topic: str, payloads: list[str], retain: bool, timeout_s: float
+    ) -> ReasonCode | None:
+        """Gives the broker's refusal of any. A task for each would double the work."""
+        self._unanswered, self._refusal = set(), None
+        self._all_answered.clear()
+        for payload in payloads:
+            sent = self._client.publish(topic, payload, AT_LEAST_ONCE, retain)
+            if sent.rc != MQTT_ERR_SUCCESS:
+                raise aiomqtt.MqttCodeError(sent.rc, "Could not publish message")
+            self._unanswered.add(sent.mid)
+        if self._unanswered:
+            await self._wait_for(self._all_answered.wait(), timeout_s)
+        return self._refusal
 
     def _on_publish(
         self, client: Client, userdata: Any, mid: int, code: ReasonCode, properties: Properties
     ) -> None:
+        if mid not in self._unanswered:
+            return  # its wait has timed out
+        self._unanswered.remove(mid)
         if code.is_failure:
-            self.refusal = code
-        super()._on_publish(client, userdata, mid, code, properties)
+            self._refusal = code
+        if not self._unanswered:
+            self._all_answered.set()
 
 
 class Publisher:
@@ -87,7 +111,7 @@ class Publisher:
                         self._reporter.mqtt_protocol = None
                         # A broker does not send the will after an orderly goodbye.
                         with suppress(aiomqtt.MqttError):
-                            await self._say(client, "state", OFFLINE, FAREWELL_S, retain=True)
+                            await self._say(client, "state", [OFFLINE], FAREWELL_S, retain=True)
             except (aiomqtt.MqttError, SortdError, sqlite3.Error, ValueError) as error:
                 self._report(f"{self._settings.host}:{self._settings.port}: {error}")
                 with suppress(TimeoutError):
@@ -113,7 +137,7 @@ class Publisher:
         self, protocol: str, password: str | None, tls: ssl.SSLContext | None
     ) -> CheckedClient:
         will = aiomqtt.Will(f"{self._prefix}/state", self._json(OFFLINE), AT_LEAST_ONCE, True)
-        client = CheckedClient(
+        return CheckedClient(
             self._settings.host,
             self._settings.port,
             username=self._settings.username,
@@ -124,9 +148,9 @@ class Publisher:
             tls_context=tls,
             keepalive=KEEPALIVE_S,
             timeout=TIMEOUT_S,
+            # Else the last of each page waits for the broker's delayed TCP acknowledgement.
+            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
-        client.pending_calls_threshold = PAGE
-        return client
 
     async def _converse(self, client: CheckedClient, finished: asyncio.Event) -> None:
         said, said_s = None, 0.0
@@ -162,8 +186,7 @@ class Publisher:
             return False
         # One goes ahead, since some brokers hang up after a refusal and answer nothing more.
         for group in (messages[:1], messages[1:]):
-            await asyncio.gather(*(self._say(client, topic, each, retain=retain) for each in group))
-            refusal, client.refusal = client.refusal, None
+            refusal = await self._say(client, topic, group, retain=retain)
             if refusal is not None:
                 cause = f"the broker refuses {self._prefix}/{topic}: {refusal}"
                 self._refused[topic] = RefusedTopic(cause, time.monotonic() + RETRY_REFUSED_S)
@@ -177,16 +200,14 @@ class Publisher:
 
     async def _say(
         self,
-        client: aiomqtt.Client,
+        client: CheckedClient,
         topic: str,
-        message: dict[str, Any],
+        messages: list[dict[str, Any]],
         timeout_s: float = TIMEOUT_S,
         retain: bool = False,
-    ) -> None:
-        payload = self._json(message)
-        await client.publish(
-            f"{self._prefix}/{topic}", payload, AT_LEAST_ONCE, retain, timeout=timeout_s
-        )
+    ) -> ReasonCode | None:
+        payloads = [*map(self._json, messages)]
+        return await client.publish_all(f"{self._prefix}/{topic}", payloads, retain, timeout_s)
 
     def _json(self, message: dict[str, Any]) -> str:
         return json.dumps({"line": self._line_name, **message})

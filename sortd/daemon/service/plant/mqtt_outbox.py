@@ -24,15 +24,24 @@ class Outbox:
         self.identity = records.identity
         self._sent: dict[str, int] = records.recall(MEMORY_KEY) or self._present_end()
         records.remember(MEMORY_KEY, self._sent)
+        self._follow_salvage()
 
     async def unsent(self) -> list[Page]:
         """The next page of each topic that has news."""
         # A gap goes once its pieces have been counted, since a listener drops a second message.
         is_uncounted = self._recorder.recovery.open_gap or self._records.has_waiting_events
+        self._follow_salvage()
         found = await self._recorder.read(self._read)
         if is_uncounted:
             found["gaps"] = [*takewhile(lambda gap: gap["pieces"] is not None, found["gaps"])]
         return [Page(topic, [*map(self._named, rows)]) for topic, rows in found.items() if rows]
+
+    def _follow_salvage(self) -> None:
+        """Else an entry that is given the number of a lost one would pass for sent."""
+        if ends := self._records.salvaged_ends:
+            self._records.salvaged_ends = {}
+            self._sent = {topic: min(sent, ends[topic]) for topic, sent in self._sent.items()}
+            self._records.remember(MEMORY_KEY, self._sent)
 
     def _read(self, history: History) -> dict[str, list[Row]]:
         batches = history.batches(self._sent["batches"], PAGE)
