@@ -1,5 +1,6 @@
 import socket
 import ssl
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -53,6 +54,21 @@ def test_changes_need_the_password_and_are_logged_without_it(start, tmp_path):
         ("Ona at 127.0.0.1", "POST /api/start: 401"),
         ("Ona at 127.0.0.1", 'POST /api/start {"mode":"teach"}: 200'),
     ]
+
+
+def test_a_flood_of_wrong_passwords_from_one_address_does_not_hold_up_stop(start, tmp_path):
+    line_path = write_line(tmp_path / "guarded", "  password_file: secret\n")
+    (line_path.parent / "secret").write_text("word")
+    rig, guesses = start(line_path), 40
+    wrong = b"POST /api/stop HTTP/1.1\r\nHost: localhost\r\nAuthorization: Basic OmE=\r\n\r\n"
+    with ExitStack() as flood:
+        for _ in range(guesses):
+            address = ("127.0.0.1", rig.line.http.port)
+            script = socket.create_connection(address, source_address=("127.0.0.2", 0))
+            flood.enter_context(script).sendall(wrong)
+        until(lambda: rig.get("/api/changes"))
+        rig.http.post("/api/stop", auth=("Ona", "word")).raise_for_status()
+        assert len(rig.get("/api/changes")) < guesses / 2
 
 
 def test_a_gate_is_test_fired_only_while_the_line_is_stopped(rig):

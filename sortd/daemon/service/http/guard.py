@@ -9,6 +9,7 @@ import secrets
 import socket
 from collections.abc import Callable
 from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse, RedirectResponse, Response
@@ -68,8 +69,9 @@ class Guard:
         self._names = own_names(host)
         self._offers_tls = offers_tls
         self._one_guess = asyncio.Lock()
-        # Whoever has given the right password queues alone, and not behind a flood of guesses.
-        self._own_queues: dict[str, asyncio.Lock] = {}
+        # Each address queues by itself first, so a flood from one holds up another by one guess.
+        self._own_queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._trusted: set[str] = set()  # these have given the password, and wait for no other
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
@@ -139,9 +141,12 @@ class Guard:
         if self._password is None:
             return None
         if password is not None:
-            async with self._own_queues.get(address, self._one_guess):
+            async with (
+                self._own_queues.setdefault(address, asyncio.Lock()),
+                contextlib.nullcontext() if address in self._trusted else self._one_guess,
+            ):
                 if secrets.compare_digest(password, self._password.encode()):
-                    self._own_queues.setdefault(address, asyncio.Lock())
+                    self._trusted.add(address)
                     return None
                 await asyncio.sleep(WRONG_PASSWORD_PAUSE_S)
         cause = "changes need the line's password" if password is None else "the password is wrong"
