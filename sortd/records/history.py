@@ -13,10 +13,17 @@ from sortd.records.writer import KIND_COLUMNS, PieceOutcome, for_totals
 
 Row = dict[str, Any]  # rows.py describes each kind
 
+# A wide belt that is overloaded leaves many gaps a second, so people are shown one a minute.
+_MERGED_GAPS = """(
+    SELECT min(id) AS id, min(time) AS time, batch, min(after_piece) AS after_piece, pieces, cause,
+        iif(count(*) > 1, max(time) - min(time), duration_s) AS duration_s
+    FROM gaps
+    GROUP BY batch, cause, iif(coalesce(pieces, duration_s) IS NULL, CAST(time / 60 AS INT), -id)
+)"""
 _EVENTS = {
     "alarms": "'alarm' AS kind, 'sortd' AS who, name AS code, event, detail",
     "changes": "'change' AS kind, who, coalesce(summary, what) AS code, '' AS event, '' AS detail",
-    "gaps": "'gap' AS kind, 'sortd' AS who, cause AS code, '' AS event,"
+    _MERGED_GAPS: "'gap' AS kind, 'sortd' AS who, cause AS code, '' AS event,"
     " coalesce(CAST(pieces AS TEXT), '') AS detail",
     "states": "'state' AS kind, 'sortd' AS who, state AS code, '' AS event, '' AS detail",
 }
@@ -133,7 +140,7 @@ class History:
                 " GROUP BY name ORDER BY times DESC",
                 number,
             ),
-            "gaps": self.rows("SELECT * FROM gaps WHERE batch = ?", number),
+            "gaps": self.rows(f"SELECT * FROM {_MERGED_GAPS} WHERE batch = ? ORDER BY id", number),
         }
 
     def has_pieces(self, batch: int) -> bool:

@@ -75,3 +75,13 @@ def test_pieces_of_one_moment_are_paged_without_loss(rig):
     oldest, _ = rig.get("/api/pieces/earlier", limit=2)
     earlier = rig.get("/api/pieces/earlier", before=oldest["time"], below=oldest["id"])
     assert [each["id"] for each in earlier] == [1, 2, 3]
+
+
+def test_a_run_of_uncounted_gaps_buries_neither_the_history_nor_the_report(rig):
+    rig.send(*[Gap(None, "overload")] * 200, Gap(3, "triggers-lost"), Gap(3, "triggers-lost"))
+    until(lambda: len(rig.get("/api/gaps", limit=999)) == 202)
+    in_history = [each["code"] for each in rig.get("/api/history") if each["kind"] == "gap"]
+    in_report = [each["cause"] for each in rig.get("/api/batches/1")["gaps"]]
+    for causes in (in_history, in_report):
+        assert causes.count("overload") in (1, 2)  # the minute may turn
+        assert causes.count("triggers-lost") == 2

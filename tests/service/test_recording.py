@@ -159,7 +159,7 @@ def test_a_report_tells_the_passes_apart(rig):
         ("a", {"lane_1": {"light": 1}}),
         ("b", {"lane_1": {"dark": 1}}),
     ]
-    assert "Bins under two / b" in rig.http.get("/api/batches/1/report.html").text
+    assert "Lanes under two / b" in rig.http.get("/api/batches/1/report.html").text
 
 
 def test_ending_a_batch_by_its_number_ends_no_other(rig):
