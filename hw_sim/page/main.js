@@ -21,6 +21,13 @@ function list(node, entries) {
     [make("dt", { textContent: name }), make("dd", { textContent: value })]));
 }
 
+function binContents(lane) {
+  const held = Object.entries(state.bins[lane] ?? {}).sort((a, b) => b[1] - a[1]);
+  const classes = make("dd", { textContent: held.length ? "" : "empty" });
+  classes.append(...held.map(([name, pieces]) => make("span", { textContent: `${pieces} ${name}` })));
+  return [make("dt", { textContent: lane }), classes];
+}
+
 function register(value) {
   // Always as many rows, or what follows would jump about.
   if (Array.isArray(value)) return Array.from({ length: RING_ROWS }, (_, row) => register(value[row] ?? "–")).join("\n");
@@ -97,8 +104,7 @@ function show() {
   $("about").textContent = `${state.machine}, ${state.product}s, ${state.link}`;
   Object.assign($("operator"), { hidden: !state.sortd_url, href: state.sortd_url });
   list($("score"), SCORED.map((key) => [key === "fed" ? "scored" : key.replace("_", " "), state.score[key] ?? "–"]));
-  list($("bins"), Object.entries(state.bins).sort().map(([lane, contents]) => [lane,
-    Object.entries(contents).sort((a, b) => b[1] - a[1]).map(([name, n]) => `${n} ${name}`).join(", ")]));
+  $("bins").replaceChildren(...[...state.gates.map(({ name }) => name), "default"].flatMap(binContents));
   for (const side of ["written", "read"]) {
     list($(side), Object.entries(state.registers[side]).map(([name, value]) => [name, register(value)]));
   }

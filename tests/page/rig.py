@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +24,12 @@ class Rig:
     sortd: httpx.Client
     simulator: httpx.Client
     recipes: Path
-    daemon: subprocess.Popen
+    start_daemon: Callable[[], subprocess.Popen]
+    daemon: subprocess.Popen | None = None
+
+    def start(self):
+        self.daemon = self.start_daemon()
+        until(lambda: _is_ready(self))
 
     def status(self):
         return self.sortd.get("/api/status").json()
@@ -66,15 +72,17 @@ def open_rig(folder, **scenario):
             (folder / "line.yaml").write_text(json.dumps(ready["line_file"]))
         log = stack.enter_context((folder / "sortd.log").open("wb"))
         environment = os.environ | {"GENICAM_GENTL64_PATH": str(Path(ready["producer"]).parent)}
-        daemon = stack.enter_context(
-            _running("sortd", "run", folder / "line.yaml", env=environment, stdout=log, stderr=log)
-        )
+
+        def start_daemon():
+            options = {"env": environment, "stdout": log, "stderr": log}
+            return stack.enter_context(_running("sortd", "run", folder / "line.yaml", **options))
+
         sortd, simulator = (
             stack.enter_context(httpx.Client(base_url=url, timeout=PATIENCE_S, trust_env=False))
             for url in (f"http://127.0.0.1:{port}", ready["page_url"])
         )
-        rig = Rig(sortd, simulator, folder / "recipes", daemon)
-        until(lambda: _is_ready(rig))
+        rig = Rig(sortd, simulator, folder / "recipes", start_daemon)
+        rig.start()
         yield rig
 
 
@@ -91,8 +99,9 @@ def open_page(chromium):
     """Fails if a script throws, or if the page asks anything of another computer."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        page = browser.new_page(viewport=PANEL, has_touch=True)
-        page.set_default_timeout(PATIENCE_S * 1000)
+        panels = browser.new_context(viewport=PANEL, has_touch=True)
+        panels.set_default_timeout(PATIENCE_S * 1000)
+        page = panels.new_page()
         errors, requests = [], []
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.on("request", lambda request: requests.append(request.url))

@@ -1,5 +1,6 @@
 """Hasty taps, a second panel and a hung line, in Chromium against the real service."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -58,6 +59,44 @@ def test_bins_are_asked_about_only_once_the_belt_is_empty_and_only_for_that_stop
     expect(dialog).to_contain_text("It stops as soon as it does")
     rig.is_hung = False
     expect_state(page, "Stopped")
+
+
+def test_a_double_tap_acknowledges_one_alarm_and_not_the_one_that_takes_its_place(page, open_line):
+    rig, banner = open_line(), page.locator("#banner")
+    for alarm in (Alarm.GATE_STUCK_OPEN, Alarm.PASSED_UNCHECKED):
+        rig.alarms.set(alarm, True)
+    expect(banner).to_contain_text("+1")
+    page.clock.install()
+    page.clock.pause_at(time.time() + 1)  # however slow the machine, the taps are close together
+    tap(banner, "Acknowledge")
+    expect(banner).to_contain_text("Passed unchecked")
+    tap(banner, "Acknowledge")
+    page.clock.resume()
+    tap(page, "Start")
+    expect_state(page, "Running")
+    assert rig.alarms.active == {Alarm.PASSED_UNCHECKED}
+
+
+def test_figures_that_no_longer_hold_are_gone(page, open_line):
+    rig, rate = open_line(), page.locator(".figure", has_text="Per second").locator("b")
+    rig.post("/api/start")
+    rig.send(*(piece(n, verdict(), seen_s=time.monotonic() + n / 10) for n in range(11)))
+    expect(rate).to_have_text("10.0")
+    tap(page, "Stop")
+    expect(rate).to_have_text("0.0", timeout=10_000)
+
+    def with_lesson(route):
+        route.fulfill(json=route.fetch().json() | {"teaching": job})
+
+    outlook = {"standing": "out-of-reach", "max_error": 0.05, "lanes": [], "advice": []}
+    job = {"recipe": "oak", "state": "done", "outlook": outlook}
+    page.route("**/api/status", with_lesson)
+    go_to(page, "Teach")
+    expect(page.get_by_text("error limit is out of reach")).to_be_visible()
+    expect(page.get_by_role("button", name="Sort", exact=True)).to_be_disabled()
+    job["outdated"] = True
+    expect(page.get_by_text("The photos have changed")).to_be_visible()
+    page.unroute_all(behavior="ignoreErrors")
 
 
 def test_people_look_freely_and_sign_in_and_out_under_their_own_names(page, open_line):
@@ -167,6 +206,10 @@ def test_photos_and_edits_go_where_they_were_meant_and_are_not_lost(page, open_l
     page.get_by_role("button", name="oak").tap()
     go_to(page, "Teach")
     expect(page.get_by_role("button", name="unfed 0")).to_be_visible()
+    with page.expect_event("dialog") as question:
+        page.evaluate("setTimeout(() => location.reload())")
+    assert question.value.type == "beforeunload"
+    question.value.dismiss()
 
 
 def test_operator_gives_the_rejects_a_gate_and_sees_each_slab_whole(page, open_line):

@@ -286,7 +286,8 @@ class Changeover:
         if (last := self.last) != version.key:
             self._records.remember("previous recipe", last)
             self._records.remember("recipe", version.key)
-            self._records.add_change("sortd", f"recipe {version.name} took over as {version.id}")
+            what = f"recipe {version.name} took over as {version.id}"
+            self._records.add_change("sortd", what, f"Now in use: {version.name}, {version.id}")
         mismatches = "; ".join(version.mismatches)
         self._control.alarm(Alarm.RECIPE_MISMATCH, bool(mismatches), mismatches)
         log.info("recipe in use", recipe=version.name, version=version.id)

@@ -1,5 +1,6 @@
 import { at } from "./api.js";
 import { button } from "./controls.js";
+import { DOUBLE_TAP_MS } from "./dialogs.js";
 import { el } from "./dom.js";
 import { confirmBinsEmptied, order } from "./line.js";
 import { goToCheck } from "./views/check.js";
@@ -38,15 +39,26 @@ export function alarmCard(alarm, ...more) {
     answers(alarm), more);
 }
 
+let answeredMs = -Infinity;
+
+/** The next alarm takes the place of one that is answered, and a double tap must not answer it too. */
+function answer(label, act, options) {
+  return button(label, () => {
+    if (performance.now() - answeredMs < DOUBLE_TAP_MS) return null;
+    answeredMs = performance.now();
+    return act();
+  }, options);
+}
+
 function answers(alarm) {
   if (alarm.name === "empty-bins" && alarm.active) {
     return [
-      button("Keep the old", () => order(at`recipe/cancel`)),
-      button("Change", confirmBinsEmptied, { kind: "primary" }),
+      answer("Keep the old", () => order(at`recipe/cancel`)),
+      answer("Change", confirmBinsEmptied, { kind: "primary" }),
     ];
   }
   return [
-    alarm.name === "pictures-changed" && alarm.active && button("Check a sample", goToCheck, { kind: "primary" }),
-    !alarm.acknowledged && button("Acknowledge", () => order(at`alarms/acknowledge`, { name: alarm.name })),
+    alarm.name === "pictures-changed" && alarm.active && answer("Check a sample", goToCheck, { kind: "primary" }),
+    !alarm.acknowledged && answer("Acknowledge", () => order(at`alarms/acknowledge`, { name: alarm.name })),
   ];
 }

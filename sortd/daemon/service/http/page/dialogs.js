@@ -49,6 +49,11 @@ export function explain({ message, remedy, where }) {
   return ask(capital(plain(message)), el(".stack", details), "Close", null);
 }
 
+/** Has the browser ask before a reload, or a closed tab, loses work that is held only here. */
+export function guardUnsaved(hasUnsaved) {
+  addEventListener("beforeunload", (event) => hasUnsaved() && event.preventDefault());
+}
+
 export function notify(text) {
   const notice = fill(document.getElementById("notice"), text);
   clearTimeout(notice.timer);

@@ -85,15 +85,18 @@ function figures(outlook) {
       ? el(".figures", figure("Sorted", percent(outlook.accepted, 0), "expected"), figure("Wrong", percent(outlook.accepted_error ?? NaN), "of those"))
       : el("p", "No photo could be held out as a test, so the error cannot be measured."),
     el(`b.${tone}`, `The ${limit(outlook.max_error)} error limit is ${standing}.`),
-    outlook.lanes.map((lane) => el("div",
-      el(".row", el("b.grow.clip", laneName(lane.lane)), lane.purity !== null && el("span.dim", `${percent(lane.purity)} pure`)),
-      el(".small.dim.clip", lane.classes.join(", ")))),
+    outlook.lanes.toSorted((one, other) => place(one) - place(other)).map((lane) => el("div",
+      el(".row", el("b.grow.name", laneName(lane.lane)), lane.purity !== null && el("span.dim", `${percent(lane.purity)} pure`)),
+      el(".small.dim.name", lane.classes.join(", ")))),
     outlook.by_class?.some((each) => each.caught !== null) && [el("h2", "Of each class, in its own lane"),
       outlook.by_class.map((each) => el("div",
         el(".row", el("span.name.grow", each.name), el("span.dim", percent(each.caught ?? NaN, 0))), el(".small.dim", theRest(each))))],
     [...outlook.advice, ...(outlook.notes ?? [])].map((text) => el("p.small.dim.lines", capital(plain(text)))),
   ];
 }
+
+/** Along the belt. */
+const place = ({ lane }) => [...line.status.gates, "default"].indexOf(lane ?? "default");
 
 function theRest({ rejected, astray }) {
   const shares = [["rejected", rejected], ...Object.entries(astray ?? {}).map(([lane, share]) => [`to ${laneName(lane)}`, share])];

@@ -29,7 +29,7 @@ export async function openPiece(address) {
     "Vision saw": sighting(piece),
     "Went to": destination(piece),
     "Why": (piece.reason || piece.rule) && whyNotSorted(piece),
-    "Size": sizes.length > 0 && `${sizes.map((mm) => mm.toFixed(1)).join(" × ")} mm`,
+    "Size": sizes.length > 0 && `${sizes.map((mm) => mm.toFixed(mm < 100 ? 1 : 0)).join(" × ")} mm`,
     "Across": piece.across_mm !== null && `${piece.across_mm.toFixed(0)} mm from the middle`,
     "Recipe": [piece.recipe, piece.pass].filter(Boolean).join(" · "),
     "Batch": piece.batch_name,

@@ -32,7 +32,9 @@ export function batchLanes(lanes, totals, meant = () => []) {
 export function laneShares(lanes, counts, total, meant) {
   return lanes.map((lane) => {
     const classes = meant(lane);
-    const contents = classes.length > 2 ? `${classes.length} classes` : classes.join(", ");
+    // The end of the belt gets some of every class, and their number says nothing.
+    const many = lane === "default" ? "" : `${classes.length}\u00a0classes`;
+    const contents = classes.length > 2 ? many : classes.join(", ");
     const label = [el("b", laneName(lane)), " ", el("span.small.dim", { title: classes.join(", ") }, contents)];
     return share(label, counts[lane] ?? 0, total, lane === "default" ? "var(--dim)" : "");
   });

@@ -13,7 +13,7 @@ const TOLERABLE_CLIPPING = 0.005;
 export function cameraView(signal) {
   const picture = el("img.live", { hidden: true, alt: "What the camera sees" });
   const nothing = empty("Waiting for a picture.");
-  const [readings, about] = [el(".stack.fixed"), el(".small.dim.grow")];
+  const [readings, about] = [el(".stack"), el(".small.dim")];
   const trigger = button("Sign in to take pictures", async () => (trigger.hidden = await signIn()), { hidden: true });
   let [shown, sharpest] = [null, 0];
 
@@ -46,8 +46,8 @@ export function cameraView(signal) {
 
   return [
     panel("Live view", null, nothing, picture),
-    panel("Focus and exposure", null, readings, about, trigger,
-      button("Forget the best", () => (sharpest = 0)), download("Save a picture", at`snapshot`)),
+    panel("Focus and exposure", null, el(".stack.scroll", readings, about), trigger,
+      el(".row.even.steps", button("Reset best", () => (sharpest = 0)), download("Save", at`snapshot`))),
   ];
 }
 

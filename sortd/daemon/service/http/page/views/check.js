@@ -13,6 +13,7 @@ export function checkView(signal) {
   const { recipe } = line.status;
   if (!recipe) return empty("No recipe is in use.");
   const [grid, advice, verdict] = [el(".photos"), el("p.small.dim.grow"), el(".stack.fixed")];
+  const nothing = empty("The pieces appear here once they have been fed.");
   const wrong = new Set();
   let [sample, isFeeding] = [{ pieces: [], rejected: 0, fewest: 1 }, false];
 
@@ -46,11 +47,12 @@ export function checkView(signal) {
       : `${pieces.length} would be sorted, and ${rejected} rejected. Look at every one, and tap those that belong in another lane.`;
     redraw(verdict, [wrong.size, pieces.length < fewest || isFeeding], ([, disabled]) =>
       button(wrong.size ? `${wrong.size} wrong, the rest right` : "All are right", judge, { kind: "primary", disabled }));
+    nothing.hidden = grid.childElementCount > 0;
     feeding.show();
   }
 
   load();
-  return [panel(`A sample of ${recipe.name}`, null, el(".stack.scroll", grid), feeding.node), panel("Check it", null, advice, verdict)];
+  return [panel(`A sample of ${recipe.name}`, null, el(".stack.scroll", grid, nothing), feeding.node), panel("Check it", null, advice, verdict)];
 }
 
 /** The line may only be held, and a sample is fed from a stop. */

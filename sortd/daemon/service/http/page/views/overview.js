@@ -13,6 +13,7 @@ const PIECES_SHOWN = 12;
 const STRIPS_SHOWN = 4;
 const STRIP_ASPECT = 2.5;
 const NOTICEABLE_DRIFT = 0.1;
+const FEEDING = ["running", "dry-run"]; // in any other state, the last half minute's rate is old
 
 const isPressed = (control) => control.ariaPressed === "true";
 
@@ -31,7 +32,7 @@ export function overview(signal) {
 
   onStatus(signal, (status) => {
     const { feed, camera, totals } = status;
-    const now = [feed.rate_per_s, Math.round(status.speed_mm_per_s ?? 0), camera?.light];
+    const now = [FEEDING.includes(status.state) ? feed.rate_per_s : 0, Math.round(status.speed_mm_per_s ?? 0), camera?.light];
     redraw(figures, [totals, now], () => [yieldFigures(totals), feedFigure(...now), lightFigure(camera?.light)]);
     advice.hidden = !feed.advice;
     redraw(advice, feed.advice, (text) => el(".alarm.cleared", el("p", el("b", "Feed rate: "), text)));
@@ -101,7 +102,7 @@ function pieceTile(piece) {
     svg("polygon", { points: points.join(" ") }));
   const caption = piece.class
     ? [el("b.name", piece.class), el(".clip.dim", `${percent(piece.confidence, 0)} sure`)]
-    : [el("b.name", reason(piece.reason)), el(".clip.dim", piece.best ? `≈ ${piece.best}` : "rejected")];
+    : [el("b.name", reason(piece.reason)), el(".clip.dim", piece.best ? `≈ ${piece.best}` : "not sorted")];
   return el(`figure.tile.${piece.class ? "" : "rejected"}`, picture, el("figcaption", caption));
 }
 

@@ -3,7 +3,7 @@
 import { at, get, patch, poll, put } from "../api.js";
 import { choose, chosenOf } from "../chosen.js";
 import { button, download, empty, panel, select, stepper, toggle, upload } from "../controls.js";
-import { ask, notify } from "../dialogs.js";
+import { ask, guardUnsaved, notify } from "../dialogs.js";
 import { el, fill, redraw } from "../dom.js";
 import { changeRecipe, confirmBinsEmptied, line, refresh } from "../line.js";
 import { laneName, limit, sameName } from "../words.js";
@@ -14,6 +14,7 @@ const ERROR_LIMITS = [0.1, 0.2, 0.5, 1, 2, 3, 4, 5, 7.5, 10, 15, 20, 30].map((pe
 // Edits that are not saved yet, by recipe and pass. They stay while the operator looks elsewhere.
 const drafts = new Map();
 const isEdited = (draft) => draft.lanes.size > 0 || Object.keys(draft.settings).length > 0;
+guardUnsaved(() => [...drafts.values()].some(isEdited));
 
 export function recipesView(signal) {
   const [list, detail] = [el(".choices.scroll"), el("section.panel")];

@@ -3,7 +3,7 @@
 import { at, get, patch, post, put, remove } from "../api.js";
 import { chosenOf, recipePicker } from "../chosen.js";
 import { button, panel, pickable, toggle, upload } from "../controls.js";
-import { ask, askName, nameField, notify } from "../dialogs.js";
+import { ask, askName, guardUnsaved, nameField, notify } from "../dialogs.js";
 import { el, fill, redraw, redrawList } from "../dom.js";
 import { feedingControls } from "../feeding.js";
 import { lessonPanel } from "../lesson.js";
@@ -14,6 +14,7 @@ const PHOTOS_A_PAGE = 48;
 // Classes that have no photo yet, and so no folder, by recipe.
 const unfed = new Map();
 const unfedOf = ({ name }) => unfed.get(name) ?? unfed.set(name, new Set()).get(name);
+guardUnsaved(() => [...unfed.values()].some((names) => names.size > 0));
 
 export function teachView(signal) {
   const [picker, classList, tools] = [el(".choices.fixed"), el(".choices.scroll"), el(".row.even")];
@@ -38,6 +39,7 @@ export function teachView(signal) {
     if (next?.name !== chosenOf(recipes)?.name) return;
     const isOther = next?.name !== recipe?.name;
     [recipe, photos, dropped] = [next, ...found];
+    for (const name of Object.keys(photos)) unfedOf(recipe).delete(name);
     if (isOther || !className) open(classNames()[0]);
     else show();
   }
