@@ -212,3 +212,12 @@ def test_real_seeds_that_touch_are_outlined(real_photos):
 def test_real_single_beans_are_seldom_split(real_photos):
     photos = [photo for name in BEAN_SETS for photo in sorted((real_photos / name).glob("*/*.jpg"))]
     assert np.mean(beans_split(photos[::4])) < 0.01
+
+
+@pytest.mark.parametrize("askew_px", [6, 8, 12])
+def test_the_middle_of_a_row_of_three_is_not_cut_from_end_to_end(askew_px):
+    mask = cv2.ellipse(np.zeros((160, 260), np.uint8), (130, 80), (30, 20), 0, 0, 360, 255, -1)
+    for side in (-1, 1):
+        cv2.circle(mask, (130 + 56 * side, 80 + askew_px * side), 28, 255, -1)
+    [clump] = blobs_in(mask)
+    assert len(parts_of(clump, mask)) == 3

@@ -19,6 +19,7 @@ from sortd.vision.segment.parting import has_gaps, may_be_clump, parts_of
 _PARTING_RADIUS_PX = 22  # what a clump's pieces are scaled to
 _MOST_PARTED = 30  # longest pieces' squares: parting a larger heap would hold up the whole belt
 _MOST_PARTINGS = 3  # a part's own threshold may show a neck that its clump's hid
+_LEAST_PART = 2  # crumbs: a cut beside a crumb takes some of its piece along
 _GAPS_SHARE = 0.07
 _SURELY_EDGED = 120  # in mean contrast
 _FAINT = 2  # times the faintest that counts
@@ -101,7 +102,8 @@ def _parted(margin: Array, whole: Array, inside: Array, sizes: PieceSizes) -> li
     own = np.where(whole, margin, -abs(margin))
     mask = without_specks(cv2.compare(cv2.resize(own, size), _ZERO, cv2.CMP_GT))
     clumps = blobs_in(mask, sizes.crumb_area_px / 2 / whole.size)
-    parts = [part for clump in clumps for part in parts_of(clump, mask)]
+    least_px = _LEAST_PART * sizes.crumb_area_px * zoom**2
+    parts = [p for clump in clumps for p in parts_of(clump, mask) if area_of(p) >= least_px]
     masks = (cv2.resize(filled([part], mask.shape), whole.shape[::-1]) for part in parts)
     return [cv2.compare(each, _HALF, cv2.CMP_GT) for each in masks] if len(parts) > 1 else []
 

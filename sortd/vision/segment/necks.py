@@ -19,6 +19,7 @@ _WIDEST_NECK = 0.75
 _NARROW_NECK = 0.55
 _POINT_CONTACT = 0.1  # the line across so narrow a neck may run any way, or have no length
 
+_MUCH_NARROWER = 0.4  # than the line between two notches
 _SWELLING = 0.3  # the least area beyond a neck, in squares of its width. A half disc has 0.39.
 _LEAST_BREADTH = 1.1  # of the smaller side, in widths of the neck
 _BLUNTEST_CORNER = math.radians(125)
@@ -52,10 +53,11 @@ def looks_joined(outline: Array, necks: list[Neck]) -> bool:
 def _necks(outline: Array) -> Iterator[Neck]:
     area = cv2.contourArea(outline)
     diameter = diameter_of(area)
-    for one, other in combinations(notches_in(outline, SHALLOWEST_NOTCH * diameter), 2):
+    for pair in combinations(notches_in(outline, SHALLOWEST_NOTCH * diameter), 2):
+        are_opposite = (pair[0].inward / pair[1].inward).real < 0
+        one, other = _straight_across(outline, *pair) if are_opposite else pair
         across = point_of(outline, other.place) - point_of(outline, one.place)
         width = abs(across)
-        are_opposite = (one.inward / other.inward).real < 0
         is_point = are_opposite and width < _POINT_CONTACT * diameter
         facing = is_point or (across / one.inward).real > 0 > (across / other.inward).real
         if not facing or width > _WIDEST_NECK * diameter:
@@ -80,6 +82,19 @@ def _necks(outline: Array) -> Iterator[Neck]:
             and are_opposite
         )
         yield Neck(larger, smaller, width, is_sharp, is_deep, is_sharp and is_pinched)
+
+
+def _straight_across(outline: Array, one: Notch, other: Notch) -> list[Notch]:
+    """In a row of three, the deepest points of two bays may lie at different ends of the middle."""
+    least_px = _MUCH_NARROWER * abs(point_of(outline, other.place) - point_of(outline, one.place))
+    pair = [one, other]
+    for kept, moved in (one, other), (other, one):
+        bay = np.arange(moved.bay.start, moved.bay.stop) % len(outline)
+        apart_px = np.hypot(*(outline[bay, 0] - outline[kept.place, 0]).T)
+        if apart_px.min() < least_px:
+            least_px = apart_px.min()
+            pair = sorted([kept, moved._replace(place=int(bay[apart_px.argmin()]))])
+    return pair
 
 
 def _corner(outline: Array, notch: Notch, reach: int) -> float:

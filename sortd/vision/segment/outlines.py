@@ -21,6 +21,7 @@ class Notch(NamedTuple):
     place: int  # among the outline's points
     depth: float
     inward: complex  # the direction from the bay's mouth into the blob, of length 1
+    bay: range  # its places, which may begin below 0
 
 
 def blobs_in(
@@ -106,7 +107,8 @@ def notches_in(outline: Array, least_depth: float) -> list[Notch]:
     for start, end, deepest, depth in np.asarray(bays, int).reshape(-1, 4).tolist():
         if depth > 256 * least_depth:  # OpenCV gives it in 256ths of a pixel
             mouth = point_of(outline, end) - point_of(outline, start)
-            notches.append(Notch(deepest, depth / 256, -1j * mouth / max(1.0, abs(mouth))))
+            bay = range(start - len(outline) * (end < start), end)
+            notches.append(Notch(deepest, depth / 256, -1j * mouth / max(1.0, abs(mouth)), bay))
     return sorted(notches)
 
 
