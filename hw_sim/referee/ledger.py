@@ -45,6 +45,10 @@ class Entry:
     def overlap_mm(self, piece: TruePiece) -> float:
         return min(self.to_mm, piece.trail_mm) - max(self.from_mm, piece.lead_mm)
 
+    def centres_apart_mm(self, piece: TruePiece) -> float:
+        along_mm = (self.from_mm + self.to_mm) / 2 - piece.centre_mm
+        return hypot(along_mm, (self.record.across_mm or 0.0) - piece.across_mm)
+
     @property
     def points_at_a_piece(self) -> bool:
         return self.record.centre_px is not None or self.record.earned_lane is not None
@@ -116,6 +120,8 @@ class Ledger:
         if pictured := [entry for entry in near if entry.pictured is piece]:
             return pictured
         fitting = [entry for entry in near if self._spans(entry, piece)]
+        if self._world.geometry.is_wide:  # where a whole clump may lie abreast
+            return sorted(fitting, key=lambda entry: entry.centres_apart_mm(piece))
         return sorted(fitting, key=lambda entry: -entry.overlap_mm(piece))
 
     def is_owed_a_record(self, piece: TruePiece) -> bool:
@@ -172,10 +178,9 @@ class Ledger:
         if (across_mm := entry.record.across_mm) is None:
             entry.near = []
             return
-        centre_mm = (entry.from_mm + entry.to_mm) / 2
         piece = min(
             (e for e in entry.near if abs(e.across_mm - across_mm) < e.width_mm / 2 + SLACK_MM),
-            key=lambda each: hypot(each.centre_mm - centre_mm, each.across_mm - across_mm),
+            key=entry.centres_apart_mm,
             default=None,
         )
         entry.near = list(clump_of(piece)) if piece and piece.beside else [piece] if piece else []
