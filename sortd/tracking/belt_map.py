@@ -15,6 +15,7 @@ from sortd.tracking.piece import Piece, Shadow, Stage
 from sortd.tracking.placing import RIM_MM, Placement, along_belt, unseen_mm
 from sortd.tracking.spans import ANYWHERE, Span
 
+SAME_SIZE_MM = 0.3
 OVERLENGTH = 1.05  # a piece at an angle measures a little more than `belt.longest_piece`
 
 
@@ -198,8 +199,13 @@ class BeltMap:
     def _is_known(self, piece: Piece) -> bool:
         """Whether an earlier frame showed the same piece, or its shadow was given up."""
         for other in self.pieces_on(piece.place):
-            if other.stage is Stage.SEEN or not other.place.mostly_meets(piece.place):
+            if other.stage is Stage.SEEN:
                 continue
+            if not other.place.mostly_meets(piece.place):
+                if not _are_twins(other, piece):
+                    continue
+                other.extend_over(piece.extent)  # either frame may be the misplaced one
+                self._widest_mm = max(self._widest_mm, other.extent.length_mm)
             if not other.is_outlined and other.place.start_mm <= piece.place.start_mm:
                 other.absorb(piece)
                 self._widest_mm = max(self._widest_mm, other.extent.length_mm)
@@ -241,6 +247,17 @@ def stand_in(shadow: Shadow, part: Span | None = None) -> Piece:
     place = part or shadow.span
     extent = place.widened(shadow.edge_doubt_mm)
     return Piece(shadow, place, extent, aim=extent)
+
+
+def _are_twins(one: Piece, other: Piece) -> bool:
+    """Two outlines of the same size and track that overlap can only be of one piece."""
+    sizes_mm = ((each.place.length_mm, *each.across) for each in (one, other))
+    is_alike = all(
+        abs(ours - theirs) < SAME_SIZE_MM for ours, theirs in zip(*sizes_mm, strict=True)
+    )
+    return (
+        is_alike and one.place.shared(other.place).length_mm > RIM_MM + 2 * one.shadow.edge_doubt_mm
+    )
 
 
 def _lies_in(shadow: Shadow, outline: Span, shown_mm: float) -> bool:

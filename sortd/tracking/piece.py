@@ -71,6 +71,7 @@ class Piece:
     aim: Span  # what a stroke must cover to be sure of it
     across: Span = ANYWHERE  # until a picture has shown it
     aim_across: Span = ANYWHERE  # only a wide belt needs one
+    slivers: Span | None = None  # of shadow beside it, which no outline explained
     count: int = 1  # more if it is several pieces that could not be parted
     could_be_two: bool = True  # it is long enough to be two that vision took for one
 
@@ -124,6 +125,7 @@ class Piece:
 
     def extend_over(self, sliver: Span) -> None:
         self.extent = self.extent.joined(sliver)
+        self.slivers = sliver.joined(self.slivers or sliver)
 
     def absorb(self, following: "Piece") -> None:
         """A stand-in takes in what lies across its end, so that no piece has two records."""
@@ -158,18 +160,20 @@ class Piece:
 
     def record(self, escaped: bool) -> PieceRecord:
         assert self.outcome is not None
+        # The record of several pieces also stands for a small one that may hide at either end.
+        place = self.place.joined(self.slivers) if self.slivers and self.count > 1 else self.place
         return PieceRecord(
             boot=self.shadow.boot,
             sequence=self.shadow.sequence,
             seen_s=self.shadow.seen_s,
-            length_mm=self.place.length_mm if self.place.length_mm > 0 else None,
+            length_mm=place.length_mm if place.length_mm > 0 else None,
             state=self.shadow.state,
             verdict=self.verdict,
             outcome=self.outcome,
             lane=self.lane,
             reason=self.reason,
             commanded_s=self.commanded_s,
-            offset_mm=self.place.start_mm - self.shadow.lead_mm,
+            offset_mm=place.start_mm - self.shadow.lead_mm,
             pieces=self.count,
             confirmed=self.is_confirmed,
             escaped=escaped,

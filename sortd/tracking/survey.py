@@ -14,7 +14,7 @@ from sortd.tracking.gates.sweeps import frame_delays_s
 from sortd.tracking.mounting import Direction, Offset
 from sortd.tracking.pairing import Match
 from sortd.tracking.piece import Piece, Shadow
-from sortd.tracking.placing import Placement, Placing, along_belt, unseen_mm
+from sortd.tracking.placing import RIM_MM, Placement, Placing, along_belt, unseen_mm
 
 MISSES_TO_DOUBT_OFFSET = 10  # in a row: someone may have knocked the camera
 
@@ -165,8 +165,9 @@ class Survey:
             return self._map.give_up(shadow, Reason.CROWDED)
         nearest = central(frame)
         others = [each for each in self._map.pieces_on(shadow.span) if each.shadow is not shadow]
-        is_its_own = nearest and nearest.start_mm <= 0 <= nearest.end_mm and not others
-        verdict = nearest.verdict if nearest and is_its_own else None
+        verdict = (
+            nearest.verdict if nearest and not others and _could_be_in(shadow, nearest) else None
+        )
         return self._map.give_up(shadow, Reason.TOO_LONG, verdict)
 
 
@@ -175,6 +176,13 @@ def _own_outlines(
 ) -> tuple[Detection, ...]:
     seen = shadow.span.moved(-at.centre_mm)
     return tuple(each for each in frame.detections if along_belt(each, sign).mostly_meets(seen))
+
+
+def _could_be_in(shadow: Shadow, outline: Detection) -> bool:
+    """It lies at the frame's centre, and is no longer than the shadow."""
+    longest_mm = shadow.span.length_mm + 2 * shadow.edge_doubt_mm + RIM_MM
+    is_short_enough = not shadow.is_whole or outline.end_mm - outline.start_mm <= longest_mm
+    return is_short_enough and outline.start_mm <= 0 <= outline.end_mm
 
 
 def _is_all_of(shadow: Shadow, outline: Detection) -> bool:

@@ -134,3 +134,18 @@ def test_longer_campaign_passes_the_referee():
         tally.add(shift := shift_of(seed, pieces=2000), passed(shift))
     assert not tally.failures()
     assert tally.in_all.untouched >= tally.in_all.fed / 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(25, id="an unparted pair beside a third piece"),
+        pytest.param(66, id="a stray frame, a sliver and a dead encoder under a slow scan"),
+        pytest.param(112, id="a block of an earlier run, and two rejects under one nozzle"),
+        pytest.param(118, id="a flicker that joins two shadows"),
+        pytest.param(134, id="more strokes in flight than a nozzle remembers"),
+    ],
+)
+def test_records_stay_true_in_a_shift_with(seed):
+    passed(shift_of(seed))

@@ -151,6 +151,8 @@ class Ejector:
                 return
         ballistics = self._aiming.ballistics(self.lane, aim)
         strokes = self._strokes_for(piece, ballistics, nozzles)
+        if not strokes and (rest := self._not_yet_blowing(aim, nozzles)):
+            strokes = self._strokes_for(piece, ballistics, rest)
         if strokes and self._firings.has_room(is_urgent=True, commands=len(strokes)):
             # The piece goes with the earliest, sent last: if any is too late, that one is.
             *others, earliest = sorted(strokes, key=lambda each: -each.place_mm)
@@ -178,6 +180,13 @@ class Ejector:
         one = self._strokes_for(piece, ballistics, self._bank.numbered(numbers[:half]))
         other = one and self._strokes_for(piece, ballistics, self._bank.numbered(numbers[half:]))
         return one + other if other and schedule.has_air_for(*one, *other) else []
+
+    def _not_yet_blowing(self, aim: Span, nozzles: Nozzles) -> Nozzles | None:
+        """The rest of them, where a stroke for a piece abreast has some open over all of `aim`."""
+        strokes = self._schedule.strokes_past(aim.end_mm, nozzles)
+        blowing = {n for each in strokes if each.covers.holds(aim) for n in each.nozzles.numbers}
+        rest = [number for number in nozzles.numbers if number not in blowing]
+        return self._bank.numbered(range(rest[0], rest[-1] + 1)) if blowing and rest else None
 
     def _do_what_it_can(
         self, piece: Piece, ballistics: Ballistics, nozzles: Nozzles, now_s: float
@@ -247,7 +256,7 @@ class Ejector:
                 continue
             if other.stage is Stage.RIDING and stroke.is_sure_of(other):
                 pieces.append(other)
-            elif self._is_bound_beyond(other):
+            elif other.stage is Stage.RIDING or self._is_bound_beyond(other):
                 other.graze()
         self._schedule.add(stroke)
         self._firings.add(stroke, pieces, now_s)

@@ -109,11 +109,13 @@ class ForkLookout(Lookout):
     def _take(self, shadow: Shadow) -> None:
         belt = self._belt
         self._around.to_record(shadow)
-        if (shadow.boot, shadow.epoch) == (belt.boot, belt.epoch) and shadow.pulsed:
+        is_of_this_epoch = (shadow.boot, shadow.epoch) == (belt.boot, belt.epoch)
+        began_blind = shadow.span.start_mm < belt.watched_from_mm <= shadow.span.end_mm
+        if is_of_this_epoch and shadow.pulsed and (shadow.cut_at_lead or not began_blind):
             self._map.add_shadow(shadow)
             self._unexplained.append(shadow)
             return
-        # Its counts are of another epoch, or of a standing encoder that any number can pass.
+        # It has counts of another epoch, or of a standing encoder that any number can pass.
         reach_mm = shadow.span.end_mm + shadow.edge_doubt_mm
         belt.watched_from_mm = max(belt.watched_from_mm, min(reach_mm, belt.position_mm))
         shadow.pieces.append(piece := stand_in(shadow))

@@ -51,8 +51,10 @@ class LostLines:
 
     def has_lost_its_place(self, judged: JudgedBelt) -> bool:
         taken, first_mm, read_at = judged.blank.taken, judged.first_line_mm, self._belt.read_at
-        if first_mm is None or taken is None or len(self._readings) < 2:
+        if first_mm is None or len(self._readings) < 2:
             return False
+        if taken is None:  # a block of an earlier run, by its line's number, lies on belt to come
+            return first_mm > self._belt.position_mm
         clock_s = self._belt.clock_s + taken.middle_s - read_at.middle_s
         doubt_s = (taken.width_s + read_at.width_s) / 2
         position = self._position_at(clock_s)
