@@ -109,7 +109,7 @@ def _notes(trial: Trial) -> list[str]:
     if trial.is_one_shape and not trial.is_round:
         notes.append(f"most photos give the same outline, as the machine would: {_SHOW_THE_SCENE}")
     elif trial.has_fixture:
-        notes.append(f"most photos have a second outline in one place: {_SHOW_THE_SCENE}")
+        notes.append(f"many photos have a second outline, as of the machine: {_SHOW_THE_SCENE}")
     if trial.missed_taps:
         notes.append(
             f"the outlines go against {trial.missed_taps} of {trial.taps} taps on piece and "

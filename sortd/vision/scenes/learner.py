@@ -9,7 +9,7 @@ import numpy as np
 
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.optics import Optics
-from sortd.vision.imaging.scenery import Scenery
+from sortd.vision.imaging.scenery import Backdrop, Scenery
 from sortd.vision.scenes.backdrops import learn_backdrop
 from sortd.vision.scenes.palettes import SAME_SHAPE, learn_palette, with_guessed_pieces
 from sortd.vision.scenes.views import Photo, View, sameness, some_of, squareness, view_of, view_size
@@ -24,6 +24,8 @@ _PLAINLY_BETTER = 0.1
 _MACHINE_WORTH = 0.3  # identical parts have one outline too, so it is not worthless
 _FIXTURE_WORTH = 0.7
 _FIXED_SHARE = 0.6  # of the photos, in which a part of the machine is outlined in one place
+_SLIVER = 0.35  # of the piece's thickness
+_SLIVERED_SHARE = 0.2  # of the photos
 _SAME_PLACE = 0.8  # intersection over union of two boxes
 _SAME_AREA = 0.7
 _WINDOW = 0.86  # squareness
@@ -38,7 +40,7 @@ class Trial(NamedTuple):
     area_px: float  # of the usual piece, or 0
     is_one_shape: bool  # the outline is the same in most
     is_round: bool
-    has_fixture: bool  # something is outlined in the same place in most
+    has_fixture: bool  # a part of the machine is outlined beside the piece
     missed_taps: int
     taps: int
     filled_empties: int  # empty pictures in which something is outlined
@@ -100,7 +102,8 @@ def _with_border(view: View) -> View:
 def _tried(
     photos: Sequence[Photo], optics: Optics, scenery: Scenery | None, distrusts_squares: bool
 ) -> Trial:
-    mains, areas_px, boxes, missed_taps, filled_empties, sound = [], [], [], 0, 0, 0
+    mains, areas_px, boxes = [], [], []
+    missed_taps = filled_empties = sound = slivered = 0
     for photo in photos:
         patch_px = optics.patch_px and (
             photo.zoom * optics.patch_px[0],
@@ -118,6 +121,7 @@ def _tried(
         if isinstance(main, CutOut):
             mains.append(outline_px(main, photo.frame))
             areas_px.append(main.place.area_px / photo.zoom**2)
+            slivered += any(_is_sliver(each, mains[-1]) for each in outlines)
         is_crowd = sum(isinstance(piece, CutOut) for piece in pieces) >= _CROWD
         # A bare belt is no ground for a guess, which would make a piece of a gleam.
         sound += isinstance(main, CutOut) or (not scenery and (is_crowd or not pieces))
@@ -125,13 +129,15 @@ def _tried(
         is_one_shape = sameness(mains) > SAME_SHAPE
     else:
         is_one_shape = distrusts_squares and all(squareness(each) > _WINDOW for each in mains)
+    # A pocket that has moved from its place in a backdrop leaves slivers along its edges.
+    has_moved = isinstance(scenery, Backdrop) and slivered > _SLIVERED_SHARE * len(boxes)
     return Trial(
         scenery,
         whole=sound / max(1, len(boxes)),
         area_px=float(np.median(areas_px)) if areas_px else 0.0,
         is_one_shape=is_one_shape and bool(mains),
         is_round=bool(mains and np.median([_roundness(each) for each in mains]) > _ROUND),
-        has_fixture=len(boxes) >= _FEWEST_TO_COMPARE and _has_fixture(boxes),
+        has_fixture=has_moved or (len(boxes) >= _FEWEST_TO_COMPARE and _has_fixture(boxes)),
         missed_taps=missed_taps,
         taps=sum(len(photo.on_piece) + len(photo.on_background) for photo in photos),
         filled_empties=filled_empties,
@@ -156,6 +162,13 @@ def _has_fixture(boxes: Sequence[Array]) -> bool:
         if times >= _FIXED_SHARE * len(boxes):
             return True
     return False
+
+
+def _is_sliver(outline: Array, piece: Array) -> bool:
+    """Longer than the piece, and far thinner."""
+    around, piece_around = cv2.arcLength(outline, True), cv2.arcLength(piece, True)
+    is_thin = cv2.contourArea(outline) * piece_around < _SLIVER * cv2.contourArea(piece) * around
+    return is_thin and around > piece_around
 
 
 def _overlaps(box: Array, boxes: Array) -> Array:
