@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sortd.cli.teaching import AsJson, InPass, OnLine, RecipeFile, optional_line, print_notes
+from sortd.cli.teaching import (
+    AsJson,
+    DrawInto,
+    InPass,
+    OnLine,
+    RecipeFile,
+    optional_line,
+    print_notes,
+)
 from sortd.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,10 +27,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Photos = Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_FOLDER...")]
-DrawInto = Annotated[
-    Path | None,
-    typer.Option("--draw", metavar="FOLDER", help="Save each photo there, with its outlines."),
-]
 AsStrip = Annotated[
     bool, typer.Option("--strip", help="Take the photos, by name, as one belt running down them.")
 ]

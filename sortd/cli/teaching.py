@@ -18,6 +18,10 @@ OnLine = Annotated[
 ]
 InPass = Annotated[str | None, typer.Option("--pass", metavar="NAME", help="Which of its passes.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
+DrawInto = Annotated[
+    Path | None,
+    typer.Option("--draw", metavar="FOLDER", help="Save each photo there, with its outlines."),
+]
 _PHOTOS = "A folder with a sub-folder of photos for each class."
 
 
@@ -42,6 +46,7 @@ def teach(
     ] = False,
     line_file: OnLine = None,
     pass_name: InPass = None,
+    draw_into: DrawInto = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn from photos, write the recipe if it is new, and say how well it will sort."""
@@ -58,9 +63,8 @@ def teach(
         "max_error": max_error,
         "mm_per_pixel": mm_per_pixel,
     }
-    taught = teaching.teach(
-        recipe_file, photos, choices, optional_line(line_file), pass_name, add_lanes
-    )
+    line = optional_line(line_file)
+    taught = teaching.teach(recipe_file, photos, choices, line, pass_name, add_lanes, draw_into)
     header, model_file = taught.model.header, model_path(recipe_file)
     if as_json:
         about = {

@@ -11,7 +11,7 @@ from sortd.model.errors import InputError
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
 
-_GREEN, _RED, _BLACK, _WHITE = (40, 200, 40), (40, 40, 230), (0, 0, 0), (255, 255, 255)
+GREEN, _RED, _BLACK, _WHITE = (40, 200, 40), (40, 40, 230), (0, 0, 0), (255, 255, 255)
 _THIN_LINES_UP_TO_PX = 700  # a larger photo is looked at reduced
 
 
@@ -56,7 +56,7 @@ def _drawn(frame: Frame, outlines: Sequence[DrawnOutline]) -> Array:
         // _THIN_LINES_UP_TO_PX
     )
     for points, is_rejected, *_ in outlines:
-        cv2.polylines(bgr, [points], True, _RED if is_rejected else _GREEN, weight, cv2.LINE_AA)
+        cv2.polylines(bgr, [points], True, _RED if is_rejected else GREEN, weight, cv2.LINE_AA)
     for points, _, caption, is_defect in outlines:
         x, y = points.mean(axis=0).tolist()
         if caption and points[:, 1].max() >= 0 and points[:, 1].min() < len(bgr):

@@ -10,7 +10,7 @@ import numpy as np
 from sortd.model.errors import InputError
 from sortd.recipes.conditions import differences
 from sortd.recipes.models import Model, model_path
-from sortd.recipes.sorters import load_model, load_sorter, make_plan
+from sortd.recipes.sorters import line_optics, load_model, load_sorter, make_plan, optics_as_taught
 from sortd.settings.files import load_recipe
 from sortd.settings.fit import check_recipe_on_classes
 from sortd.settings.line import Line
@@ -25,6 +25,7 @@ from sortd.teaching.pieces import describe_photos
 from sortd.teaching.scorecard import NEVER_TAUGHT, Scorecard, mark
 from sortd.teaching.teach import photos_of
 from sortd.vision.decide.lanes import ScoredPhotos
+from sortd.vision.imaging.optics import Optics
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Evaluation:
     card: Scorecard
     cross_validated: bool
     root: Path | None  # of the photos, which a recipe from another line may lack
+    optics: Optics  # under which they are cut out
     notes: list[str]
     pictures_changed: bool = False
     moves: Moves = field(default_factory=Moves)
@@ -90,7 +92,8 @@ def _cross_validated(
     if plan.needs_size and plan.mm_per_pixel is None:
         notes = [*notes, "sizes are ignored: give --line for the photos' scale"]
     card = Scorecard(marks, model.header.unusable_photos)
-    return Evaluation(recipe, plan.classes, plan.lanes, card, True, root, notes)
+    optics = optics_as_taught(line_optics(line), model)
+    return Evaluation(recipe, plan.classes, plan.lanes, card, True, root, optics, notes)
 
 
 def _padded_to(photos: ScoredPhotos, count: int) -> ScoredPhotos:
@@ -146,8 +149,9 @@ def _on_new_photos(
             f"{moves.parts_of_slabs} pictures show part of a slab that the line judged whole, so "
             "they may get another verdict, and are not listed as moved"
         )
-    root = folder.root
-    return Evaluation(recipe, plan.classes, plan.lanes, card, False, root, notes, changed, moves)
+    return Evaluation(
+        recipe, plan.classes, plan.lanes, card, False, folder.root, optics, notes, changed, moves
+    )
 
 
 def _labels_in_model(folder: PhotoFolder, classes: list[str]) -> tuple[list[int], list[str]]:

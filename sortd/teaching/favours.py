@@ -7,6 +7,7 @@ piece. What an operator chose is how far the boundary reaches into a class, so t
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from sortd.photos.line_notes import optics_for_photo
 from sortd.photos.reading import read_photo
 from sortd.recipes.models import Model
 from sortd.recipes.sorters import method_as_taught, optics_as_taught
@@ -69,5 +70,5 @@ def _leads(model: Model, cutouts: dict[str, list[CutOut]]) -> Array:
 def _sample(folder: PhotoFolder, name: str, product: str, optics: Optics) -> list[CutOut]:
     rows = np.flatnonzero(np.equal(folder.labels, folder.classes.index(name)))
     paths = (folder.root / folder.photos[row] for row in rows[:: 1 + len(rows) // _PHOTOS_A_CLASS])
-    pieces = (cut_out(read_photo(path), product, optics) for path in paths)
+    pieces = (cut_out(read_photo(path), product, optics_for_photo(path, optics)) for path in paths)
     return [piece for piece in pieces if isinstance(piece, CutOut)]

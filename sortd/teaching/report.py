@@ -10,9 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sortd.model.errors import InputError
 from sortd.photos.reading import read_photo
+from sortd.teaching.drawings import GREEN
 from sortd.teaching.evaluate import Evaluation
 from sortd.teaching.scorecard import Mark, Scorecard, percent
-from sortd.vision.segment.cutout import cut_out
+from sortd.vision.segment.cutout import cut_out, outline_px
 
 SUSPECTS = 36
 _THUMBNAIL_PX = 240
@@ -53,17 +54,17 @@ def _curve(card: Scorecard) -> list[tuple[float, float]]:
 
 
 def _thumbnail(evaluation: Evaluation, mark: Mark) -> str | None:
-    """The piece with a little of its ground, as base64 JPEG. None if the photo is not here."""
+    """The outlined piece and a little ground, as base64 JPEG. None if the photo is not here."""
     try:
         frame = read_photo((evaluation.root or Path()) / mark.photo)
     except InputError:
         return None
-    pixels = frame.bgr()
-    if (outline := cut_out(frame, evaluation.recipe.product).outline) is not None:
-        left, top, width, height = cv2.boundingRect(
-            (outline * (frame.width, frame.height)).astype(np.int32)
-        )
-        margin = max(width, height) // 8
+    pixels = frame.bgr().copy()
+    outline = outline_px(cut_out(frame, evaluation.recipe.product, evaluation.optics), frame)
+    if len(outline):
+        left, top, width, height = cv2.boundingRect(outline)
+        margin, weight = max(width, height) // 8, 1 + max(width, height) // _THUMBNAIL_PX
+        cv2.polylines(pixels, [outline], True, GREEN, weight, cv2.LINE_AA)
         rows = slice(max(0, top - margin), top + height + margin)
         pixels = pixels[rows, max(0, left - margin) : left + width + margin]
     scale = min(1.0, _THUMBNAIL_PX / max(pixels.shape))

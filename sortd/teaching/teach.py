@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sortd.model.errors import InputError
 from sortd.recipes.models import Model, model_path, read_model, write_model
-from sortd.recipes.sorters import line_optics, usable
+from sortd.recipes.sorters import line_optics, optics_as_taught, usable
 from sortd.settings.files import parse_recipe
 from sortd.settings.fit import check_recipe_on_classes
 from sortd.settings.line import Line
@@ -19,6 +19,8 @@ from sortd.settings.section import DEFAULT_LANE
 from sortd.settings.templates import new_recipe_text
 from sortd.settings.yaml.document import read_text
 from sortd.settings.yaml.editing import edited
+from sortd.teaching.classify import find
+from sortd.teaching.drawings import DrawingFolder
 from sortd.teaching.favours import carried_favours
 from sortd.teaching.folders import PhotoFolder, read_folder
 from sortd.teaching.lesson import teach_model
@@ -38,6 +40,7 @@ def teach(
     line: Line | None = None,
     pass_name: str | None = None,
     add_lanes: bool = False,
+    draw_into: Path | None = None,
 ) -> Taught:
     """`choices` are recipe keys with values as typed. Those that are not None go into the file."""
     before = _text_if_any(path)
@@ -50,6 +53,7 @@ def teach(
     text = _with_choices(text, path, photos, choices or {})
     recipe = parse_recipe(text, path)
     folder = read_folder(photos) if photos else photos_of(recipe)
+    drawings = DrawingFolder(draw_into, [folder.root]) if draw_into else None
     notes: list[str] = []
     if add_lanes and (gone := _without_photos(recipe, folder.classes)):
         text = edited(text, path, dict.fromkeys(gone))
@@ -72,6 +76,8 @@ def teach(
     recipe.lane_map_keys(pass_name)
 
     model, photo_notes = teach_model(recipe, folder, line)
+    if drawings:
+        _draw_outlines(folder, model, line, drawings)
     if favours := _moved_favours(recipe, path, model, folder, line):
         text = edited(text, path, {("favour",): favours})
         recipe = parse_recipe(text, path)
@@ -94,6 +100,16 @@ def photos_of(recipe: Recipe) -> PhotoFolder:
     if not recipe.photos.is_dir():
         raise recipe.source.error(("photos",), f"there is no folder {recipe.photos}", remedy)
     return read_folder(recipe.photos)
+
+
+def _draw_outlines(
+    folder: PhotoFolder, model: Model, line: Line | None, drawings: DrawingFolder
+) -> None:
+    paths = folder.paths + [folder.root / photo for photo in folder.empty]
+    optics = optics_as_taught(line_optics(line), model)
+    for seen in find(paths, model.header.product, optics, drawings):
+        if isinstance(seen, InputError):
+            raise seen
 
 
 def _moved_favours(

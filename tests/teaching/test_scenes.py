@@ -1,11 +1,13 @@
 """Views that are more than a plain belt. All are synthetic, but for the beans in their pockets."""
 
+import base64
+import re
+
 import cv2
 import numpy as np
 import pytest
 
-from hw_sim.pictures.amber import nugget
-from hw_sim.pictures.scene import dusty_belt, expose, lay
+from hw_sim.pictures.scene import dusty_belt, expose
 from sortd.model.errors import InputError
 from sortd.photos.reading import read_photo
 from sortd.recipes.models import model_path, read_model, write_model
@@ -14,52 +16,7 @@ from sortd.teaching.teach import teach
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.segment.cutout import cut_out_all, outline_px
 from tests.teaching.drawn import SMALL
-
-CLASSES = ("clear-gold", "darkish-cherry")
-
-
-def plain(bgr, rng):
-    pass
-
-
-def pocket(bgr, rng):
-    left, top = np.array([70, 40]) + rng.integers(-12, 12, 2)
-    bgr[top : top + 160, left : left + 180] = (40, 32, 20)
-
-
-def dirt_and_bracket(bgr, rng):
-    cv2.ellipse(bgr, (60, 60), (22, 14), 20, 0, 360, (50, 90, 130), cv2.FILLED)
-    bgr[190:, 230:] = (70, 70, 70)
-
-
-def gleam(bgr, rng, belt=0.25, peak=120, spread_px=(45, 35)):
-    y, x = np.indices(bgr.shape[:2])
-    glow = np.exp(-(((x - 170) / spread_px[0]) ** 2 + ((y - 110) / spread_px[1]) ** 2) / 2)
-    bgr[:] = (belt * bgr + peak * glow[..., None]).clip(0, 255)
-
-
-def picture(scene, seed, name=None, shadow=False):
-    rng = np.random.default_rng(seed)
-    bgr = dusty_belt(rng, SMALL)
-    scene(bgr, rng)
-    mask = np.zeros(bgr.shape[:2], bool)
-    if name:
-        sprite = nugget(name, rng, rng.uniform(60, 90))
-        centre = rng.uniform((140, 100), (180, 140))
-        if shadow:
-            bgr[lay(bgr.copy(), sprite, centre + 18)] //= 4
-        mask = lay(bgr, sprite, centre)
-    return expose(bgr, rng), mask
-
-
-def write(root, scene, empties=0, **options):
-    for name, count in (*((name, 8) for name in CLASSES), ("background", empties)):
-        for number in range(count):
-            (root / name).mkdir(parents=True, exist_ok=True)
-            piece = name if name in CLASSES else None
-            bgr = picture(scene, [number, len(name)], piece, **options)[0]
-            cv2.imwrite(root / name / f"{number}.png", bgr)
-    return root
+from tests.teaching.scenes import CLASSES, dirt_and_bracket, gleam, picture, plain, pocket, write
 
 
 def overlap(outline, mask):
@@ -79,12 +36,34 @@ def assert_sorts_new_pieces(recipe, scene, **options):
 
 
 @pytest.mark.parametrize(
-    ("scene", "empties"), [(pocket, 0), (pocket, 3), (dirt_and_bracket, 0), (dirt_and_bracket, 1)]
+    ("scene", "empties"),
+    [(pocket, 0), (pocket, 1), (pocket, 3), (dirt_and_bracket, 0), (dirt_and_bracket, 1)],
 )
 def test_machine_is_learned_as_background_and_kept_with_the_model(tmp_path, scene, empties):
     taught = teach(tmp_path / "amber.yaml", write(tmp_path / "photos", scene, empties))
     assert [note.partition(" learned")[0] for note in taught.notes] == ["the background is"]
     assert_sorts_new_pieces(tmp_path / "amber.yaml", scene)
+
+
+def green_in(bgr):
+    blue, green, red = bgr.astype(int).transpose(2, 0, 1)
+    return np.argwhere(green > np.maximum(blue, red) + 50)[:, ::-1]
+
+
+def test_teaching_and_its_report_show_the_outlines_in_the_learned_scene(sortd, tmp_path):
+    photos, recipe = write(tmp_path / "photos", pocket, empties=1), tmp_path / "amber.yaml"
+    (photos / CLASSES[0] / "7.png").rename(photos / CLASSES[1] / "astray.png")
+    assert sortd("teach", recipe, "--photos", photos, "--draw", photos / "drawn").status == 2
+    assert sortd("teach", recipe, "--photos", photos, "--draw", tmp_path / "drawn").status == 0
+    assert len(list(tmp_path.glob("drawn/*/*.png"))) == 17
+    mask = picture(pocket, [7, len(CLASSES[0])], CLASSES[0])[1]
+    drawn = green_in(cv2.imread(tmp_path / "drawn" / CLASSES[1] / "astray.png.png"))
+    assert overlap(cv2.convexHull(np.int32(drawn)), mask) > 0.8
+
+    sortd("evaluate", recipe, "--report", tmp_path / "r.html")
+    jpeg = base64.b64decode(re.search('base64,([^"]+)', (tmp_path / "r.html").read_text())[1])
+    thumbnail = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+    assert len(green_in(thumbnail)) and max(thumbnail.shape) < 120, "the pocket is 180 wide"
 
 
 def test_empty_picture_takes_a_gleam_out_of_the_outlines(tmp_path):
