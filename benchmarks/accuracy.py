@@ -43,8 +43,8 @@ MAX_ERROR = 0.05
 FACE_PROBLEMS = 1000
 
 
-def studied(photos: Path, method: Method) -> Pieces:
-    pieces = describe_photos(read_folder(photos), method.product, method.study, Optics())
+def studied(photos: Path, method: Method, optics: Optics | None = None) -> Pieces:
+    pieces = describe_photos(read_folder(photos), method.product, method.study, optics or Optics())
     return pieces.studied(pieces.features)
 
 

@@ -70,7 +70,7 @@ class ScriptedOperator:
 
     def name_groups(self) -> None:
         self.press("Groups")
-        while tiles := self._wait_for(".group img"):
+        while tiles := self._wait_for(".group img", "No group is left"):
             classes = [self._class_of(tile) for tile in tiles]
             [(usual, count)] = Counter(classes).most_common(1)
             if len(tiles) - count > MOST_STRAYS:
@@ -84,7 +84,7 @@ class ScriptedOperator:
     def answer(self, step: str, pieces: int) -> None:
         self.press(step)
         for _ in range(pieces):
-            [tile] = self._wait_for(".question img")
+            [tile] = self._wait_for(".question img", "Every piece has")
             self._name(self._class_of(tile))
 
     def teach(self) -> dict:
@@ -99,10 +99,10 @@ class ScriptedOperator:
     def press(self, name: str) -> None:
         self._tap(self._page.get_by_role("button", name=name, exact=True))
 
-    def _wait_for(self, tiles: str) -> list[Locator]:
+    def _wait_for(self, tiles: str, none_left: str) -> list[Locator]:
         page = self._page
         ready = page.get_by_role("button", name="A new class", disabled=False)
-        expect(ready.or_(page.get_by_text("No group is left"))).to_be_visible()
+        expect(ready.or_(page.get_by_text(none_left))).to_be_visible()
         return page.locator(tiles).all()
 
     def _name(self, name: str) -> None:
