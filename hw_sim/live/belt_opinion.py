@@ -31,6 +31,9 @@ from hw_sim.world.pieces import Exposure, TruePiece
 MOST_BATCH_BYTES = 8e9  # of files at a time: 90 s of the wide belt
 OVERLAP_MM = 800.0  # a batch begins with so much of the last, to learn the belt from
 UNFINISHED_MM = 80.0  # at a batch's end, where a clump may run on into the next
+NOTICED_WITHIN_MM = 4000.0  # of belt: a gap is shown only once its records are due
+# Against a bare belt that was learnt a little differently, a verdict this weak can go either way.
+TORN_CONFIDENCE = 0.75
 
 
 @dataclass(slots=True)
@@ -55,7 +58,7 @@ class BeltOpinion:
         self._waiting: list[NewRows] = []
         self._lead_in: list[NewRows] = []
         self._next_row: int | None = None
-        self._can_be_exact = is_sortds_own and geometry.sensor == "line"
+        self._exact_to_mm = np.inf if is_sortds_own and geometry.sensor == "line" else -np.inf
         self._outlines: dict[TruePiece, list[Outline]] = {}
         self.outlines_in = lru_cache(64)(self._outlines_in)
 
@@ -72,8 +75,9 @@ class BeltOpinion:
         self._next_row = frame.first_row + self._rows
 
     def doubt(self) -> None:
-        """The line may not have read every row, so its verdicts cannot be repeated exactly."""
-        self._can_be_exact = False
+        """The line may have missed rows just now, so later verdicts cannot be repeated exactly."""
+        travel_mm = self._plant.world.belt.travel.value
+        self._exact_to_mm = min(self._exact_to_mm, travel_mm - NOTICED_WITHIN_MM)
 
     def judged_under(self, timestamp_ns: int, recipe: SeenRecipe) -> None:
         """A piece is taken to be judged under the recipe that ran as it went by."""
@@ -92,7 +96,7 @@ class BeltOpinion:
         if not (self._lead_in or any(band.frame.shown for band in waiting)):
             return  # no piece has yet been fed, as on a recording
         if self._plant.faults.injected:
-            self.doubt()
+            self._exact_to_mm = -np.inf
         room_bytes = min(MOST_BATCH_BYTES, shutil.disk_usage(tempfile.gettempdir()).free / 2)
         most = max(1, int(room_bytes / (3 * self._rows * self._columns)))
         while recipe := next((band.recipe for band in waiting if band.recipe), None):
@@ -111,7 +115,8 @@ class BeltOpinion:
         def note(row: commands.Row) -> None:
             held = self._pieces_held(np.array(row["outline"], np.float32), bands, tops)
             for piece in held:
-                found[piece].append(Outline(held, row["lane"], row["reason"], row["best"]))
+                verdict = row["lane"], row["reason"], row["best"]
+                found[piece].append(Outline(held, *verdict, confidence=row["confidence"]))
 
         async with scratch_folder() as scratch:
             for number, band in enumerate(bands):
@@ -129,7 +134,7 @@ class BeltOpinion:
             if is_whole and piece.trail_mm >= new_from_mm - UNFINISHED_MM:
                 self._outlines[piece] = self._earned(recipe, piece, found[piece])
         self._lead_in = [b for b in bands if b.frame.travel_mm > last.travel_mm - OVERLAP_MM]
-        self.doubt()
+        self._exact_to_mm = -np.inf
 
     def _save(self, band: NewRows, path: Path) -> None:
         bgr = belt_picture(self._stock, band.frame, self._geometry)[band.skipped :]
@@ -161,14 +166,16 @@ class BeltOpinion:
                 lane = recipe.reject_lane if outline.reason else outline.lane
                 self.earned[recipe, piece.look.class_name or ""][lane] += 1
         found = found or [Outline((piece,), None, "no-piece")]
-        if self._can_be_exact:
+        if piece.trail_mm < self._exact_to_mm:
             return found
         # A piece on the very edge of doubt may have fallen just the other side of it on the line.
         nearest = [
-            replace(each, lane=recipe.lanes[each.best.casefold()], reason=None)
+            replace(each, lane=piece.lane, reason=None)
             for each in found
             if each.best
-            and each.reason
-            and recipe.lanes.get(each.best.casefold(), "") == piece.lane
+            and (
+                each.confidence < TORN_CONFIDENCE
+                or (each.reason and recipe.lanes.get(each.best.casefold(), "") == piece.lane)
+            )
         ]
         return [replace(each, exact=False) for each in found + nearest]

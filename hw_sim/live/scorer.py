@@ -126,6 +126,8 @@ class Scorer:
             self._latest = recipe
         if (rows := await self.records.read(only_gaps)) is not None:
             self._answered_s = self._world.now_s
+        if self.records.gaps_shown and isinstance(self._opinion, BeltOpinion):
+            self._opinion.doubt()
         return rows
 
     def _delivered(self, frame: Exposure, readout: Readout) -> None:
@@ -143,8 +145,6 @@ class Scorer:
 
     async def settle(self, landed_before_s: float, niceness: int = 0) -> None:
         async with self._settling:
-            if self.records.gaps_shown and isinstance(self._opinion, BeltOpinion):
-                self._opinion.doubt()
             try:
                 await self._opinion.catch_up(niceness)
             except SimulatorError as error:
