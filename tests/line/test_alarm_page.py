@@ -12,19 +12,19 @@ MARK = "<!-- The rest is generated from sortd/model/ and sortd/line/states.py. -
 
 
 def tables():
-    yield "\n## Alarms\n\n| Alarm | Effect | Cause, and remedy |\n|---|---|---|\n"
+    yield "\n## Alarms\n\n|Alarm|Effect|Cause, and remedy|\n|---|---|---|\n"
     for name, alarm in ALARMS.items():
         effect = alarm.effect.name.lower() + (", latched" if alarm.latches else "")
-        yield f"| `{name}` | {effect} | {alarm.cause} {alarm.remedy} |\n"
-    yield "\n## Why a piece was not sorted\n\n| Reason | Counted as | On the page, and meaning |\n"
+        yield f"|`{name}`|{effect}|{alarm.cause} {alarm.remedy}|\n"
+    yield "\n## Why a piece was not sorted\n\n|Reason|Counted as|On the page, and meaning|\n"
     yield "|---|---|---|\n"
     for reason in Reason:
-        yield f"| `{reason}` | `{reason.fate}` | **{reason.label}.** {reason.meaning} |\n"
+        yield f"|`{reason}`|`{reason.fate}`|**{reason.label}.** {reason.meaning}|\n"
     yield "\n## States\n\nEach is shown with the outputs that are on.\n\n"
-    yield f"| Asked to | {' | '.join(Condition)} |\n|---{'|---' * len(Condition)}|\n"
+    yield f"|Asked to|{'|'.join(Condition)}|\n|---{'|---' * len(Condition)}|\n"
     for duty, row in STATES.items():
         if duty is not Duty.SHUT_DOWN:
-            yield f"| {duty} | {' | '.join(shown(*row[each]) for each in Condition)} |\n"
+            yield f"|{duty}|{'|'.join(shown(*row[each]) for each in Condition)}|\n"
 
 
 def shown(state, outputs):
