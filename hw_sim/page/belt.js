@@ -109,7 +109,9 @@ function drawBin(scene, name, contents = {}, centre, top, width) {
   pen.stroke();
   const pieces = Object.values(contents).reduce((sum, count) => sum + count, 0);
   write(scene, pieces, centre, top + 2 * unit, INK, 1.35, width - 6);
-  write(scene, name, centre, top + 3.3 * unit, DIM, 0.85, width - 6);
+  const letters = Math.floor(width / (0.45 * unit));
+  const label = name.length > letters ? `…${name.slice(1 - letters)}` : name;
+  write(scene, label, centre, top + 3.3 * unit, DIM, 0.85, width - 6);
 }
 
 function drawPiece({ pen, x, y, scale, across, right, isWide }, piece, movedMm, product) {

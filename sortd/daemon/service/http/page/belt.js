@@ -29,7 +29,7 @@ export function beltView() {
     drawing.setAttribute("viewBox", `0 0 ${WIDTH} ${top + height}`);
     redraw(drawing, [stretch?.id, banks], () => [
       gates.map((name, place) => bankBars(name, banks[name], acrossMm, top - place * BANK_HEIGHT)),
-      svg("g", { transform: `translate(0 ${top})` }, stretch ? outlined(stretch, height) : noPicture(height)),
+      svg("svg", { y: top, width: WIDTH, height }, stretch ? outlined(stretch, height) : noPicture(height)),
     ]);
     redraw(legend, gates, () => [
       [...gates, null].map((lane) => key(laneName(lane), colourOf(lane))),

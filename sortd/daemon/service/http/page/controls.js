@@ -3,6 +3,8 @@
 import { el, svg } from "./dom.js";
 import { count, percent } from "./words.js";
 
+const LONG_LABEL = 26; // letters: more get a line to themselves
+
 /** A button that ignores a second tap until `act` has finished. */
 export function button(label, act, { kind = "", ...properties } = {}) {
   const node = el(`button.${kind}`, { type: "button", ...properties }, label);
@@ -56,7 +58,8 @@ export function meter(share, colour = "") {
 }
 
 export function share(label, pieces, total, colour) {
-  return el(".share", el(".name", label), el("b", count(pieces)),
+  const name = el(".name", label);
+  return el(name.textContent.length > LONG_LABEL ? ".share.long" : ".share", name, el("b", count(pieces)),
     el(".number.dim", percent(pieces / total)), meter(pieces / total, colour));
 }
 

@@ -86,7 +86,7 @@ function figures(outlook) {
       : el("p", "No photo could be held out as a test, so the error cannot be measured."),
     el(`b.${tone}`, `The ${limit(outlook.max_error)} error limit is ${standing}.`),
     outlook.lanes.toSorted((one, other) => place(one) - place(other)).map((lane) => el("div",
-      el(".row", el("b.grow.name", laneName(lane.lane)), lane.purity !== null && el("span.dim", `${percent(lane.purity)} pure`)),
+      el(".row.wrap.purity", el("b.name", laneName(lane.lane)), lane.purity !== null && el("span.dim", `${percent(lane.purity)} pure`)),
       el(".small.dim.name", lane.classes.join(", ")))),
     outlook.by_class?.some((each) => each.caught !== null) && [el("h2", "Of each class, in its own lane"),
       outlook.by_class.map((each) => el("div",

@@ -20,6 +20,9 @@ export const count = (number) => number.toLocaleString("en");
 export const several = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const limit = (share) => `${Number((100 * share).toPrecision(3))}%`;
 
+/** Long names often differ only at their ends, so it is the middle that goes. */
+export const brief = (name) => name.replace(/^(.{12}).{6,}(.{18})$/u, "$1…$2");
+
 export function percent(share, digits = 1) {
   return Number.isFinite(share) ? `${(100 * share).toFixed(digits)}%` : "–";
 }

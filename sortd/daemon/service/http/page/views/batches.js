@@ -65,7 +65,7 @@ function lanesOf(heading, totals) {
 
 function toneRow({ class: name, colour, lab, earlier }) {
   const swatch = (background) => el(".swatch", { style: { background } });
-  const change = earlier && ` · ΔE ${earlier.delta_e.toFixed(1)} from ${earlier.name ?? `batch ${earlier.batch}`}`;
+  const change = earlier && el("div", `ΔE ${earlier.delta_e.toFixed(1)} from ${earlier.name ?? `batch ${earlier.batch}`}`);
   return el(".row", swatch(colour), earlier && swatch(earlier.colour),
     el(".grow", el("b.name", name), el(".small.dim", `Lab ${lab.map((value) => value.toFixed(1)).join(", ")}`, change)));
 }

@@ -47,7 +47,7 @@ export function cameraView(signal) {
   return [
     panel("Live view", null, nothing, picture),
     panel("Focus and exposure", null, el(".stack.scroll", readings, about), trigger,
-      el(".row.even.steps", button("Reset best", () => (sharpest = 0)), download("Save", at`snapshot`))),
+      button("Forget the best", () => (sharpest = 0)), download("Save a picture", at`snapshot`)),
   ];
 }
 

@@ -7,7 +7,7 @@ import { ask } from "../dialogs.js";
 import { el, fill, redraw, redrawList } from "../dom.js";
 import { feedingControls } from "../feeding.js";
 import { line, refresh, stop } from "../line.js";
-import { laneName, limit, percent, several } from "../words.js";
+import { brief, laneName, limit, percent, several } from "../words.js";
 
 export function checkView(signal) {
   const { recipe } = line.status;
@@ -26,7 +26,7 @@ export function checkView(signal) {
     // Side by side with its like, a wrong piece stands out.
     const pieces = sample.pieces.toSorted((one, other) => one.lane.localeCompare(other.lane) || one.class.localeCompare(other.class));
     redrawList(grid, isFeeding ? [] : pieces, (piece) => piece.kept, (piece) =>
-      pickable(at`kept/${piece.kept}`, piece.kept, wrong, show, el("figcaption", el("b.name", piece.class), el(".dim.clip", laneName(piece.lane)))));
+      pickable(at`kept/${piece.kept}`, piece.kept, wrong, show, el("figcaption", el("b.name", brief(piece.class)), el(".dim.clip", laneName(piece.lane)))));
     show();
   }
 

@@ -6,7 +6,7 @@ import { line, onStatus, start } from "../line.js";
 import { openPiece } from "../piece.js";
 import { slabTile } from "../slab.js";
 import { batchLanes, lanesInUse, reasonShares, yieldFigures } from "../totals.js";
-import { percent, reason } from "../words.js";
+import { brief, percent, reason } from "../words.js";
 
 const PICTURES_EVERY_MS = 1000;
 const PIECES_SHOWN = 12;
@@ -101,7 +101,7 @@ function pieceTile(piece) {
     svg("image", { href: at`pictures/${piece.id}.jpg`, width, height }),
     svg("polygon", { points: points.join(" ") }));
   const caption = piece.class
-    ? [el("b.name", piece.class), el(".clip.dim", `${percent(piece.confidence, 0)} sure`)]
+    ? [el("b.name", brief(piece.class)), el(".clip.dim", `${percent(piece.confidence, 0)} sure`)]
     : [el("b.name", reason(piece.reason)), el(".clip.dim", piece.best ? `≈ ${piece.best}` : "not sorted")];
   return el(`figure.tile.${piece.class ? "" : "rejected"}`, picture, el("figcaption", caption));
 }

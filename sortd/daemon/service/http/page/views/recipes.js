@@ -9,6 +9,7 @@ import { changeRecipe, confirmBinsEmptied, line, refresh } from "../line.js";
 import { laneName, limit, sameName } from "../words.js";
 
 const LONG_NAME = 28; // letters: more take three lines beside a lane
+const LONG_LANE = 11;
 const ERROR_LIMITS = [0.1, 0.2, 0.5, 1, 2, 3, 4, 5, 7.5, 10, 15, 20, 30].map((percent) => percent / 100);
 
 // Edits that are not saved yet, by recipe and pass. They stay while the operator looks elsewhere.
@@ -160,7 +161,8 @@ function withLanes(lanes, changes) {
 function laneRow(name, lanes, change) {
   const route = lanes[keyFor(lanes, name) ?? keyFor(lanes, "others")];
   const bands = Array.isArray(route) && route.map((band) => `${band.up_to ? `up to ${band.up_to}` : "larger"}: ${laneName(band.lane)}`);
-  return el(name.length > LONG_NAME ? ".row.wide" : ".row", el("b.name.grow", name),
+  const isLong = name.length > LONG_NAME || line.status.gates.some((gate) => gate.length > LONG_LANE);
+  return el(isLong ? ".row.wide" : ".row", el("b.name.grow", name),
     bands ? el("span.small.dim", bands.join("; ")) : laneSelect(`Lane for ${name}`, route, change));
 }
 
