@@ -232,6 +232,7 @@ class LineLogic:
                 if by_person and MODE_OF[self._duty] is not Mode.STOP:
                     self._latch.on_start(now_s)
             case messages.Acknowledge(name):
+                self._send_status(now_s)  # or an alarm raised since the last would leave no history
                 self._alarms.acknowledge(name)
             case messages.TestFire(gate):
                 if self.state is LineState.STOPPED and gate in self._line.gates:

@@ -80,6 +80,16 @@ def test_passing_fault_clears_by_itself_and_stays_listed_until_acknowledged():
     assert not line.status.alarms
 
 
+def test_alarm_that_is_acknowledged_as_it_rises_still_reaches_the_service():
+    line = ScriptedLine()
+    line.handle(events.Stalled(0.5))
+    line.run(2100)
+    line.to_service.clear()
+    line.order(Acknowledge())
+    shown = [[each.name for each in status.alarms] for status in line.to_service]
+    assert shown == [["control-stalled"], []]
+
+
 def test_run_of_rejections_stops_the_feeder_until_acknowledged():
     line = ScriptedLine()
     for number in range(5):

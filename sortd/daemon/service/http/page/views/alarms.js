@@ -6,11 +6,15 @@ import { onStatus, order } from "../line.js";
 
 export function alarmsView(signal) {
   const present = el(".stack.scroll");
-  const all = button("Acknowledge all", () => order(at`alarms/acknowledge`));
+  let shown = [];
+  // By name, so that the tap cannot answer an alarm that has yet to appear here.
+  const acknowledge = ({ name }) => order(at`alarms/acknowledge`, { name });
+  const all = button("Acknowledge all", () => Promise.all(shown.map(acknowledge)));
 
   onStatus(signal, (status) => {
     const alarms = alarmsOf(status);
-    all.disabled = alarms.every((alarm) => alarm.acknowledged);
+    shown = alarms.filter((alarm) => !alarm.acknowledged);
+    all.disabled = !shown.length;
     redraw(present, alarms, () => (alarms.length ? alarms.map((alarm) => alarmCard(alarm)) : empty("No alarms.")));
   });
 
