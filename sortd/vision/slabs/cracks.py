@@ -18,6 +18,7 @@ _CRACK_DEPTH, _CRACK_OVER_GRAIN = 0.27, 2.4
 _LONG_MM = 40.0
 _WEAKEST = 0.4
 _ABOVE_AND_BELOW = np.array([[1, 1, 1], [0, 0, 0], [1, 1, 1]], np.uint8)
+_DOT = np.zeros((1, 2), np.int32)
 
 
 def find_cracks(face: Face) -> Candidates:
@@ -48,8 +49,9 @@ def _lines(lightness: Array, bgr: Array, pitch_mm: float, is_turned: bool) -> Ar
     contours = cv2.findContours(dark, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     shortest = _SHORTEST_MM / (2 * pitch_mm)
     outlines = [contour[:, 0] for contour in contours if len(contour) >= 2 * shortest]
-    found = np.zeros((len(outlines), 4 + FEATURES), np.float32)
-    for outline, line in zip(outlines, found, strict=True):
+    found = np.zeros((1 + len(outlines), 4 + FEATURES), np.float32)
+    # The first is a dot, so that warming compiles `_measure`, and no slab waits seconds for it.
+    for outline, line in zip([_DOT, *outlines], found, strict=True):
         _measure(outline, depth, grain, bgr, LOG_LEVELS, is_turned, pitch_mm, line)
     return np.asarray(found[found[:, 4] >= _WEAKEST])
 
