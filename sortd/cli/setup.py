@@ -1,5 +1,6 @@
 """Commands that write and check the files."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -64,7 +65,7 @@ def check(
 
     line = load_line(line_file)
     if settings:
-        print(line.model_dump_json(by_alias=False))
+        print(json.dumps(line.model_dump(mode="json", by_alias=False)))
         return
     paths = recipe_files or ([line.recipes / f"{line.recipe}.yaml"] if line.recipe else [])
     for path in paths if write_passes else ():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from hw_sim.camera.sensor import PIXEL_FORMATS
+from sortd.devices.camera import stream
 from sortd.model.errors import CameraError
 from tests.camera.opening import open_camera
 from tests.camera.rig import ORANGE
@@ -50,6 +51,15 @@ def test_overflowing_lost_and_torn_frames_are_all_counted(rig):
         simulated.pulse()
         assert camera.fetch(WAIT_S).frame_id == camera.stream.buffers + 7
         assert camera.stream.lost_frames == 6
+
+
+def test_complete_buffer_of_height_0_is_a_lost_frame(rig, monkeypatch):
+    simulated, told = rig(), stream._told
+    monkeypatch.setattr(stream, "_told", lambda *ask: 0 if ask[1] == "height" else told(*ask))
+    with open_camera(simulated.section()) as camera:
+        simulated.pulse()
+        assert camera.fetch(WAIT_S) is None
+        assert camera.stream.lost_frames == 1
 
 
 def test_fetch_with_no_time_to_wait_returns(rig):
