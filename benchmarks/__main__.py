@@ -5,6 +5,7 @@ import sys
 
 for command in (
     "vision",
+    "wide_vision",
     "line_machines",
     "line_wide",
     "line_rate --line modbus-tcp",
