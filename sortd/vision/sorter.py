@@ -96,9 +96,17 @@ class Sorter:
         self, pieces: Sequence[CutOut | Rejection], light: Colour | None
     ) -> list[Judgement]:
         """Nuggets that are cut out already. Many at once cost less each than one alone."""
-        whole = [piece for piece in pieces if isinstance(piece, CutOut)]
-        features = self.method.describe_all(whole)
-        scored = score_all(self.classifier, features, [piece.size_mm for piece in whole])
+        return self.judge_described(pieces, self.describe(pieces), light)
+
+    def describe(self, pieces: Sequence[CutOut | Rejection]) -> list[Array]:
+        """The features of those that are whole."""
+        return self.method.describe_all([piece for piece in pieces if isinstance(piece, CutOut)])
+
+    def judge_described(
+        self, pieces: Sequence[CutOut | Rejection], features: list[Array], light: Colour | None
+    ) -> list[Judgement]:
+        sizes_mm = [piece.size_mm for piece in pieces if isinstance(piece, CutOut)]
+        scored = score_all(self.classifier, features, sizes_mm)
         verdicts = zip(scored, self.plan.decide_all(scored), strict=True)
         return [
             _decided(piece, light, *next(verdicts))

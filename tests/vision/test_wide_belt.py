@@ -9,14 +9,15 @@ import pytest
 
 from sortd.photos.reading import read_photo
 from sortd.recipes.sorters import load_sorter
+from sortd.teaching.strips import find_on_strip
 from sortd.teaching.teach import teach
-from sortd.vision.belt.blobs import strongest
+from sortd.teaching.wide_strips import sizes_seen_in
 from sortd.vision.belt.judging import judge_found
 from sortd.vision.belt.light import BeltLight
 from sortd.vision.belt.reader import BeltReader
 from sortd.vision.belt.sizes import PieceSizes
 from sortd.vision.imaging.frame import Frame, PixelLayout
-from sortd.vision.segment.outlines import filled
+from sortd.vision.imaging.optics import Optics
 from sortd.vision.strips.joiner import Missing, Rows
 from tests.vision.wide_belt import (
     BLACK,
@@ -112,18 +113,6 @@ def test_touching_pieces_are_parted_even_if_one_is_faint():
 def test_a_dark_piece_beside_a_vivid_one_is_found():
     pieces = [Laid(200, 200, (10, 150, 250)), Laid(200, 245, (45, 45, 50))]
     assert centres_match(centres(read(draw(pieces, 640))), pieces)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_the_compiled_outline_is_opencvs(seed):
-    blots = cv2.blur(np.random.default_rng(seed).normal(size=(40, 50)), (1 + seed % 7,) * 2) > 0.05
-    planes = np.stack([blots * np.uint8(200)] * 4)
-    outline, margin, *_ = strongest(planes, 200.0, 1.0, 0.0)
-    outlines = cv2.findContours(planes[0], cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    areas = [np.sum(blots[filled([each], blots.shape) > 0]) for each in outlines]
-    [same] = [number for number, each in enumerate(outlines) if np.array_equal(each, outline)]
-    assert areas[same] == max(areas)
-    assert np.array_equal(margin > 0, filled([outline], blots.shape) > 0)
 
 
 def test_crumbs_and_stains_are_no_pieces():
@@ -256,3 +245,26 @@ def test_the_real_belt_has_its_peanuts_on_the_dark_side_too(real_photos):
     bgr = np.vstack([read_photo(photo).bgr() for photo in photos])
     peanuts = [p for p in read(bgr, 1000, PieceSizes(40, 140)) if p.place.area_px >= 1100]
     assert 10 <= sum(piece.place.centre[0] > 2550 for piece in peanuts) <= 11  # model-labelled
+
+
+def test_the_whole_recording_has_its_count_and_other_blocks_give_the_same_pieces(real_photos):
+    photos = sorted((real_photos / "peanut-belt").iterdir())
+    seen = find_on_strip(photos, "nugget", Optics())
+    places = [piece.judgement.piece.place for photo in seen for piece in photo.pieces]
+    peanuts = [place for place in places if place.area_px >= 1100]
+    assert len(peanuts) == pytest.approx(4180, rel=0.05)  # model-labelled
+
+    def blocks(height):
+        held = np.empty((0, 2848, 3), np.uint8)
+        for photo in photos:
+            rows = np.vstack([held, read_photo(photo).bgr()])
+            *whole, held = np.split(rows, range(height, len(rows), height))
+            yield from map(Frame, whole)
+        yield Frame(held)
+
+    reader, found = BeltReader(sizes_seen_in(blocks(333)), 1.0, BeltLight()), []
+    for number, block in enumerate(blocks(333)):
+        found += [each.judgement.place for each in reader.read(Rows(block, 333 * number, 1.0))]
+    found += [each.judgement.place for each in reader.finish()]
+    assert len(set(peanuts) & set(found)) >= 0.995 * len(peanuts)
+    assert len(found) <= 1.005 * len(places)

@@ -15,7 +15,7 @@ from sortd.daemon.vision.detections import blank_verdict, judged_frame
 from sortd.daemon.vision.strip_judge import StripAnswer, StripJudge
 from sortd.daemon.vision.strip_places import PlacedPicture, StripPlaces, StripRecipe
 from sortd.daemon.vision.strips import strip_view_mm, warm_strip, warm_wide
-from sortd.daemon.vision.wide_judge import WideAnswer, WideJudge, spare_cores
+from sortd.daemon.vision.wide_judge import WideAnswer, WideJudge, has_spare_core
 from sortd.devices.camera.camera import Camera
 from sortd.devices.camera.shutter import TimedShot
 from sortd.ipc.messages import SetUpLoaded
@@ -217,7 +217,7 @@ class Judge:
             line = self._line
             places = StripPlaces(view_mm, line.mm_per_line, keeps_frames=not line.is_wide)
             judge = (
-                WideJudge(line, recipe, self._is_light_fit, self._usable_age_s, spare_cores())
+                WideJudge(line, recipe, self._is_light_fit, self._usable_age_s, has_spare_core())
                 if line.is_wide
                 else StripJudge(line, recipe, self._is_light_fit)
             )

@@ -1,4 +1,4 @@
-"""Reads a wide belt's placed pictures, and judges their pieces on the cores that can be spared."""
+"""Reads a wide belt's placed pictures, and judges their pieces."""
 
 import math
 import os
@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from sortd.model.reasons import Reason
 from sortd.model.strips import JudgedBelt, UnjudgedBelt
 from sortd.model.verdicts import Detection, Verdict
 from sortd.settings.line import Line
-from sortd.vision.belt.judging import judge_found
+from sortd.vision.belt.judging import Classifying, measure_found
 from sortd.vision.belt.light import BeltLight
 from sortd.vision.belt.pieces import BeltPiece
 from sortd.vision.belt.reader import BeltReader, Glimpse
@@ -30,7 +31,7 @@ from sortd.vision.strips.joiner import Joiner, Travel
 from sortd.vision.strips.reader import Strip, StripPiece
 
 CORES_FOR_THE_REST = 2  # one reads the pictures, and one serves control and the service
-MOST_WORKERS = 4  # more would only wait for Python's lock
+MOST_COMING = 2  # pictures that are with the worker
 MOST_A_MESSAGE = 200  # detections
 CAUGHT_UP_SHARE = 0.25  # of the age at which pictures are shed
 
@@ -75,8 +76,8 @@ class _View(NamedTuple):
         return (column, row) if self.travel in ("up", "down") else (row, column)
 
 
-def spare_cores() -> int:
-    return max(0, min(MOST_WORKERS, len(os.sched_getaffinity(0)) - CORES_FOR_THE_REST))
+def has_spare_core() -> bool:
+    return len(os.sched_getaffinity(0)) > CORES_FOR_THE_REST
 
 
 class WideJudge:
@@ -88,7 +89,7 @@ class WideJudge:
         recipe: StripRecipe,
         is_light_fit: Callable[[Frame, Colour | None], bool],
         usable_age_s: float = math.inf,
-        workers: int = 0,
+        has_worker: bool = False,
     ) -> None:
         self.next_recipe = self._recipe = recipe
         self._line = line
@@ -99,8 +100,9 @@ class WideJudge:
         self._usable_age_s = max(
             usable_age_s / 2, usable_age_s - held_mm / line.belt.max_speed_mm_per_s
         )
-        self._workers = workers
-        self._pool = ThreadPoolExecutor(workers, "pieces") if workers else None
+        # It only classifies. Measuring is many short calls, and two threads that pass Python's
+        # lock back and forth at each are slower than one.
+        self._worker = ThreadPoolExecutor(1, "classifier") if has_worker else None
         self._coming: deque[Future[WideAnswer]] = deque()
         self._reader = BeltReader(sizes, line.camera.mm_per_pixel, _light_for(recipe))
         self._strip: Strip[BeltPiece] | None = None
@@ -113,7 +115,7 @@ class WideJudge:
         return bool(self._coming)
 
     def read(self, picture: PlacedPicture) -> list[WideAnswer]:
-        """The answers that are ready, in order. With workers, `ready` gives the others later."""
+        """The answers that are ready, in order. With a worker, `ready` gives the others later."""
         started_s = time.monotonic()
         if self._strip is None or picture.strip != self._number:
             self._start_strip(picture)
@@ -148,15 +150,17 @@ class WideJudge:
         unfinished = WideAnswer(
             belt, found, [], reader.take_glimpses(), across_mm, self._is_shedding
         )
-        if self._pool is None:
-            return [_judged(unfinished, self._recipe, view, started_s)]
-        self._coming.append(self._pool.submit(_judged, unfinished, self._recipe, view, started_s))
+        pieces, by = [each.judgement for each in found], self._recipe.sorter or self._recipe.optics
+        finish = partial(_judged, unfinished, measure_found(pieces, by), view, started_s)
+        if self._worker is None:
+            return [finish()]
+        self._coming.append(self._worker.submit(finish))
         return self.ready()
 
     def ready(self) -> list[WideAnswer]:
-        """It waits if every worker has a picture and one more to come."""
+        """It waits if the worker has fallen behind."""
         answers, coming = [], self._coming
-        while coming and (coming[0].done() or len(coming) > 2 * self._workers):
+        while coming and (coming[0].done() or len(coming) > MOST_COMING):
             answers.append(coming.popleft().result())
         return answers
 
@@ -201,9 +205,8 @@ def _light_for(recipe: StripRecipe) -> BeltLight:
     return BeltLight(recipe.sorter.taught_belt_colour if recipe.sorter else None)
 
 
-def _judged(answer: WideAnswer, recipe: StripRecipe, view: _View, started_s: float) -> WideAnswer:
-    found = [each.judgement for each in answer.pieces]
-    judgements = judge_found(found, recipe.sorter or recipe.optics)
+def _judged(answer: WideAnswer, classify: Classifying, view: _View, started_s: float) -> WideAnswer:
+    judgements = classify()
     blank = replace(answer.belt.blank, vision_s=time.monotonic() - started_s)
     detections = tuple(
         _detection(piece, judged, blank, view, answer.across_mm / 2)

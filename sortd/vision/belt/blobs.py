@@ -5,10 +5,12 @@ Nearly every blob is one piece, and then this is all the work there is. So it is
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from sortd.vision.belt.bare import contrast_row
-from sortd.vision.imaging.compiled import Array, compiled, i32, inlined
+from sortd.vision.belt.walking import largest_outline, within
+from sortd.vision.imaging.compiled import Array, compiled, f32, i32, inlined
 from sortd.vision.segment.masks import faintest_contrast, piece_levels
 
 # A blob's planes: both contrasts, 0 on other blobs; the first with nothing set to 0; those blobs.
@@ -17,8 +19,6 @@ OVERALL, COLOUR, AROUND, OTHERS = range(4)
 _DYE_IN_SHADOW = 0.3
 _PLAINLY = 1.5  # times the faintest that counts
 _STEPS = 16  # of a margin, to one of contrast
-_RIGHT = (1, 1, 0, -1, -1, -1, 0, 1)  # the eight neighbours, anticlockwise
-_DOWN = (0, -1, -1, -1, 0, 1, 1, 1)
 
 
 class Ground(NamedTuple):
@@ -27,6 +27,28 @@ class Ground(NamedTuple):
     level: float
     noise: float
     dye: float  # its contrast with a grey
+
+
+def labelled(marks: Array) -> tuple[Array, Array]:
+    """As `cv2.connectedComponentsWithStats`, which spends most of its time on the bare belt."""
+    count, labels = cv2.connectedComponents(marks)
+    return labels, _boxes(labels, count)
+
+
+@compiled
+def _boxes(labels: Array, count: int) -> Array:
+    """Each label's left, top, width, height and area."""
+    boxes = np.zeros((count, 5), np.int32)
+    lefts, tops, rights, bottoms, areas = boxes.T
+    lefts[:], tops[:] = labels.shape[1], labels.shape[0]
+    for v in range(labels.shape[0]):
+        for u in range(labels.shape[1]):
+            n = labels[v, u]
+            if n:
+                lefts[n], rights[n] = min(lefts[n], u), max(rights[n], u)
+                tops[n], bottoms[n], areas[n] = min(tops[n], v), v, areas[n] + 1
+    boxes[:, 2:4] += 1 - boxes[:, :2]
+    return boxes
 
 
 @compiled
@@ -91,17 +113,18 @@ def strongest(
     Then counts of pixels: like belt within it, as strong outside it, and fainter outside it.
     """
     margin = margins(planes, level, noise, dye, False)
-    outline, inside = _largest(margin)
-    flat, overall, within = margin.ravel(), planes[OVERALL].ravel(), inside.ravel()
-    plain, count, total, holes, strong, faint = _plain_contrast(level, noise, dye), 0, 0, 0, 0, 0
+    outline = largest_outline(margin)
+    inside = within(outline, margin.shape[0], margin.shape[1]).ravel()
+    flat, overall = margin.ravel(), planes[OVERALL].ravel()
+    plain = _plain_contrast(level, noise, dye)
+    count = total = holes = strong = faint = i32(0)
     for i in range(len(flat)):
-        count += within[i]
-        total += overall[i] * within[i]
-        holes += within[i] & (flat[i] < 0)
-        strong += (within[i] == 0) & (flat[i] > 0)
-        faint += (within[i] == 0) & (flat[i] < 0) & (overall[i] > plain)
-        flat[i] = abs(flat[i]) if within[i] else -abs(flat[i])
-    return outline, margin, _area_px(margin), total / max(1, count), holes, strong, faint
+        is_in, is_above, size = inside[i] > 0, flat[i] > 0, abs(flat[i])
+        count, total = i32(count + is_in), i32(total + overall[i] * is_in)
+        holes, strong = i32(holes + (is_in > is_above)), i32(strong + (is_above > is_in))
+        faint = i32(faint + ((overall[i] > plain) > (is_in | is_above)))
+        flat[i] = size if is_in else -size
+    return outline, margin, count + _rim_px(margin), total / max(1, count), holes, strong, faint
 
 
 @compiled
@@ -130,78 +153,12 @@ def _otsu(values: Array) -> float:
 
 
 @compiled
-def _largest(margin: Array) -> tuple[Array, Array]:
-    """The outline of the largest area above 0, as `cv2.findContours` gives it, and that area."""
-    rows, columns = margin.shape
-    left, unseen = np.zeros((rows + 2, columns + 2), np.uint8), 0
-    for y in range(rows):
-        for x in range(columns):
-            left[y + 1, x + 1] = margin[y, x] > 0
-            unseen += margin[y, x] > 0
-    best, best_inside, most = np.empty((0, 1, 2), np.int32), np.zeros((rows, columns), np.uint8), 0
-    for y in range(rows):
-        for x in range(columns):
-            if unseen <= most:
-                return best, best_inside
-            if left[y + 1, x + 1]:
-                outline = _followed(left, x, y)
-                inside, count = _filled(outline, rows, columns), 0
-                for v in range(y, outline[:, 0, 1].max() + 1):
-                    for u in range(columns):
-                        count += left[v + 1, u + 1] & inside[v, u]
-                        left[v + 1, u + 1] &= inside[v, u] ^ 1
-                unseen -= count
-                if count > most:
-                    best, best_inside, most = outline, inside, count
-    return best, best_inside
-
-
-@compiled
-def _followed(padded: Array, first_x: int, first_y: int) -> Array:
-    """Moore's walk round an area, from its top left pixel."""
-    points = np.empty((2 * padded.size, 1, 2), np.int32)  # none is passed more often
-    x, y, way, first_way, count = first_x, first_y, 0, -1, 0
-    while True:
-        for turn in range(5, 13):
-            if padded[y + 1 + _DOWN[(way + turn) & 7], x + 1 + _RIGHT[(way + turn) & 7]]:
-                way = (way + turn) & 7
-                break
-        else:
-            points[0, 0, 0], points[0, 0, 1] = x, y
-            return points[:1].copy()
-        if x == first_x and y == first_y and way == first_way:
-            return points[:count].copy()
-        first_way = way if first_way < 0 else first_way
-        points[count, 0, 0], points[count, 0, 1] = x, y
-        x, y, count = x + _RIGHT[way], y + _DOWN[way], count + 1
-
-
-@compiled
-def _filled(outline: Array, rows: int, columns: int) -> Array:
-    """1 on and within the outline: where it has been crossed an odd number of times."""
-    inside, xs, ys = np.zeros((rows, columns), np.uint8), outline[:, 0, 0], outline[:, 0, 1]
-    for i in range(len(xs)):
-        if ys[i] != ys[i - 1]:
-            upper = i if ys[i] < ys[i - 1] else i - 1
-            inside[ys[upper], xs[upper]] ^= 1
-    for y in range(ys.min(), ys.max()):
-        is_in = np.uint8(0)
-        for x in range(columns):
-            is_in ^= inside[y, x]
-            inside[y, x] = is_in
-    for i in range(len(xs)):
-        inside[ys[i], xs[i]] = 1
-    return inside
-
-
-@compiled
-def _area_px(margin: Array) -> float:
-    """The pixels above 0, and how far past each outermost one's edge the margin falls to 0."""
-    flat, area = margin.ravel(), 0.0
-    for i in range(len(flat)):
-        area += flat[i] > 0
-    for step in (1, margin.shape[1]):
-        for i in range(len(flat) - step):
-            if (flat[i] > 0) != (flat[i + step] > 0):
-                area += (max(flat[i], flat[i + step]) / abs(flat[i] - flat[i + step]) - 0.5) / 2
-    return area
+def _rim_px(margin: Array) -> float:
+    """The area past the outermost pixels' edges, out to where the margin falls to 0."""
+    flat, area = margin.ravel(), f32(0)
+    for nexts in (flat[1:], flat[margin.shape[1] :]):
+        for i in range(len(nexts)):
+            one, other = f32(flat[i]), f32(nexts[i])
+            share = max(one, other) / (abs(one) + abs(other))  # a margin is never 0
+            area += (share - f32(0.5)) * f32(one * other < 0)
+    return area / 2

@@ -11,7 +11,7 @@ from sortd.vision.belt.light import Relighting
 from sortd.vision.imaging.compiled import Array, compiled, f32
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.optics import Optics
-from sortd.vision.segment.cutout import CutOut, Place, Rejection, working_scale
+from sortd.vision.segment.cutout import CutOut, Place, Rejection, mapped, working_scale
 from sortd.vision.segment.patch import resized
 
 _RIM = np.ones((3, 3), np.uint8)
@@ -39,7 +39,7 @@ class BeltPiece(NamedTuple):
         """As `segment.cut_out` would give it from a photo."""
         place, (gains, belt_colour) = self.place, self.relighting
         rows, columns = self.margin.shape
-        outline = (self.outline[:, 0] + np.float32(0.5)) / np.array([columns, rows], np.float32)
+        outline = mapped(self.outline, (1 / columns, 1 / rows), (0.5 / columns, 0.5 / rows))
         length_mm = size_mm = None
         if optics.mm_per_pixel and not (place.open_start[1] or place.open_end[1]):
             length_mm = (place.end[1] - place.start[1]) * optics.mm_per_pixel

@@ -8,8 +8,6 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-import numpy as np
-
 from sortd.model.reasons import Reason
 from sortd.model.strips import UnjudgedBelt
 from sortd.vision.belt.grid import BeltGrid
@@ -19,6 +17,7 @@ from sortd.vision.belt.rows import BeltRows
 from sortd.vision.belt.sizes import PieceSizes
 from sortd.vision.belt.stretch import Stretch
 from sortd.vision.imaging.compiled import Array
+from sortd.vision.segment.cutout import mapped
 from sortd.vision.strips.joiner import Missing, Rows
 from sortd.vision.strips.reader import StripPiece
 
@@ -110,7 +109,7 @@ class BeltReader:
             right_mm=right * across,
             open_start=open_start[1],
             open_end=open_end[1],
-            outline_mm=piece.outline[:, 0] * np.array((across, along)) + corner_mm,
+            outline_mm=mapped(piece.outline, (across, along), corner_mm),
             area_mm2=area_px * across * along,
             judgement=piece,
         )

@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 
 from sortd.model.reasons import Reason
-from sortd.vision.belt.blobs import contrasts
+from sortd.vision.belt.blobs import contrasts, labelled
 from sortd.vision.belt.grid import BandLook, BeltGrid
 from sortd.vision.belt.light import BeltLight
 from sortd.vision.belt.pieces import BeltPiece
 from sortd.vision.belt.rows import BeltRows, RowQueue
 from sortd.vision.belt.sizes import PieceSizes
 from sortd.vision.belt.tracing import Blob, Trace, trace
-from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.compiled import Array, compiled
 from sortd.vision.segment.cutout import Place
 from sortd.vision.segment.outlines import centre_of, edge_contact, is_cut
 
@@ -77,7 +77,7 @@ class Stretch:
     def _pieces(self, grid: BeltGrid, old_end_v: int, is_last: bool) -> list[BeltPiece]:
         sizes, step, first_v, end_v = self._sizes, self._step, self._marks.start, self._marks.end
         marks = self._marks[first_v:end_v]
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(marks)
+        labels, stats = labelled(marks)
         tops = stats[:, cv2.CC_STAT_TOP] + first_v
         bottoms = tops + stats[:, cv2.CC_STAT_HEIGHT]
         bottoms[0] = -1  # the label of the belt itself
@@ -103,7 +103,8 @@ class Stretch:
         """`at_end` is the flaw of a piece that runs on past the last row."""
         step, first_v, (u, v, width, height, _) = self._step, self._marks.start, stats
         left_u, top_v = max(0, u - 1), max(0, v - 1)
-        own = labels[top_v : v + height + 1, left_u : u + width + 1]
+        # A view has another type if it spans the belt, and the line would wait for the compiler.
+        own = labels[top_v : v + height + 1, left_u : u + width + 1].copy()
         top_v += first_v
         left, top, bottom = left_u * step, top_v * step, (top_v + len(own)) * step
         pixels, gains = self.rows.pixels[top:bottom], self._gains[top_v : top_v + len(own)]
@@ -154,7 +155,7 @@ class Stretch:
             Place(start, end, centre, area_px, open_start, open_end),
             flaw,
             (left, top),
-            outline - np.array((first_x, first_y), np.int32),
+            _moved(outline, -first_x, -first_y),
             self.rows.pixels[top : top + rows][:, left : left + columns].copy(),
             margin.copy(),
             colours[:, left : left + columns],
@@ -192,3 +193,12 @@ class Stretch:
         self._gains.forget_before(v)
         self.rows.pixels.forget_before(self.settled_to_y)
         self._severed = [each for each in self._severed if each.row >= self.settled_to_y]
+
+
+@compiled
+def _moved(outline: Array, right_px: int, down_px: int) -> Array:
+    moved = outline.copy()
+    for i in range(len(moved)):
+        moved[i, 0, 0] += right_px
+        moved[i, 0, 1] += down_px
+    return moved

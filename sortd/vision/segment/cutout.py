@@ -186,15 +186,16 @@ def _outline(segment: Segment, unit_x_px: float, unit_y_px: float) -> Array:
     (across, down), box = _scales(segment), segment.box
     zoom = across / unit_x_px, down / unit_y_px
     shift = (box.left + across / 2) / unit_x_px, (box.top + down / 2) / unit_y_px
-    return _mapped(segment.outline.reshape(-1, 2), zoom, shift)
+    return mapped(segment.outline.reshape(-1, 1, 2), zoom, shift).astype(np.float32)
 
 
 @compiled
-def _mapped(outline: Array, zoom: tuple[float, float], shift: tuple[float, float]) -> Array:
-    points = np.empty((len(outline), 2), np.float32)
+def mapped(outline: Array, zoom: tuple[float, float], shift: tuple[float, float]) -> Array:
+    """n×2. Numpy is slow over so short a last axis."""
+    points = np.empty((len(outline), 2))
     for i in range(len(points)):
         for axis in range(2):
-            points[i, axis] = outline[i, axis] * zoom[axis] + shift[axis]
+            points[i, axis] = outline[i, 0, axis] * zoom[axis] + shift[axis]
     return points
 
 
