@@ -15,7 +15,7 @@ from sortd.vision.belt.light import BeltLight
 from sortd.vision.belt.pieces import BeltPiece
 from sortd.vision.belt.rows import BeltRows
 from sortd.vision.belt.sizes import PieceSizes
-from sortd.vision.belt.stretch import Stretch
+from sortd.vision.belt.stretch import UnbrokenBelt
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.segment.cutout import mapped
 from sortd.vision.strips.joiner import Missing, Rows
@@ -40,13 +40,13 @@ class BeltReader:
         self._sizes = sizes
         self._mm_per_column = mm_per_column
         self._grid: BeltGrid | None = None
-        self._stretch: Stretch | None = None
+        self._stretch: UnbrokenBelt | None = None
         self._unjudged: list[UnjudgedBelt] = []
         self._glimpses: deque[Glimpse] = deque(maxlen=_MOST_GLIMPSES)
 
     def read(self, rows: Rows) -> list[StripPiece[BeltPiece]]:
         if self._stretch is None:
-            self._stretch = Stretch(BeltRows(rows), self._sizes, self.light)
+            self._stretch = UnbrokenBelt(BeltRows(rows), self._sizes, self.light)
             self.settled_to_mm = max(self.settled_to_mm, rows.start_mm)
         stretch, sizes = self._stretch, self._sizes
         stretch.rows.add(rows)
@@ -78,7 +78,7 @@ class BeltReader:
         unjudged, self._unjudged = self._unjudged, []
         return unjudged
 
-    def _read_bands(self, stretch: Stretch, fewest_rows: int) -> list[StripPiece[BeltPiece]]:
+    def _read_bands(self, stretch: UnbrokenBelt, fewest_rows: int) -> list[StripPiece[BeltPiece]]:
         rows, sizes, pieces = stretch.rows, self._sizes, []
         while rows.pixels.end - (top := stretch.read_to_y) >= fewest_rows:
             grid = self._grid = self._grid or BeltGrid(

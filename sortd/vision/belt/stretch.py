@@ -35,7 +35,7 @@ class _Severed(NamedTuple):
         return is_at_row and self.left < end[0] and self.right > start[0]
 
 
-class Stretch:
+class UnbrokenBelt:
     """Rows and columns of the grid are `v` and `u`. Those of the picture are `y` and `x`."""
 
     def __init__(self, rows: BeltRows, sizes: PieceSizes, light: BeltLight) -> None:
