@@ -86,6 +86,9 @@ def test_long_names_can_be_told_apart_and_a_corrected_recipe_is_not_blamed(page,
         assert page.evaluate("""() => [...document.querySelectorAll(".name")]
             .every((name) => name.scrollHeight <= name.clientHeight + 2)""")
     expect(page.locator(".photos button")).to_have_text("IMG_0412.png")
+    rig.show(Picture(verdict(tones[1]), NUGGET, [], Purpose.PREVIEW))
+    go_to(page, "Line")
+    expect(page.locator(".tile figcaption")).to_have_text("Smoked Europ… twice oiled, dark90% sure")
 
     path.write_text(text.replace("product", "prodcut"))
     expect(page.locator("#banner")).to_contain_text("Correct the file")

@@ -229,6 +229,7 @@ def edit_the_recipe(page, rig, class_name):
     until(lambda: rig.status()["recipe"]["lanes"][class_name] == other)
     assert "max_error: 4%" in (rig.recipes / "amber.yaml").read_text()
     tap(page, "Go back one version")
+    expect(page.get_by_role("dialog")).to_contain_text("The files of amber are put back")
     answer(page, "Go back")
     expect(page.get_by_label(f"Lane for {class_name}")).to_have_value(lanes[class_name])
 

@@ -77,7 +77,7 @@ def test_a_double_tap_acknowledges_one_alarm_and_not_the_one_that_takes_its_plac
     assert rig.alarms.active == {Alarm.PASSED_UNCHECKED}
 
 
-def test_figures_that_no_longer_hold_are_gone(page, open_line):
+def test_old_figures_go_and_settings_that_sort_nothing_are_named(page, open_line):
     rig, rate = open_line(), page.locator(".figure", has_text="Per second").locator("b")
     rig.post("/api/start")
     rig.send(*(piece(n, verdict(), seen_s=time.monotonic() + n / 10) for n in range(11)))
@@ -96,6 +96,12 @@ def test_figures_that_no_longer_hold_are_gone(page, open_line):
     expect(page.get_by_role("button", name="Sort", exact=True)).to_be_disabled()
     job["outdated"] = True
     expect(page.get_by_text("The photos have changed")).to_be_visible()
+
+    slab = {"colour": "#aa8855", "class": None, "reason": "uncertain"}
+    preview = {"tones": ["light", "dark"], "steps": [1], "lanes": {"default": 1}, "slabs": [slab]}
+    page.route("**/api/recipe/preview*", lambda route: route.fulfill(json=preview))
+    go_to(page, "Tones")
+    expect(page.get_by_text("This would reject every one")).to_be_visible()
     page.unroute_all(behavior="ignoreErrors")
 
 
@@ -137,6 +143,8 @@ def test_figures_add_up_and_every_piece_and_batch_can_be_found(page, open_line):
     rig.alarms.set(Alarm.LINK_DOWN, False)
     rig.alarms.set(Alarm.FRAMES_MISSING, True)
     expect(page.locator("#banner")).to_contain_text("Link down")
+    rig.alarms.set(Alarm.OVERSPEED, True)
+    expect(page.locator("#banner")).to_contain_text("faster than “belt.max_speed”")
     look(page, "line-figures")
 
     go_to(page, "History")

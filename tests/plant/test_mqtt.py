@@ -4,6 +4,9 @@ import pytest
 
 from benchmarks.service_rig import piece, verdict
 from benchmarks.waiting import until
+from sortd.commissioning.budget import budget_of
+from sortd.commissioning.daemon_client import Client
+from sortd.commissioning.doctor.daemon import examine_daemon
 from sortd.model.alarms import Alarm
 from sortd.model.records import Gap
 from tests.plant.servers import only_mqtt_3, refusing_once
@@ -198,6 +201,8 @@ def test_broker_that_knows_only_mqtt_3_is_used_all_the_same(broker, start):
         sort(rig, [1])
         until(lambda: sequences(broker) == [1])
         assert (rig.get("/api/status")["mqtt_protocol"], rig.raised) == ("3.1.1", [])
+        findings = examine_daemon(rig.line, budget_of(rig.line), Client(rig.url), watch_s=0)
+        assert "lost unseen" in next(each for each in findings if each.topic == "mqtt").text
         rig.close()
 
 

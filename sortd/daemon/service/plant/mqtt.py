@@ -56,7 +56,7 @@ class CheckedClient(aiomqtt.Client):
     async def publish_all(
         self, topic: str, payloads: list[str], retain: bool, timeout_s: float
     ) -> ReasonCode | None:
-        """Gives the broker's refusal of any. A task for each would double the work."""
+        """Gives the broker's refusal of any. They share one wait, which saves a task for each."""
         self._unanswered, self._refusal = set(), None
         self._all_answered.clear()
         for payload in payloads:
