@@ -1,6 +1,7 @@
 """How long the commands and the daemon take to start, and what an idle line uses."""
 
 import asyncio
+import math
 import os
 import statistics
 import subprocess
@@ -17,7 +18,8 @@ from hw_sim.demo.demo import Demo, open_demo
 from hw_sim.scenario import Scenario
 
 SORTD = Path(sys.executable).with_name("sortd")
-IDLE_S = 10
+MACHINES = ("workshop", "cell", "parquet", "wide-belt")
+FEEDING_S, IDLE_S = 2, 5
 
 
 def command_s(*arguments: str | Path) -> float:
@@ -26,7 +28,7 @@ def command_s(*arguments: str | Path) -> float:
         subprocess.run([SORTD, *arguments], check=True, capture_output=True)
         return time.monotonic() - started_s
 
-    return statistics.median(once() for _ in range(7))
+    return statistics.median(once() for _ in range(3))
 
 
 async def restart_s(demo: Demo) -> float:
@@ -52,27 +54,32 @@ async def idle_use(demo: Demo) -> str:
     return f"{used_s / IDLE_S:.1%} of a core; {resident_mb:.0f} MB RSS, {own_mb:.0f} MB PSS"
 
 
-async def main() -> None:
-    table = Table("Measure", "Result", title="Starting and idling")
-    for product in ("nugget", "slab"):
+async def measure(machine: str, folder: Path) -> list[str]:
+    began_s = time.monotonic()
+    async with open_demo(Scenario(machine=machine), folder / "line") as demo:
+        demo_s = time.monotonic() - began_s
+        os.environ["NUMBA_CACHE_DIR"] = str(folder / "empty")
+        cold_s = await restart_s(demo)
+        del os.environ["NUMBA_CACHE_DIR"]
+        warm_s = await restart_s(demo)
+        await demo.feed(math.ceil(FEEDING_S * demo.rate_per_s))
+        idle = await idle_use(demo)
+    waits_s = demo_s, command_s("check", demo.folder.line), warm_s, cold_s
+    return [*(f"{wait_s:.1f}" for wait_s in waits_s), idle]
+
+
+def main() -> None:
+    table = Table(
+        *("Machine", "The demo's set-up, s", "sortd check, s", "Start to feeding, s"),
+        *("With nothing compiled, s", "Stopped, after sorting"),
+        title="Starting and idling",
+        caption=f"`sortd --help` takes {command_s('--help'):.2f} s.",
+    )
+    for machine in sys.argv[1:] or MACHINES:
         with TemporaryDirectory() as folder:
-            async with open_demo(
-                Scenario(machine="fastest", product=product), Path(folder, "line")
-            ) as demo:
-                table.add_row(
-                    f"{product}: start to feeding, warm", f"{await restart_s(demo):.1f} s"
-                )
-                os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "empty"))
-                table.add_row(f"{product}: nothing compiled yet", f"{await restart_s(demo):.1f} s")
-                del os.environ["NUMBA_CACHE_DIR"]
-                await restart_s(demo)
-                await demo.feed(round(5 * demo.rate_per_s))
-                table.add_row(f"{product}: stopped after sorting", await idle_use(demo))
-            if product == "nugget":
-                table.add_row("sortd --help", f"{command_s('--help'):.2f} s")
-                table.add_row("sortd check", f"{command_s('check', demo.folder.line):.2f} s")
+            table.add_row(machine, *asyncio.run(measure(machine, Path(folder))))
     print(table)
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    main()
