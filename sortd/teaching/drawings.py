@@ -42,13 +42,13 @@ class DrawingFolder:
         path = self._folder / within.relative_to(self._root) / f"{photo.name}.png"
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(cv2.imencode(".png", _drawn(frame, outlines))[1].tobytes())
+            path.write_bytes(cv2.imencode(".png", with_outlines(frame, outlines))[1].tobytes())
         except OSError as error:
             cause = f"cannot write the drawing: {error.strerror}"
             raise InputError(cause, "name another folder for --draw", str(path)) from None
 
 
-def _drawn(frame: Frame, outlines: Sequence[DrawnOutline]) -> Array:
+def with_outlines(frame: Frame, outlines: Sequence[DrawnOutline]) -> Array:
     bgr = frame.bgr().copy()
     weight = (
         1

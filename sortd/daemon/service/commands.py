@@ -11,6 +11,7 @@ from sortd.daemon.service.recipes.boundaries import Boundaries
 from sortd.daemon.service.recipes.changeover import Changeover
 from sortd.daemon.service.recipes.editor import RecipeEditor
 from sortd.daemon.service.recipes.live_forecast import LiveForecast
+from sortd.daemon.service.recipes.photo_outlines import PhotoOutlines
 from sortd.daemon.service.recipes.photos import RecipePhotos
 from sortd.daemon.service.recipes.sack import Sacks
 from sortd.daemon.service.recipes.sample_check import SampleCheck
@@ -26,6 +27,7 @@ class Commands:
     changeover: Changeover
     recipes: RecipeEditor
     photos: RecipePhotos
+    outlines: PhotoOutlines
     teaching: Teaching
     belt: BeltTeaching
     sacks: Sacks

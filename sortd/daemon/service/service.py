@@ -20,6 +20,7 @@ from sortd.daemon.service.recipes.changeover import Changeover
 from sortd.daemon.service.recipes.editor import RecipeEditor
 from sortd.daemon.service.recipes.folder import RecipeFolder
 from sortd.daemon.service.recipes.live_forecast import LiveForecast
+from sortd.daemon.service.recipes.photo_outlines import PhotoOutlines
 from sortd.daemon.service.recipes.photos import RecipePhotos
 from sortd.daemon.service.recipes.piece_looks import PieceLooks
 from sortd.daemon.service.recipes.sack import Sacks
@@ -64,6 +65,7 @@ class Service:
             changeover=changeover,
             recipes=RecipeEditor(folder, versions, changeover),
             photos=photos,
+            outlines=PhotoOutlines(line, folder),
             teaching=teaching,
             belt=belt,
             sacks=sacks,

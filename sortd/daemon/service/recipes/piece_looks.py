@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sortd.daemon.service.pictures.gallery import thumbnail
 from sortd.model.errors import InputError
+from sortd.photos.line_notes import optics_for_photo
 from sortd.photos.reading import read_photo
 from sortd.recipes.sorters import line_optics
 from sortd.settings.line import Line
@@ -54,7 +55,8 @@ class PieceLooks:
             for path in unread:
                 self._looks[path] = None
                 with suppress(InputError):
-                    if isinstance(piece := cut_out(read_photo(path), "nugget", optics), CutOut):
+                    piece = cut_out(read_photo(path), "nugget", optics_for_photo(path, optics))
+                    if isinstance(piece, CutOut):
                         self.remember(path, piece)
             if unread:
                 self._looks = {path: self._looks[path] for path in paths}

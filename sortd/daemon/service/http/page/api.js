@@ -15,7 +15,7 @@ export class Refusal extends Error {
 /** `header` signs a request. `ask()` has someone sign in, and says whether they did. */
 export const credentials = { header: null, ask: null };
 
-async function request(method, address, body, { mayAsk = true, signal } = {}) {
+async function request(method, address, body, { mayAsk = true, isPicture = false, signal } = {}) {
   const isJson = body !== undefined && !(body instanceof Blob);
   const headers = {
     "x-sortd-page": "1",
@@ -25,6 +25,7 @@ async function request(method, address, body, { mayAsk = true, signal } = {}) {
   const reply = await fetch(address, { method, headers, body: isJson ? JSON.stringify(body) : body, signal }).catch(() => {
     throw new Refusal(0, { error: "sortd does not answer", remedy: "Check that it is running." });
   });
+  if (isPicture && reply.ok) return reply.blob();
   const answer = await reply.json().catch(() => null);
   if (reply.status === 401 && mayAsk && (await credentials.ask())) return request(method, address, body, { mayAsk: false });
   if (!reply.ok) throw new Refusal(reply.status, answer ?? { error: reply.statusText });
@@ -32,6 +33,7 @@ async function request(method, address, body, { mayAsk = true, signal } = {}) {
 }
 
 export const get = (address, options) => request("GET", address, undefined, options);
+export const getPicture = (address) => get(address, { isPicture: true });
 export const post = (address, body = {}, options = {}) => request("POST", address, body, options);
 export const patch = (address, body) => request("PATCH", address, body);
 export const put = (address, file) => request("PUT", address, file);

@@ -79,6 +79,12 @@ async def photo(
     return await picture_file(path, small)
 
 
+@router.get("/outlined/{class_name}/{file_name:path}", **answers_with("image/jpeg"))
+async def outlined_photo(api: Api, name: str, class_name: str, file_name: str) -> Response:
+    path = await api.photos.run(api.photos.existing, name, class_name, file_name)
+    return Response(await api.outlines.jpeg(name, path), media_type="image/jpeg")
+
+
 @router.put("/photos/{class_name}/{file_name}", summary="Upload a photo")
 async def upload(api: Api, name: str, class_name: str, file_name: str, sent: Upload) -> AddedPhoto:
     return AddedPhoto.at(await api.photos.upload(name, class_name, file_name, sent))

@@ -1,16 +1,18 @@
 // Teach on the belt: choose a class, feed some pieces, drop the bad ones, teach, and go.
 
-import { at, get, patch, post, put, remove } from "../api.js";
+import { at, get, getPicture, patch, post, put, remove } from "../api.js";
 import { chosenOf, recipePicker } from "../chosen.js";
 import { button, panel, pickable, toggle, upload } from "../controls.js";
 import { ask, askName, guardUnsaved, nameField, notify } from "../dialogs.js";
 import { el, fill, redraw, redrawList } from "../dom.js";
 import { feedingControls } from "../feeding.js";
 import { lessonPanel } from "../lesson.js";
+import { onStatus } from "../line.js";
 import { markPhoto } from "../marks.js";
 import { sameName, several } from "../words.js";
 
 const PHOTOS_A_PAGE = 48;
+const BACKGROUND = "background"; // no class, but the folder of empty pictures
 // Classes that have no photo yet, and so no folder, by recipe.
 const unfed = new Map();
 const unfedOf = ({ name }) => unfed.get(name) ?? unfed.set(name, new Set()).get(name);
@@ -23,12 +25,13 @@ export function teachView(signal) {
   let [recipe, photos, dropped, className, shown] = [null, {}, {}, null, PHOTOS_A_PAGE];
 
   const address = (file) => at`recipes/${recipe.name}/photos/${className}/${file}`;
-  const target = () => className && {
+  const target = () => className && !sameName(className, BACKGROUND) && {
     recipe: recipe.name, class: className, product: recipe.product, usual: recipe.product === "slab" ? 1 : 60,
   };
   const feeding = feedingControls(signal, target, load);
-  const lesson = lessonPanel(signal, () => recipe, () => Object.keys(photos).length);
+  const lesson = lessonPanel(signal, () => recipe, () => Object.keys(photos).filter((name) => !sameName(name, BACKGROUND)).length);
   const addButton = button("Add a class", addClass);
+  const emptyButton = button("Add an empty picture", addEmptyPicture);
   const sackLink = el("a.button.fixed", { href: "#sack", hidden: true }, "An unsorted sack");
 
   async function load() {
@@ -61,6 +64,15 @@ export function teachView(signal) {
     open(known(name));
   }
 
+  async function addEmptyPicture() {
+    const how = el("p", "Clear all pieces from under the camera. sortd learns from the picture what is machine.");
+    if (!(await ask("Add an empty picture", how, "Take it"))) return;
+    const file = `${new Date().toISOString().replaceAll(":", "")}.png`;
+    await put(at`recipes/${recipe.name}/photos/${BACKGROUND}/${file}`, await getPicture(at`snapshot`));
+    open(BACKGROUND);
+    await load();
+  }
+
   async function rename() {
     const name = (await ask(`Rename ${className}`, nameField("Class name", className), "Rename"))?.name.trim();
     if (!name || name === className) return;
@@ -89,9 +101,11 @@ export function teachView(signal) {
     await load();
   }
 
-  function enlarge() {
+  function showOutline() {
     const [file] = picked;
-    return ask(file, el("img.enlarged", { src: address(file), alt: file }), "Close", null);
+    const src = at`recipes/${recipe.name}/outlined/${className}/${file}`;
+    const hint = el("p.small.dim", "If the outline follows the machine, add an empty picture or mark this photo. Then teach again.");
+    return ask(file, [el("img.enlarged", { src, alt: file }), hint], "Close", null);
   }
 
   function mark() {
@@ -132,10 +146,10 @@ export function teachView(signal) {
         button(el("span.name.small", `Bring back ${files.length} of ${name}`), () => bringBack(name), { kind: "choice" })),
     ]);
     addButton.disabled = !recipe;
-    sackLink.hidden = recipe?.product !== "nugget";
+    emptyButton.hidden = sackLink.hidden = recipe?.product !== "nugget";
     heading.textContent = className ?? "Photos";
     redraw(tools, [recipe?.name, className, picked.size], () => className && (picked.size
-      ? [button(`Drop ${picked.size}`, drop), Object.entries(recipe.product === "slab" ? { "Mark defects": mark } : { Enlarge: enlarge, Mark: mark })
+      ? [button(`Drop ${picked.size}`, drop), Object.entries(recipe.product === "slab" ? { "Mark defects": mark } : { Outline: showOutline, Mark: mark })
         .map(([label, act]) => button(label, act, { disabled: picked.size > 1 }))]
       : [upload("Upload", ".jpg,.jpeg,.png,.bmp,.tif,.tiff", addFiles, true), button("Rename", rename), button("Remove", removeClass)]));
     // Pictures from the belt are named by their time, so this puts the newest first.
@@ -148,9 +162,11 @@ export function teachView(signal) {
     lesson.show();
   }
 
+  // A line that runs would give a picture of its next piece.
+  onStatus(signal, ({ state }) => (emptyButton.disabled = state !== "stopped"));
   load();
   return [
-    panel("Recipe", null, picker, el("h2", "Classes"), classList, addButton, sackLink),
+    panel("Recipe", null, picker, el("h2", "Classes"), classList, addButton, emptyButton, sackLink),
     el("section.panel", el("header", heading), tools, el(".stack.scroll", grid, hint, more), feeding.node),
     lesson.node,
   ];
