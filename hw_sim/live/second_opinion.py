@@ -32,7 +32,7 @@ FRAMES_TO_FORGET_A_LIGHT = 64
 Finding = tuple[tuple[int, ...], str | None, str | None, str | None]
 
 
-class View(NamedTuple):
+class DeliveredView(NamedTuple):
     """All that decides a frame's pixels."""
 
     layout: Layout
@@ -50,9 +50,9 @@ class Delivery:
     recipe_is_sure: bool
 
     @property
-    def views(self) -> list[View]:
+    def views(self) -> list[DeliveredView]:
         lights = (1.0,) if self.light_is_steady else CORRECTED_LIGHTS
-        return [View(self.layout, self.readout, light) for light in lights]
+        return [DeliveredView(self.layout, self.readout, light) for light in lights]
 
     @property
     def is_repeatable(self) -> bool:
@@ -107,15 +107,15 @@ class SecondOpinion:
             views = list(dict.fromkeys(view for each in judged for view in each.views))
             width, height = self._album.geometry.frame_px
             batch = max(1, int(BATCH_BYTES / (3 * width * height)))
-            findings: dict[View, list[Finding]] = {}
+            findings: dict[DeliveredView, list[Finding]] = {}
             for first in range(0, len(views), batch):
                 findings |= await self._classify(recipe, views[first : first + batch], niceness)
             for delivery in judged:
                 self._note(recipe, delivery, findings)
 
     async def _classify(
-        self, recipe: SeenRecipe, views: list[View], niceness: int
-    ) -> dict[View, list[Finding]]:
+        self, recipe: SeenRecipe, views: list[DeliveredView], niceness: int
+    ) -> dict[DeliveredView, list[Finding]]:
         async with scratch_folder() as scratch:
             for number, view in enumerate(views):
                 await asyncio.to_thread(self._save, view, scratch / f"{number}.bmp")
@@ -129,10 +129,10 @@ class SecondOpinion:
             }
         )
 
-    def _save(self, view: View, path: Path) -> None:
+    def _save(self, view: DeliveredView, path: Path) -> None:
         save_photo(path, view.readout.expose(self._painter.paint(view.layout), view.light))
 
-    def _finding(self, view: View, row: commands.Row) -> Finding:
+    def _finding(self, view: DeliveredView, row: commands.Row) -> Finding:
         outline = np.add(row["outline"], view.readout.region[:2], dtype=np.float32)
         held = tuple(
             index
@@ -143,7 +143,7 @@ class SecondOpinion:
         return held, row["lane"], row["reason"], row["best"]
 
     def _note(
-        self, recipe: SeenRecipe, delivery: Delivery, findings: dict[View, list[Finding]]
+        self, recipe: SeenRecipe, delivery: Delivery, findings: dict[DeliveredView, list[Finding]]
     ) -> None:
         frame, exact = delivery.frame, self._is_sortds_own and delivery.is_repeatable
         self._outlines[frame] = outlines = [

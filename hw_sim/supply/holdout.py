@@ -16,14 +16,14 @@ MAX_PHOTOS = 100_000
 
 
 @dataclass(frozen=True)
-class Photo:
+class LabelledPhoto:
     path: Path
     name: str  # from the folder, with forward slashes
     class_name: str
     group: str  # the same for photos of one piece, and for copies of one file
 
 
-def split(root: Path, seed: int) -> tuple[list[Photo], list[Photo]]:
+def split(root: Path, seed: int) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
     """The photos to teach on, and those to feed. Every class keeps some to teach on."""
     photos = _photos(root)
     by_group = defaultdict(list)
@@ -75,7 +75,7 @@ def _paths(root: Path) -> list[Path]:
     return paths
 
 
-def _photos(root: Path) -> list[Photo]:
+def _photos(root: Path) -> list[LabelledPhoto]:
     paths = _paths(root)
     names = [path.relative_to(root).as_posix() for path in paths]
     listed = _listed_groups(root, names)
@@ -91,7 +91,7 @@ def _photos(root: Path) -> list[Photo]:
         if name in listed and (own := lead(digest)) != (shared := lead(f"group {listed[name]}")):
             leader[own] = shared
     return [
-        Photo(path, name, _class_of(name), lead(digest))
+        LabelledPhoto(path, name, _class_of(name), lead(digest))
         for path, name, digest in zip(paths, names, digests, strict=True)
     ]
 

@@ -20,7 +20,7 @@ from hw_sim.pictures.decals import lengthwise, longest_chord_px
 from hw_sim.pictures.scene import BELT_WHITE, Colour, Image, Sprite
 from hw_sim.pictures.strips import DrawnStrip
 from hw_sim.supply.album import Album
-from hw_sim.supply.holdout import Photo, split
+from hw_sim.supply.holdout import LabelledPhoto, split
 from hw_sim.supply.reading import read_picture
 from hw_sim.supply.recording import Recording
 from hw_sim.supply.spread import album_for
@@ -41,7 +41,7 @@ UNSEEN_LENGTH = 1.1  # a recording's longest piece, over the longest in the phot
 
 @dataclass(frozen=True)
 class Specimen:
-    photo: Photo
+    photo: LabelledPhoto
     outline: Image  # empty if sortd sees none, as in a slab that fills its photo
 
 
@@ -99,7 +99,7 @@ def _too_few_pieces(root: Path) -> BadInput:
     )
 
 
-async def _outlines(photos: list[Photo], product: str) -> dict[Photo, Image]:
+async def _outlines(photos: list[LabelledPhoto], product: str) -> dict[LabelledPhoto, Image]:
     with TemporaryDirectory(prefix="hw-sim-") as scratch:
         links = [Path(scratch, f"{n}{photo.path.suffix}") for n, photo in enumerate(photos)]
         for link, photo in zip(links, photos, strict=True):
