@@ -6,7 +6,8 @@ There is no fork, so the camera says where the piece lies, and a tape where the 
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import fmean, linear_regression
+from itertools import combinations
+from statistics import fmean, median
 
 from sortd.commissioning.bench import Bench, Passing
 from sortd.commissioning.calibration.belt import (
@@ -92,7 +93,9 @@ def _counts_per_line(line: Line, bench: Bench, camera: Camera, guide: Guide) -> 
             "the camera sent no run of lines",
             "Run `sortd doctor`, and check the encoder's wires to the camera.",
         )
-    counts = linear_regression(*zip(*blocks, strict=True)).slope * line.belt.counts_per_mm
+    # The median slope, since a busy PC places some blocks badly.
+    slopes = ((b[1] - a[1]) / (b[0] - a[0]) for a, b in combinations(blocks, 2) if a[0] != b[0])
+    counts = median(slopes) * line.belt.counts_per_mm
     if round(counts) < 1 or abs(counts / round(counts) - 1) > WHOLE_WITHIN:
         raise InputError(
             f"the camera takes a line for each {counts:.2f} of the controller's counts",
@@ -109,7 +112,7 @@ def _lines_and_places(bench: Bench, shutter: Shutter) -> Iterator[tuple[int, flo
         shutter.poll(time.monotonic())
         if timed := shutter.fetch(0.002):
             shutter.camera.release(timed.shot)
-        now_s = bench.exchange().made.latest_s
+        now_s = belt.when(bench.exchange().block.now_us).latest_s
         if timed and timed.taken and timed.shot.first_line is not None:
             since_mm = belt.speed_mm_per_s * (now_s - timed.taken.latest_s)
             yield timed.shot.first_line, belt.position_mm - since_mm
