@@ -57,7 +57,7 @@ class ScriptedLine:
         self.sign, self.camera_off_mm, self.slabs, self.most_queued = 1, 0, False, 0
         self.sensed_gates, self._open_until_ms = set(sensed), defaultdict(float)
         self._coming, self._lying, self._queue, self._newest_command = [], [], [], 0
-        self.pulses, self._firings = pulses, firings
+        self.pulses, self._firings, self.results = pulses, firings, []
         for role in events.Role:
             self.handle(events.ChildReady(role))
         self.load(SetUp(1, RecipeCopy("v1", Path(), number=7, reject_gate=rejects)))
@@ -188,6 +188,7 @@ class ScriptedLine:
             self._queue.remove((command, epoch))
             self._firings = (self._firings + 1) & MASK_16
             result = Result.FIRED if epoch == self.epoch else Result.DROPPED
+            result = self.results.pop(0) if self.results else result
             if result is Result.FIRED and command.gate in self.sensed_gates:
                 self._open_until_ms[command.gate] = self.now_ms + command.stroke_us / 1000
             yield Firing(self._firings, command.id, result, command.position)

@@ -11,7 +11,7 @@ from sortd.model.states import LineState, Mode
 from sortd.model.strips import JudgedBelt, NewStrip, Picturing, UnjudgedBelt
 from sortd.model.verdicts import Detection
 from sortd.model.windows import Window
-from sortd.protocol.blocks import PulseMode
+from sortd.protocol.blocks import PulseMode, Result
 from tests.tracking.scripted_line import CAMERA_MM, LINE, ScriptedLine, judged_frame, verdict
 
 BANK = {
@@ -129,6 +129,19 @@ def test_neighbours_that_go_the_same_way_share_a_stroke():
     line.put(20, -45), line.put(23, -36)
     assert line.fates() == [FIRED] * 2
     assert line.opened() == [(1, 3, 2)]
+
+
+@pytest.mark.parametrize(
+    ("second", "outcome"), [(Result.LATE, Outcome.RODE_ON), (Result.FIRED, Outcome.UNKNOWN)]
+)
+def test_late_piece_is_in_doubt_only_if_its_neighbours_stroke_was_made(second, outcome):
+    line = WideLine()
+    line.results = [Result.LATE, second]
+    line.put(10, 5, width_mm=16)
+    line.put(13, 17, width_mm=6)
+    line.run(1000)
+    assert len(line.commands) == 2
+    assert line.records[0].outcome is outcome
 
 
 def test_no_more_valves_open_at_once_than_the_air_can_feed():

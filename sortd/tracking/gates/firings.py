@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sortd.model.reasons import Reason
 from sortd.protocol.blocks import COMMAND_SLOTS, Input, Reply, Result
@@ -30,6 +31,18 @@ class PendingFiring:
     speeds: Speeds = NO_SPEEDS  # that were measured from its report until it had ended
     was_open: bool = False  # the gate's sensor was on while it could have been for this stroke
     was_open_alone: bool = False  # and for no other
+    is_reported: bool = False
+    is_refused: bool = False
+
+
+class RefusedPiece(NamedTuple):
+    piece: Piece
+    reason: Reason
+    near: list[PendingFiring]  # other strokes of its gate, which were planned with no care for it
+
+    def note(self, firing: PendingFiring) -> None:
+        if firing.stroke.lane == self.piece.lane and firing.stroke.may_touch(self.piece):
+            self.near.append(firing)
 
 
 class Firings:
@@ -42,6 +55,7 @@ class Firings:
         self._longest_silence_s = LONGEST_SILENCE_S + wire_time_s(line)
         self._queued: dict[int, PendingFiring] = {}  # by the command's id
         self._stroking: list[PendingFiring] = []
+        self._refused: list[RefusedPiece] = []  # until every stroke near it has been reported
         self._last_position_mm = self._noted_speed_mm_per_s = 0.0
         self.nozzle_strokes = {
             name: [0] * gate.nozzles for name, gate in line.gates.items() if gate.is_bank
@@ -64,7 +78,9 @@ class Firings:
         command_id = self._client.command(
             output, stroke.position_mm, stroke.order_s, stroke.nozzles.numbers
         )
-        self._queued[command_id] = PendingFiring(stroke, pieces, if_late, is_disturbed=may_miss)
+        firing = self._queued[command_id] = PendingFiring(stroke, pieces, if_late, may_miss)
+        for refused in self._refused:
+            refused.note(firing)
         for piece in pieces:
             piece.command(stroke.lane, now_s)
 
@@ -85,12 +101,14 @@ class Firings:
         for firing in (*self._queued.values(), *self._stroking):
             for piece in firing.pieces:
                 piece.lose_sight()
+        for refused in self._refused:
+            refused.piece.lose_sight()
         self._queued.clear()
         self._stroking.clear()
+        self._refused.clear()
 
     def on_reply(self, reply: Reply, news: News) -> list[Piece]:
         """Returns the pieces whose command was refused."""
-        refused = []
         reported = [(self._queued.pop(each.command.id, None), each) for each in news.reports]
         # Strokes that were fired come first, since they may have taken a refused one's piece.
         for firing, (command, result) in sorted(
@@ -99,7 +117,7 @@ class Firings:
             if result is Result.FIRED:
                 self._feedback.on_firing(command, reply)
             if firing:
-                refused += self._on_result(firing, result)
+                self._on_result(firing, result)
         belt = self._client.belt
         is_disturbed = (
             self._missed_a_reply
@@ -119,10 +137,10 @@ class Firings:
             self._finish_strokes(math.inf if news.restarted else belt.clock_s)
         self._last_position_mm, self._missed_a_reply = belt.position_mm, False
         self._had_backlog = len(reply.firings) == COMMAND_SLOTS
-        return refused
+        return self._leave_refused() if self._refused else []
 
-    def _on_result(self, firing: PendingFiring, result: Result | None) -> list[Piece]:
-        stroke = firing.stroke
+    def _on_result(self, firing: PendingFiring, result: Result | None) -> None:
+        stroke, firing.is_reported = firing.stroke, True
         if result is Result.FIRED:
             shutting_s = self._line.shutting_s(self._line.gates[stroke.lane])
             firing.ends_s = self._client.belt.clock_s + stroke.stroke_s + shutting_s + AFTERMATH_S
@@ -133,19 +151,30 @@ class Firings:
             if strokes := self.nozzle_strokes.get(stroke.lane):
                 for number in stroke.nozzles.numbers:
                     strokes[number] += 1
-            return []
-        if result is None:
+        elif result is None:
             for piece in firing.pieces:
                 piece.lose_sight()
-            return []
-        others = [each.stroke for each in (*self._queued.values(), *self._stroking)]
-        reasons = {Result.LATE: firing.if_late, Result.QUEUE_FULL: Reason.QUEUE_FULL}
-        for piece in firing.pieces:
-            piece.leave(reasons.get(result, Reason.REFUSED))
-            # Other strokes of this gate were planned with no care for it.
-            if any(each.lane == stroke.lane and each.may_touch(piece) for each in others):
+        else:
+            firing.is_refused = True
+            reasons = {Result.LATE: firing.if_late, Result.QUEUE_FULL: Reason.QUEUE_FULL}
+            for piece in firing.pieces:
+                self._refused.append(RefusedPiece(piece, reasons.get(result, Reason.REFUSED), []))
+                for other in (*self._queued.values(), *self._stroking):
+                    self._refused[-1].note(other)
+
+    def _leave_refused(self) -> list[Piece]:
+        """A late command's neighbours are often late too, and then nothing has touched it."""
+        left, waiting, self._refused = [], self._refused, []
+        for refused in waiting:
+            piece, reason, near = refused
+            if not all(each.is_reported for each in near):
+                self._refused.append(refused)
+                continue
+            piece.leave(reason)
+            if not all(each.is_refused for each in near):
                 piece.graze()
-        return firing.pieces
+            left.append(piece)
+        return left
 
     def _note_open_gates(self, reply: Reply, run: Span) -> None:
         """A sensor speaks for a stroke only if no other stroke could have had the gate open."""
