@@ -7,7 +7,7 @@ import pytest
 
 from hw_sim.links.pty import open_pty
 from sortd.model.errors import LinkError
-from sortd.protocol.blocks import Request
+from sortd.protocol.blocks import REPLY, Request
 from sortd.protocol.framing import Unframer, frame
 from sortd.protocol.handshake import Answer
 from sortd.protocol.layout import crc16
@@ -61,6 +61,16 @@ async def test_plc_with_map_1_is_told_to_load_the_new_program(connect, kind, arr
     memory = bytearray(200) + MAP_1_REPLY.ljust(2 * array_registers, b"\0")
     server._registers._memory, server._registers._scan = memory, lambda: None
     with pytest.raises(LinkError, match=MAP_1_REFUSAL):
+        await link.exchange(Request(outputs=1))
+    assert not any(memory[:200])
+
+
+async def test_other_registers_whose_crc_is_right_by_chance_get_nothing_written(connect):
+    link, server = await connect("modbus-tcp", BRIEF)
+    body = bytes(2 * REPLY.size - 2)
+    memory = bytearray(200) + body + crc16(body).to_bytes(2)
+    server._registers._memory, server._registers._scan = memory, lambda: None
+    with pytest.raises(LinkError, match="do not hold the block"):
         await link.exchange(Request(outputs=1))
     assert not any(memory[:200])
 

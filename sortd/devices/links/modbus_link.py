@@ -118,4 +118,5 @@ class ModbusLink(Generic[Written, Read]):
             problem = diagnosis.wrong_version(data, self._version)
         if problem:
             raise self._wire.error(*problem)
-        return block
+        # Other registers that keep changing have a right CRC once in 65,536 readings.
+        return None if diagnosis.wrong_version(data, self._version) else block
