@@ -1,7 +1,9 @@
 """What keeps a trial of real processes steady on a loaded machine."""
 
+import secrets
 import socket
 import time
+from contextlib import suppress
 
 PATIENCE_S = 240  # a first start compiles the vision kernels
 
@@ -15,5 +17,8 @@ def until(condition, within_s=PATIENCE_S):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
+    """Below those that Linux lends to clients, which would take one while its server is down."""
+    while True:
+        port = secrets.choice(range(15_000, 32_768))
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
