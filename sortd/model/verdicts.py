@@ -1,8 +1,6 @@
 """What vision says of a frame, and of each outline in it."""
 
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import Any
 
 from sortd.model.reasons import Reason
 from sortd.model.slabs import SlabReport
@@ -28,10 +26,6 @@ class Verdict:
     in_part: bool = False  # the line cannot see a whole slab, so this is of the part in view
     unlikeness: float = 0.0  # from -1 if it is pictured like those taught, to 1 if it is not
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Thousands cross to control each second, and a dataclass's own way is slow."""
-        return Verdict, _verdict_fields(self)
-
 
 @dataclass(frozen=True, slots=True)
 class Detection:
@@ -51,13 +45,6 @@ class Detection:
     def off_centre_mm(self) -> float:
         """From the frame's centre to its nearer end. Below zero if it lies over the centre."""
         return max(self.start_mm, -self.end_mm)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Detection, _detection_fields(self)
-
-
-_verdict_fields = attrgetter(*Verdict.__match_args__)
-_detection_fields = attrgetter(*Detection.__match_args__)
 
 
 @dataclass(frozen=True, slots=True)
