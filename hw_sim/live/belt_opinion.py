@@ -32,8 +32,6 @@ MOST_BATCH_BYTES = 8e9  # of files at a time: 90 s of the wide belt
 OVERLAP_MM = 800.0  # a batch begins with so much of the last, to learn the belt from
 UNFINISHED_MM = 80.0  # at a batch's end, where a clump may run on into the next
 NOTICED_WITHIN_MM = 4000.0  # of belt: a gap is shown only once its records are due
-# Against a bare belt that was learnt a little differently, a verdict this weak can go either way.
-TORN_CONFIDENCE = 0.75
 
 
 @dataclass(slots=True)
@@ -115,8 +113,7 @@ class BeltOpinion:
         def note(row: commands.Row) -> None:
             held = self._pieces_held(np.array(row["outline"], np.float32), bands, tops)
             for piece in held:
-                verdict = row["lane"], row["reason"], row["best"]
-                found[piece].append(Outline(held, *verdict, confidence=row["confidence"]))
+                found[piece].append(Outline(held, row["lane"], row["reason"], row["best"]))
 
         async with scratch_folder() as scratch:
             for number, band in enumerate(bands):
@@ -170,12 +167,10 @@ class BeltOpinion:
             return found
         # A piece on the very edge of doubt may have fallen just the other side of it on the line.
         nearest = [
-            replace(each, lane=piece.lane, reason=None)
+            replace(each, lane=recipe.lanes[each.best.casefold()], reason=None)
             for each in found
             if each.best
-            and (
-                each.confidence < TORN_CONFIDENCE
-                or (each.reason and recipe.lanes.get(each.best.casefold(), "") == piece.lane)
-            )
+            and each.reason
+            and recipe.lanes.get(each.best.casefold(), "") == piece.lane
         ]
         return [replace(each, exact=False) for each in found + nearest]

@@ -36,7 +36,6 @@ class Outline:
     reason: str | None = None  # why it is doubtful, in which case it earns no lane
     best: str | None = None
     exact: bool = True  # False if these are not quite the pixels that sortd judged
-    confidence: float = 1.0
 
     @property
     def is_merged(self) -> bool:
