@@ -127,16 +127,18 @@ def test_an_area_cameras_overlapping_pictures_give_each_piece_once(travel, turne
 
 
 def test_a_dropped_block_is_unjudged_belt_and_its_cut_pieces_earn_no_lane(sorter):
-    vision = Vision(sorter).scan(lost=[6])
-    assert vision.unjudged_rows == [(768, 896, "no-frame")]
+    vision = Vision(sorter).scan(lost=[5])
+    assert vision.unjudged_rows == [(640, 768, "no-frame")]
     cut = [each for each in vision.detections if each.open_start or each.open_end]
     assert {(each.verdict.reason, each.verdict.lane) for each in cut} == {("no-frame", None)}
 
 
 def test_old_pictures_are_shed_in_one_gap_until_vision_has_caught_up(sorter):
-    vision = Vision(sorter, usable_age_s=1000).scan(ages_s={4: 500, 5: 1100, 6: 500})
+    ages_s = {4: 500, 5: 1100, 6: 500}
+    vision = Vision(sorter, usable_age_s=1000).scan(np.vstack([BELT, BELT]), ages_s=ages_s)
     assert vision.unjudged_rows == [(640, 768, "overload"), (768, 896, "overload")]
     assert sum(answer.is_shed for answer in vision.answers) == 2
+    assert vision.centres_px[-1, 1] > 2400
     assert vision.detections[-1].verdict.best
 
 

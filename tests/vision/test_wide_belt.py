@@ -2,6 +2,7 @@
 
 import tracemalloc
 from collections import Counter
+from dataclasses import astuple
 
 import cv2
 import numpy as np
@@ -146,6 +147,24 @@ def test_missing_belt_is_reported_and_cuts_the_pieces_across_it():
     ]
     assert found[2].start_mm == pytest.approx(900 - 22, abs=1.5)
     assert [(belt.start_mm, belt.end_mm) for belt in reader.take_unjudged()] == [(640, 768)]
+
+
+def test_belt_after_a_gap_reads_exactly_as_a_recording_that_begins_there():
+    bgr, reader = draw(scattered(1920), 1920), BeltReader(SIZES, 1.0, BeltLight())
+    reader.read(Rows(Frame(bgr[:640]), 0, 1.0))
+    reader.skip(Missing(640, 770))
+    found = reader.read(Rows(Frame(bgr[770:]), 770, 1.0)) + reader.finish()
+    pairs = list(zip(found, read(bgr[770:]), strict=True))
+    assert len(pairs) > 100
+    assert all(np.array_equal(live.judgement.margin, again.margin) for live, again in pairs)
+
+
+def test_belt_between_two_gaps_is_unjudged_if_it_is_too_short_to_learn_from():
+    bgr, reader = draw(scattered()), BeltReader(SIZES, 1.0, BeltLight())
+    reader.read(Rows(Frame(bgr[:640]), 0, 1.0))
+    reader.skip(Missing(640, 768))
+    assert reader.read(Rows(Frame(bgr[768:896]), 768, 1.0)) + reader.skip(Missing(896, 1024)) == []
+    assert [belt[:2] for belt in map(astuple, reader.take_unjudged())] == [(640, 768), (768, 1024)]
 
 
 def test_a_long_chain_holds_nothing_back_and_each_of_its_pieces_is_found_once():

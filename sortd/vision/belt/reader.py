@@ -32,7 +32,10 @@ class Glimpse(NamedTuple):
 
 
 class BeltReader:
-    """A `StripReader`. What it has learned of the bare belt outlasts a gap in the rows."""
+    """A `StripReader`. It learns the bare belt anew after each gap in the rows.
+
+    So a recording of any unbroken stretch reads exactly as it did on the line.
+    """
 
     def __init__(self, sizes: PieceSizes, mm_per_column: float, light: BeltLight) -> None:
         self.light = light
@@ -55,8 +58,11 @@ class BeltReader:
         return self._read_bands(stretch, sizes.band_px)
 
     def skip(self, missing: Missing) -> list[StripPiece[BeltPiece]]:
+        start_mm = missing.start_mm
+        if self._stretch and not self._grid:  # too short to tell its pieces from its belt
+            start_mm, self._stretch = self._stretch.rows.place_mm(0), None
         pieces = self.finish()
-        self._unjudged.append(UnjudgedBelt(missing.start_mm, missing.end_mm, Reason.NO_FRAME))
+        self._unjudged.append(UnjudgedBelt(start_mm, missing.end_mm, Reason.NO_FRAME))
         self.settled_to_mm = missing.end_mm
         return pieces
 
@@ -67,7 +73,7 @@ class BeltReader:
         rows, pieces = stretch.rows, self._read_bands(stretch, self._sizes.step)
         if self._grid:
             pieces += [self._placed(piece, rows) for piece in stretch.finish(self._grid)]
-        self.settled_to_mm = rows.place_mm(rows.pixels.end)
+        self._grid, self.settled_to_mm = None, rows.place_mm(rows.pixels.end)
         return pieces
 
     def take_glimpses(self) -> list[Glimpse]:
