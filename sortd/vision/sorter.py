@@ -17,7 +17,7 @@ from sortd.vision.imaging.optics import Optics
 from sortd.vision.methods.classifier import Classifier
 from sortd.vision.methods.registry import Method
 from sortd.vision.segment.cutout import CutOut, Rejection, Scene, cut_out, cut_out_all
-from sortd.vision.segment.watershed import cut_along_valleys
+from sortd.vision.segment.parting import warm_parting
 from sortd.vision.slabs.grading import Grader, report_on
 from sortd.vision.slabs.scanner import SeenSlab
 from sortd.vision.slabs.viewer import PicturedSlab, SlabPlacing, SlabViewer, is_long
@@ -96,15 +96,16 @@ class Sorter:
         self, pieces: Sequence[CutOut | Rejection], light: Colour | None
     ) -> list[Judgement]:
         """Nuggets that are cut out already. Many at once cost less each than one alone."""
-        return self.judge_described(pieces, self.describe(pieces), light)
+        return self.judge_prepared(pieces, self.prepare(pieces), light)
 
-    def describe(self, pieces: Sequence[CutOut | Rejection]) -> list[Array]:
-        """The features of those that are whole."""
-        return self.method.describe_all([piece for piece in pieces if isinstance(piece, CutOut)])
+    def prepare(self, pieces: Sequence[CutOut | Rejection]) -> list[object]:
+        """The first half of `judge_pieces`. Another thread may do the rest beside this one."""
+        return self.method.prepare_all([piece for piece in pieces if isinstance(piece, CutOut)])
 
-    def judge_described(
-        self, pieces: Sequence[CutOut | Rejection], features: list[Array], light: Colour | None
+    def judge_prepared(
+        self, pieces: Sequence[CutOut | Rejection], prepared: list[object], light: Colour | None
     ) -> list[Judgement]:
+        features = self.method.measure_all(prepared)
         sizes_mm = [piece.size_mm for piece in pieces if isinstance(piece, CutOut)]
         scored = score_all(self.classifier, features, sizes_mm)
         verdicts = zip(scored, self.plan.decide_all(scored), strict=True)
@@ -178,7 +179,7 @@ def outlined_slab(seen: SeenSlab, placing: SlabPlacing | None = None) -> Judgeme
 
 def warming_frame(like: Frame) -> Frame:
     """A frame of the same kind with pieces in it. Also compiles what only a clump calls on."""
-    cut_along_valleys(np.zeros((2, 2), np.uint8))
+    warm_parting()
     white = 2**like.bits - 1
     pixels = np.full_like(like.pixels, white * 4 // 5)
     rows, columns = like.height // 3, like.width // 3

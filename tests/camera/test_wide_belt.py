@@ -20,7 +20,6 @@ from sortd.model.reasons import Reason
 from sortd.recipes.sorters import line_optics, load_sorter
 from sortd.settings.line import Line
 from sortd.teaching.teach import teach
-from sortd.vision.belt.blobs import contrasts
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.imaging.light import LightWatch
 from tests.vision.wide_belt import BLUE, WHITE, centres_match, draw, scattered, write_photos
@@ -217,15 +216,8 @@ def test_the_live_picture_shows_the_last_belt_with_its_outlines_on_the_pieces(so
 
 
 def test_warming_judges_a_lone_piece_and_a_parted_pair(sorter, monkeypatch):
-    judged, judge = [], sorter.judge_described
-    monkeypatch.setattr(sorter, "judge_described", lambda *a: judged.extend(a[0]) or judge(*a))
+    judged, judge = [], sorter.judge_prepared
+    monkeypatch.setattr(sorter, "judge_prepared", lambda *a: judged.extend(a[0]) or judge(*a))
     like = Frame(np.zeros((8, 8), np.uint16), "BayerRG", 12)
     warm_wide(line_with(), StripRecipe(sorter.optics, sorter), like)
     assert len(judged) == 3
-
-
-def test_a_seam_across_the_whole_belt_waits_for_no_compiler(sorter):
-    seamed = BELT.copy()
-    seamed[715:725] = 40
-    Vision(sorter).scan(seamed)
-    assert len(contrasts.signatures) == 1

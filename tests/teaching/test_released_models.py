@@ -71,7 +71,7 @@ def test_released_model_gives_the_same_scores(recipe):
 @pytest.mark.parametrize("product", [nugget, slab], ids=["nugget", "slab"])
 def test_stored_model_keeps_its_scores_when_its_method_gains_a_block(monkeypatch, product):
     name = product.__name__.rpartition(".")[2]
-    gloss = FeatureBlock("gloss", lambda _: np.ones(2), (1.0, 1.0))
+    gloss = FeatureBlock("gloss", lambda _: np.ones((1, 2)), (1.0, 1.0))
     monkeypatch.setattr(product, "BLOCKS", (product.BLOCKS[0], gloss, *product.BLOCKS[1:]))
     assert "gloss" in method_named("auto", name).block_names
     for recipe in RELEASED.glob(f"*/{name}/auto.yaml"):

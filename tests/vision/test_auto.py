@@ -9,13 +9,17 @@ from benchmarks import accuracy
 from hw_sim.pictures import oddities
 from hw_sim.pictures.amber import AMBER_CLASSES, draw_nugget
 from hw_sim.pictures.parquet import WOODS, draw_slab
+from sortd.vision.imaging.batch import batch_of, sheet_of
 from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.optics import SMALL_WORKING_AREA_PX, WORKING_AREA_PX, Optics
 from sortd.vision.methods.auto import colouring, learner, shape
-from sortd.vision.methods.auto.surface import Surface
+from sortd.vision.methods.auto.products import Matrix
+from sortd.vision.methods.auto.surface import Surfaces
 from sortd.vision.methods.auto.texture import patterns, texture
 from sortd.vision.methods.classifier import STRANGENESS_LIMIT
 from sortd.vision.methods.registry import method_named
 from sortd.vision.segment.cutout import cut_out
+from tests.vision.wide_belt import Laid, draw
 
 NUGGETS, SLABS = method_named("auto", "nugget"), method_named("auto", "slab")
 CLASSES = list(AMBER_CLASSES)[::3]
@@ -179,10 +183,32 @@ def test_copies_of_one_photo_teach_doubt_and_no_error(name, product, labels):
     assert strangeness < 1
 
 
+@pytest.mark.parametrize("area_px", [SMALL_WORKING_AREA_PX, WORKING_AREA_PX])
+def test_a_pieces_features_do_not_depend_on_those_described_with_it(area_px):
+    method, optics = method_named("auto", "nugget"), Optics(working_area_px=area_px)
+    laid = [Laid(80, 80, radius=20 + n, slimness=1 - n / 25, angle=25 * n) for n in range(20)]
+    pieces = [cut_out(Frame(draw([each], 160, 160, grooves=0)), "nugget", optics) for each in laid]
+    pieces[3] = replace(pieces[3], pixels=pieces[3].pixels[:2], mask=pieces[3].mask[8:10])
+    assert np.array_equal(method.describe_all(pieces), [*map(method.describe, pieces)])
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 17, 3), (19, 266, 130)])
+def test_a_product_is_numpys_and_each_row_is_rounded_as_it_would_be_alone(shape):
+    rng = np.random.default_rng(0)
+    rows, values = rng.random(shape[:2], np.float32), rng.random(shape[1:], np.float32)
+    products = Matrix(values).applied_to(rows)
+    assert products == pytest.approx(rows @ values, rel=1e-5)
+    assert np.array_equal(products, [Matrix(values).applied_to(row[None])[0] for row in rows])
+
+
+def surface_of(pixels, mask):
+    return Surfaces.of(batch_of([pixels]), sheet_of(batch_of([mask])), np.ones((1, 3)))
+
+
 def test_texture_and_colour_agree_with_scipy():
     pixels = np.random.default_rng(0).integers(256, size=(40, 50, 3), dtype=np.uint8)
     mask = cv2.circle(np.zeros((40, 50), np.uint8), (25, 20), 18, 255, -1)
-    inside, surface = mask > 0, Surface.of(pixels, mask, np.ones(3))
+    inside, surface = mask > 0, surface_of(pixels, mask)
     light = pixels @ (0.1, 0.6, 0.3)
     binomial = np.outer((1, 2, 1), (1, 2, 1))
     weights = ndimage.convolve(inside * 1.0, binomial)
@@ -191,34 +217,36 @@ def test_texture_and_colour_agree_with_scipy():
     scharr = np.outer((3, 10, 3), (1, 0, -1)) / 32
     slope = np.hypot(ndimage.convolve(light, scharr), ndimage.convolve(light, scharr.T))[core]
     expected = [np.abs(detail).mean(), stats.moment(detail, 3, center=0), slope.mean()]
-    usual, spread, lean, _, steepness = texture(surface, (1,))[0, 5:10]
+    usual, spread, lean, _, steepness = texture(surface, (1,))[0, 0, 5:10]
     third_moment = np.sinh(2 * lean) * np.exp(3 * usual + spread)
     assert [np.exp(usual), third_moment, np.exp(steepness)] == pytest.approx(expected, rel=0.01)
 
     pits = light < ndimage.minimum_filter(light, footprint=binomial != 4) - 5.05
-    assert patterns(surface, 1, 5.05)[8] ** 2 == pytest.approx(pits[core].mean())
+    assert patterns(surface, 1, 5.05)[0, 8] ** 2 == pytest.approx(pits[core].mean())
 
     within_rim = light[ndimage.binary_erosion(inside)]
     expected = np.percentile(within_rim, colouring.PERCENTILES, method="lower")
     values = colouring.gather(surface)
-    assert colouring.percentiles(values)[0] == pytest.approx(expected)
+    assert colouring.percentiles(values)[0, 0] == pytest.approx(expected)
     assert np.square(colouring.palette(values)).sum() == pytest.approx(1, abs=1e-4)
 
 
 def test_the_sides_of_a_split_surface_differ_by_the_step_between_them():
     pixels = np.full((40, 60, 3), 100, np.uint8)
     pixels[:20] = 130
-    values = colouring.gather(Surface.of(pixels, np.full((40, 60), 255, np.uint8), np.ones(3)))
-    assert colouring.widest_split(values) == pytest.approx(30, abs=0.1)
-    tints = colouring.by_lightness(values, colouring.percentiles(values)[0])
+    values = colouring.gather(surface_of(pixels, np.full((40, 60), 255, np.uint8)))
+    assert colouring.widest_split(values)[0] == pytest.approx(30, abs=0.1)
+    tints = colouring.by_lightness(values, colouring.percentiles(values)[:, 0])
     assert tints == pytest.approx(0, abs=1e-3)
     across = abs(stats.zscore(np.arange(38)) @ np.repeat([15, -15], 19)) / 38
-    assert colouring.layout(values)[:2, 0] == pytest.approx((0, across), abs=0.05)
+    assert colouring.layout(values)[0, :2, 0] == pytest.approx((0, across), abs=0.05)
 
 
 def test_an_ellipse_has_its_own_axes_and_only_even_harmonics():
     mask = cv2.ellipse(np.zeros((200, 200), np.uint8), (100, 100), (80, 40), 30, 0, 360, 255, -1)
-    size, _, harmonics = shape.size_and_form(mask, scale=2.0, thickness=40)
+    outlines = shape.outlines_of(batch_of([mask]))
+    [features] = shape.size_and_form(outlines, np.array([2.0]), np.array([40], np.float32))
+    size, harmonics = features[: shape.SIZE_FEATURES], features[-shape.HARMONICS :]
     assert np.exp(size[1:3]) == pytest.approx([320, 160], rel=0.02)
     assert harmonics[0] ** 2 == pytest.approx((80 - 40) / (80 + 40), rel=0.03)
     assert harmonics[1] ** 2 < 0.01
@@ -242,6 +270,7 @@ def test_auto_keeps_its_accuracy_on_real_photos(real_photos, name, least_right, 
 @pytest.mark.parametrize("name", ["centre", "spreads", "bounds"])
 def test_a_model_for_other_features_is_refused(name):
     arrays = {key: np.ones(4) for key in ("centre", "spreads", "bounds")}
-    arrays |= {name: np.ones(5), "landmarks": np.ones((2, 4))}
+    arrays |= {name: np.ones(5), "landmarks": np.ones((2, 4)), "projection": np.ones((4, 4))}
+    arrays |= {"kernel_weights": np.ones((2, 3)), "linear_weights": np.ones((4, 3))}
     with pytest.raises(ValueError, match="other features"):
         method_named("auto", "nugget").classifier(arrays).score(np.ones(4))

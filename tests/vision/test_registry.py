@@ -23,9 +23,9 @@ def test_every_method_that_a_recipe_can_name_is_there(product):
 def test_each_of_autos_blocks_has_a_spread_for_each_feature(product):
     method = method_named("auto", product)
     picture = draw_slab("dark", np.random.default_rng(0), (320, 240), skew_deg=20).bgr
-    prepared = method.prepare(cut_out(Frame(picture), product))
+    prepared = method.prepare([cut_out(Frame(picture), product)])
     for block in method.blocks[: -1 if product == "slab" else None]:
-        assert block.measure(prepared).shape == (len(block.spreads),), block.name
+        assert block.measure(prepared).size == len(block.spreads), block.name
 
 
 def test_a_new_folder_is_all_that_a_recipe_needs_to_name_a_method(tmp_path):

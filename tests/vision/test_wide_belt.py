@@ -7,6 +7,7 @@ from dataclasses import astuple
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from sortd.photos.reading import read_photo
 from sortd.recipes.sorters import load_sorter
@@ -122,6 +123,25 @@ def test_crumbs_and_stains_are_no_pieces():
     crumbs = [Laid(x, 200, radius=5) for x in range(50, 600, 50)]
     bgr = draw([Laid(100, 400), *crumbs], 640, light=1 - cv2.GaussianBlur(stain, (0, 0), 18))
     assert centres_match(centres(read(bgr)), [Laid(100, 400)])
+
+
+@pytest.mark.parametrize("width", [6, 9])
+def test_a_groove_that_wanders_makes_no_pieces_and_ties_none_together(width):
+    pieces = [Laid(300, 700), Laid(300, 790), Laid(342, 745)]
+    bare, bgr = draw([], belt=BLUE), draw(pieces, belt=BLUE)
+    for y, swelling in enumerate(np.rint(2.5 * np.sin(np.arange(200) / 4)).astype(int), 650):
+        streak = np.s_[y, 316 - swelling : 316 + width + swelling]
+        is_bare = abs(bgr[streak].astype(int) - bare[streak]).max(axis=1) < 10
+        bgr[streak][is_bare] = 200, 115, 75
+    found = read(bgr)
+    assert centres_match(centres(found), pieces, within=3)
+    assert flaws(found) == {None: len(pieces)}
+
+
+def test_a_piece_in_the_hollow_of_another_hides_neither():
+    bgr = draw([Laid(300, 300, radius=17, slimness=1)], 640)
+    cv2.ellipse(bgr, (300, 300), (26, 26), 0, 40, 320, KINDS["brown"], 10)
+    assert sorted(round(piece.place.area_px, -3) for piece in read(bgr)) == [1000, 2000]
 
 
 def test_a_piece_that_is_not_all_in_view_says_why():
@@ -272,6 +292,7 @@ def test_the_whole_recording_has_its_count_and_other_blocks_give_the_same_pieces
     places = [piece.judgement.piece.place for photo in seen for piece in photo.pieces]
     peanuts = [place for place in places if place.area_px >= 1100]
     assert len(peanuts) == pytest.approx(4180, rel=0.05)  # model-labelled
+    assert not KDTree([place.centre for place in places]).query_pairs(3), "counted twice"
 
     def blocks(height):
         held = np.empty((0, 2848, 3), np.uint8)

@@ -14,7 +14,7 @@ from sortd.settings.line import Line
 from sortd.tracking.strips import bare_belt_mm
 from sortd.vision.belt.sizes import PieceSizes
 from sortd.vision.imaging.frame import Frame
-from sortd.vision.segment.watershed import cut_along_valleys
+from sortd.vision.segment.parting import warm_parting
 
 _WARMING_MM = 200.0
 
@@ -42,7 +42,7 @@ def warm_strip(line: Line, recipe: StripRecipe, like: Frame, view_mm: float) -> 
 
 def warm_wide(line: Line, recipe: StripRecipe, like: Frame) -> None:
     """The same for a wide belt, by reading a lone piece and a touching pair."""
-    cut_along_valleys(np.zeros((2, 2), np.uint8))
+    warm_parting()
     sizes, white = PieceSizes.on(line), 2**like.bits - 1
     side_px, radius_px = sizes.opening_px, round(sizes.shortest_px)
     pixels = np.full((side_px, side_px, *like.pixels.shape[2:]), white * 4 // 5, like.pixels.dtype)

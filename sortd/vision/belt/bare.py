@@ -173,12 +173,9 @@ def _is_same(seen: int, expected: float) -> bool:
 
 
 @compiled
-def contrast_row(
-    bgr: Array, colours: Array, first: int, gain: Array, overall: Array, colour: Array
-) -> None:
-    """Fills in a row of both contrasts, for pixels from the column `first` on."""
-    blues, greens, reds = colours[0, first:], colours[1, first:], colours[2, first:]
-    white = f32(255)
+def contrast_row(bgr: Array, colours: Array, gain: Array, overall: Array, colour: Array) -> None:
+    """Fills in a row of both contrasts."""
+    blues, greens, reds, white = colours[0], colours[1], colours[2], f32(255)
     for x in range(len(overall)):
         overall[x], colour[x] = stand_out(
             bgr[3 * x],

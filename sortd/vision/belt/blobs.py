@@ -1,7 +1,4 @@
-"""A blob's pixels at full size, and the strongest outline among them, as a photo would have it.
-
-Nearly every blob is one piece, and then this is all the work there is. So it is compiled whole.
-"""
+"""Samples that stand out together, and the pixels around them at full size."""
 
 from typing import NamedTuple
 
@@ -9,24 +6,42 @@ import cv2
 import numpy as np
 
 from sortd.vision.belt.bare import contrast_row
-from sortd.vision.belt.walking import largest_outline, within
-from sortd.vision.imaging.compiled import Array, compiled, f32, i32, inlined
-from sortd.vision.segment.masks import faintest_contrast, piece_levels
+from sortd.vision.belt.ground import Ground
+from sortd.vision.imaging.batch import copy_box
+from sortd.vision.imaging.compiled import Array, compiled, inlined, u64
 
 # A blob's planes: both contrasts, 0 on other blobs; the first with nothing set to 0; those blobs.
 OVERALL, COLOUR, AROUND, OTHERS = range(4)
-# On a dyed belt a shadow changes the hue too, by up to this share of the belt's own colour.
-_DYE_IN_SHADOW = 0.3
-_PLAINLY = 1.5  # times the faintest that counts
-_STEPS = 16  # of a margin, to one of contrast
+RIM = np.ones((5, 5), np.uint8)  # a blurred rim lies so far outside its outline
+_AS_IT_IS = np.ones(3, np.float32)
 
 
-class Ground(NamedTuple):
-    """The bare belt under a blob."""
+class Blob(NamedTuple):
+    planes: Array
+    left: int
+    top: int
+    ground: Ground
+    on_frame: tuple[bool, ...]  # whether its left, top, right and bottom are where the view ends
 
-    level: float
-    noise: float
-    dye: float  # its contrast with a grey
+    def blank(self, mask: Array) -> None:
+        self.planes[: COLOUR + 1] &= ~mask
+
+    def part(self, outline: Array, others: list[Array], around_px: int) -> "Blob":
+        """With the others blanked, so that none sways its threshold."""
+        (x, y, width, height), (_, rows, columns) = cv2.boundingRect(outline), self.planes.shape
+        left, right = max(0, x - around_px), min(columns, x + width + around_px)
+        top, bottom = max(0, y - around_px), min(rows, y + height + around_px)
+        at_edge = left == 0, top == 0, right == columns, bottom == rows
+        on_frame = tuple(at and on for at, on in zip(at_edge, self.on_frame, strict=True))
+        planes = self.planes[:, top:bottom, left:right].copy()
+        part = Blob(planes, self.left + left, self.top + top, self.ground, on_frame)
+        hidden = np.zeros(planes.shape[1:], np.uint8)
+        for other in others:
+            cv2.fillPoly(hidden, [other], (255,), offset=(-left, -top))
+        rims = cv2.fillPoly(cv2.dilate(hidden, RIM), [outline], (0,), offset=(-left, -top))
+        part.blank(rims)
+        planes[OTHERS] |= rims
+        return part
 
 
 def labelled(marks: Array) -> tuple[Array, Array]:
@@ -59,17 +74,23 @@ def contrasts(
     rows, columns = len(pixels), min(labels.shape[1] * step, pixels.shape[1] - left)
     planes = np.zeros((4, rows, columns), np.uint8)
     overall, colour, others = planes[OVERALL], planes[COLOUR], planes[OTHERS]
-    for y in range(rows):
-        row = pixels[y].reshape(-1)[3 * left :]
-        contrast_row(row, colours, left, gains[y // step], overall[y], colour[y])
+    # The box is made one long row, because only long rows run in vectors.
+    bgr, belt = np.empty((rows, 3 * columns), np.uint8), np.empty((3, rows, columns), np.float32)
+    copy_box(pixels.reshape(rows, -1), (0, 3 * left), bgr, (0, 0), bgr.shape)
+    for c in range(3):
+        for y in range(rows):
+            gain = gains[y // step, c]
+            for x in range(columns):
+                belt[c, y, x] = colours[c, u64(left + x)] * gain
     whole, own = planes[AROUND].ravel(), overall.ravel()
+    contrast_row(bgr.ravel(), belt.reshape(3, -1), _AS_IT_IS, own, colour.ravel())
     for i in range(len(own)):
         whole[i] = own[i]
     for v in range(labels.shape[0]):
         for u in range(labels.shape[1]):
             if not _is_own(labels, label, v, u):
-                for y in range(v * step, min(rows, (v + 1) * step)):
-                    for x in range(u * step, min(columns, (u + 1) * step)):
+                for y in range(u64(v * step), u64(min(rows, (v + 1) * step))):
+                    for x in range(u64(u * step), u64(min(columns, (u + 1) * step))):
                         overall[y, x], colour[y, x], others[y, x] = 0, 0, labels[v, u] > 0
     return planes
 
@@ -84,81 +105,3 @@ def _is_own(labels: Array, label: int, v: int, u: int) -> bool:
             if labels[y, x] == label:
                 return True
     return False
-
-
-@compiled
-def margins(planes: Array, level: float, noise: float, dye: float, takes_faint: bool) -> Array:
-    """How far each pixel is above what a piece exceeds. Resized, it gives a finer outline.
-
-    One threshold suits only the strongest piece. With `takes_faint`, hard shadows are above too.
-    """
-    overall, colour = planes[OVERALL].ravel(), planes[COLOUR].ravel()
-    levels = piece_levels(overall, colour, _otsu(overall), level, noise)
-    strong, tint = i32(levels[0]), max(i32(levels[1]), i32(_DYE_IN_SHADOW * dye))
-    if takes_faint:
-        strong = min(strong, _plain_contrast(level, noise, dye))
-    margin = np.empty(len(overall), np.int16)
-    for i in range(len(margin)):
-        above = max(i32(overall[i]) - strong, i32(colour[i]) - tint)
-        margin[i] = _STEPS * above - _STEPS // 2
-    return margin.reshape(planes[OVERALL].shape)
-
-
-@compiled
-def strongest(
-    planes: Array, level: float, noise: float, dye: float
-) -> tuple[Array, Array, float, float, int, int, int]:
-    """The largest outline, its own margin, its area and its mean contrast.
-
-    Then counts of pixels: like belt within it, as strong outside it, and fainter outside it.
-    """
-    margin = margins(planes, level, noise, dye, False)
-    outline = largest_outline(margin)
-    inside = within(outline, margin.shape[0], margin.shape[1]).ravel()
-    flat, overall = margin.ravel(), planes[OVERALL].ravel()
-    plain = _plain_contrast(level, noise, dye)
-    count = total = holes = strong = faint = i32(0)
-    for i in range(len(flat)):
-        is_in, is_above, size = inside[i] > 0, flat[i] > 0, abs(flat[i])
-        count, total = i32(count + is_in), i32(total + overall[i] * is_in)
-        holes, strong = i32(holes + (is_in > is_above)), i32(strong + (is_above > is_in))
-        faint = i32(faint + ((overall[i] > plain) > (is_in | is_above)))
-        flat[i] = size if is_in else -size
-    return outline, margin, count + _rim_px(margin), total / max(1, count), holes, strong, faint
-
-
-@compiled
-def _plain_contrast(level: float, noise: float, dye: float) -> int:
-    return i32(max(_PLAINLY * faintest_contrast(level, noise), _DYE_IN_SHADOW * dye))
-
-
-@compiled
-def _otsu(values: Array) -> float:
-    """As OpenCV's, which compiled code cannot call."""
-    counts = np.zeros((2, 256), np.int32)  # two, so that a run of one value does not stall
-    for i in range(len(values)):
-        counts[i & 1, values[i]] += 1
-    both, total = counts[0] + counts[1], 0
-    for level in range(256):
-        total += level * both[level]
-    below, sum_below, best, split = 0, 0, 0.0, 0.0
-    for level in range(256):
-        below, sum_below = below + both[level], sum_below + level * both[level]
-        if both[level] > 0 and below < len(values):
-            apart = float(total) * below - float(len(values)) * sum_below
-            spread = apart * apart / (below * (len(values) - below))
-            if spread > best:
-                best, split = spread, float(level)
-    return split
-
-
-@compiled
-def _rim_px(margin: Array) -> float:
-    """The area past the outermost pixels' edges, out to where the margin falls to 0."""
-    flat, area = margin.ravel(), f32(0)
-    for nexts in (flat[1:], flat[margin.shape[1] :]):
-        for i in range(len(nexts)):
-            one, other = f32(flat[i]), f32(nexts[i])
-            share = max(one, other) / (abs(one) + abs(other))  # a margin is never 0
-            area += (share - f32(0.5)) * f32(one * other < 0)
-    return area / 2

@@ -12,7 +12,7 @@ from sortd.vision.belt.bare import (
     row_gains,
     usual_contrast,
 )
-from sortd.vision.belt.blobs import Ground
+from sortd.vision.belt.ground import Ground, ground_in
 from sortd.vision.imaging.compiled import Array, compiled
 from sortd.vision.imaging.frame import Frame
 from sortd.vision.segment.background import CONTRAST_PER_LEVEL
@@ -60,7 +60,7 @@ class BeltGrid:
         return BandLook(samples, marks, gains, is_covered)
 
     def ground_at(self, u: int, light: float) -> Ground:
-        return Ground(self._levels.item(u) * light, self._noise.item(u), self._dyes.item(u) * light)
+        return Ground._make(ground_in(self._columns, u, light))
 
     def _marked(self, samples: Array) -> tuple[Array, Array, int]:
         gains = row_gains(samples, self._colours, self._gains)
@@ -73,14 +73,14 @@ class BeltGrid:
         columns = len(self.bare.noise) // step * step
         left, right = (np.s_[..., first:columns:step] for first in (step // 2 - 1, step // 2))
         self._colours = (self.bare.colours[left] + self.bare.colours[right]) / 2
-        self._levels = self._colours.mean(axis=0)
-        self._dyes = CONTRAST_PER_LEVEL * np.linalg.norm(self._colours - self._levels, axis=0)
+        levels = self._colours.mean(axis=0)
+        dyes = CONTRAST_PER_LEVEL * np.linalg.norm(self._colours - levels, axis=0)
         # A sample is the mean of four pixels, which halves a sensor's noise and leaves the rest.
         of_sensor = (np.median(self.bare.noise) + 1) / 2  # which was rounded down
         uneven_squared = usual_contrast(self._counts) ** 2 - of_sensor**2
         unevenness = _UNEVENNESS_WEIGHT * max(0.0, uneven_squared) ** 0.5
-        self._noise = np.maximum(self.bare.noise[left], np.float32(unevenness))
-        self._limits = _limits(self._levels, self._noise)
+        noise = np.maximum(self.bare.noise[left], np.float32(unevenness))
+        self._columns, self._limits = np.array([levels, noise, dyes]), _limits(levels, noise)
         self._counts -= self._counts // 4
 
 
@@ -98,7 +98,7 @@ def _mark(
 ) -> int:
     overall, colour, marked = np.empty_like(limits), np.empty_like(limits), 0
     for y in range(len(samples)):
-        contrast_row(samples[y].reshape(-1), colours, 0, gains[y], overall, colour)
+        contrast_row(samples[y].reshape(-1), colours, gains[y], overall, colour)
         row = marks[y]
         for x in range(len(limits)):
             row[x] = overall[x] > limits[x]

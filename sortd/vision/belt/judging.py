@@ -23,7 +23,7 @@ def measure_found(pieces: Sequence[BeltPiece], by: Sorter | Optics) -> Classifyi
         return [_outlined(piece, by) for piece in pieces].copy
     optics = replace(by.optics, gains=None, flat_field=None)  # the belt itself gave the light
     cut_outs = [piece.cut_out(optics) for piece in pieces]
-    return partial(by.judge_described, cut_outs, by.describe(cut_outs), None)
+    return partial(by.judge_prepared, cut_outs, by.prepare(cut_outs), None)
 
 
 def _outlined(piece: BeltPiece, optics: Optics) -> Judgement:

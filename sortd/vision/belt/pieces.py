@@ -8,10 +8,12 @@ import numpy as np
 
 from sortd.model.reasons import Reason
 from sortd.vision.belt.light import Relighting
+from sortd.vision.imaging.batch import copy_box
 from sortd.vision.imaging.compiled import Array, compiled, f32
-from sortd.vision.imaging.frame import Frame
+from sortd.vision.imaging.frame import Box, Frame
 from sortd.vision.imaging.optics import Optics
 from sortd.vision.segment.cutout import CutOut, Place, Rejection, mapped, working_scale
+from sortd.vision.segment.outlines import outer_corners
 from sortd.vision.segment.patch import resized
 
 _RIM = np.ones((3, 3), np.uint8)
@@ -46,15 +48,16 @@ class BeltPiece(NamedTuple):
         if self.flaw:
             return Rejection(self.flaw, belt_colour, outline, length_mm, place)
         if optics.mm_per_pixel:
-            size_mm = (max(cv2.minAreaRect(self.outline)[1]) + 1) * optics.mm_per_pixel
+            size_mm = (
+                max(cv2.minAreaRect(outer_corners(self.outline))[1]) + 1
+            ) * optics.mm_per_pixel
         frame = Frame(_relit(self.pixels, gains))
-        pixels = resized(frame, frame.whole, working_scale(place.area_px, optics))
-        mask = cv2.compare(cv2.resize(self.margin, pixels.shape[1::-1]), _ZERO, cv2.CMP_GT)
-        x, y, width, height = cv2.boundingRect(mask)
-        if not width:
+        whole = resized(frame, Box(0, 0, columns, rows), working_scale(place.area_px, optics))
+        margin = cv2.resize(self.margin, whole.shape[1::-1])
+        pixels, mask = _trimmed(whole, margin)
+        if not mask.size:
             return Rejection(Reason.TOO_SMALL, belt_colour, outline, length_mm, place)
-        piece, scale = np.s_[y : y + height, x : x + width], math.sqrt(rows * columns / mask.size)
-        pixels, mask = pixels[piece].copy(), mask[piece].copy()
+        scale = math.sqrt(rows * columns / margin.size)
         return CutOut(pixels, mask, scale, outline, length_mm, size_mm, belt_colour, optics, place)
 
     def photo(self) -> tuple[Array, Array]:
@@ -87,3 +90,22 @@ def _relit(pixels: Array, gains: Array) -> Array:
         for c in range(3):
             new[3 * i + c] = np.uint8(min(f32(255), values[3 * i + c] * gains[c] + f32(0.5)))
     return relit
+
+
+@compiled
+def _trimmed(pixels: Array, margin: Array) -> tuple[Array, Array]:
+    """The pixels and the mask, in the smallest box around what is above 0."""
+    mask = np.uint8(255) * (margin > 0)
+    in_row, in_column = np.zeros(mask.shape[0], np.uint8), np.zeros(mask.shape[1], np.uint8)
+    for y in range(mask.shape[0]):
+        any_above = np.uint8(0)
+        for x in range(mask.shape[1]):
+            any_above, in_column[x] = any_above | mask[y, x], in_column[x] | mask[y, x]
+        in_row[y] = any_above
+    top, left = int(in_row.argmax()), int(in_column.argmax())
+    rows = (len(in_row) - in_row[::-1].argmax() - top) * (in_row[top] > 0)
+    columns = len(in_column) - in_column[::-1].argmax() - left
+    own, inside = np.empty((rows, 3 * columns), np.uint8), np.empty((rows, columns), np.uint8)
+    copy_box(pixels.reshape(len(pixels), -1), (top, 3 * left), own, (0, 0), own.shape)
+    copy_box(mask, (top, left), inside, (0, 0), inside.shape)
+    return own.reshape(rows, columns, 3), inside

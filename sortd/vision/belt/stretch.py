@@ -6,21 +6,21 @@ import cv2
 import numpy as np
 
 from sortd.model.reasons import Reason
-from sortd.vision.belt.blobs import contrasts, labelled
+from sortd.vision.belt.blobs import RIM, Blob, contrasts, labelled
 from sortd.vision.belt.grid import BandLook, BeltGrid
 from sortd.vision.belt.light import BeltLight
 from sortd.vision.belt.pieces import BeltPiece
 from sortd.vision.belt.rows import BeltRows, RowQueue
 from sortd.vision.belt.sizes import PieceSizes
-from sortd.vision.belt.tracing import Blob, Trace, trace
-from sortd.vision.imaging.compiled import Array, compiled
+from sortd.vision.belt.strongest import BORDER_PX
+from sortd.vision.belt.tracing import Trace, trace
+from sortd.vision.imaging.compiled import Array
 from sortd.vision.segment.cutout import Place
-from sortd.vision.segment.outlines import centre_of, edge_contact, is_cut
+from sortd.vision.segment.outlines import edge_contact, is_cut
 
 _SAMPLED_SHARE = 0.5  # of a blob's area: the least that its samples may account for
 _CUT_CRUMB_SHARE = 0.5  # of a crumb's area. A piece that runs out of view may be any size.
-_BORDER_PX = 3
-_RIM = np.ones((5, 5), np.uint8)
+_CLOSED: tuple[bool, ...] = (False,) * 4
 
 
 class _Severed(NamedTuple):
@@ -31,7 +31,7 @@ class _Severed(NamedTuple):
     right: float
 
     def goes_on_in(self, start: tuple[int, int], end: tuple[int, int]) -> bool:
-        is_at_row = start[1] - _BORDER_PX <= self.row <= end[1]
+        is_at_row = start[1] - BORDER_PX <= self.row <= end[1]
         return is_at_row and self.left < end[0] and self.right > start[0]
 
 
@@ -117,48 +117,42 @@ class UnbrokenBelt:
             right > self.rows.width - step,
             bottom >= self.read_to_y,
         )
-        blob = Blob(planes, grid.ground_at(middle, gains.item(0, 1)), on_frame)
-        pieces = (
-            self._piece(each, blob, left, top, at_end, colours) for each in trace(blob, self._sizes)
-        )
-        return [piece for piece in pieces if piece]
+        blob = Blob(planes, left, top, grid.ground_at(middle, gains.item(0, 1)), on_frame)
+        return [
+            piece for each in trace(blob, self._sizes) if (piece := self._piece(each, at_end, grid))
+        ]
 
-    def _piece(
-        self, traced: Trace, blob: Blob, left: int, top: int, at_end: Reason, colours: Array
-    ) -> BeltPiece | None:
-        outline, margin, area_px, is_joined = traced
-        x, y, width, height = cv2.boundingRect(outline)
-        flaw, reaches = Reason.TOUCHING if is_joined else None, [0, 0, 0, 0]
+    def _piece(self, traced: Trace, at_end: Reason, grid: BeltGrid) -> BeltPiece | None:
+        blob, seen, is_joined = traced
+        (x, y, width, height), (rows, columns) = seen.rectangle, seen.margin.shape
+        flaw, is_open = Reason.TOUCHING if is_joined else None, _CLOSED
         if any(blob.on_frame):
-            contact = edge_contact(outline, *margin.shape)
+            contact = edge_contact(seen.outline, rows, columns)
             reaches = [length * on for length, on in zip(contact, blob.on_frame, strict=True)]
+            is_open = tuple(length > 0 for length in reaches)
             if reaches[1] or reaches[3]:
                 flaw = Reason.NO_FRAME if reaches[1] else at_end
-            elif any(reaches) and is_cut(reaches, area_px):
+            elif any(reaches) and is_cut(reaches, seen.area_px):
                 flaw = flaw or Reason.CUT_BY_FRAME
-        if any(reaches):
-            if area_px < _CUT_CRUMB_SHARE * self._sizes.crumb_area_px:
+        if any(is_open):
+            if seen.area_px < _CUT_CRUMB_SHARE * self._sizes.crumb_area_px:
                 return None
-        elif self._sizes.is_crumb(area_px, max(width, height)):
+        elif self._sizes.is_crumb(seen.area_px, max(width, height)):
             return None
+        left, top = blob.left + seen.left, blob.top + seen.top
         start, end = (left + x, top + y), (left + x + width, top + y + height)
-        if any(cut.goes_on_in(start, end) for cut in self._severed):
+        if self._severed and any(cut.goes_on_in(start, end) for cut in self._severed):
             flaw = flaw or Reason.TOUCHING
-        centre_x, centre_y = centre_of(outline)
-        centre = left + centre_x + 0.5, top + centre_y + 0.5
-        is_open = [length > 0 for length in reaches]
+        centre = left + seen.centre[0] + 0.5, top + seen.centre[1] + 0.5
         open_start, open_end = (is_open[0], is_open[1]), (is_open[2], is_open[3])
-        first_x, first_y = max(0, x - _BORDER_PX), max(0, y - _BORDER_PX)
-        margin = margin[first_y : y + height + _BORDER_PX, first_x : x + width + _BORDER_PX]
-        left, top, (rows, columns) = left + first_x, top + first_y, margin.shape
         return BeltPiece(
-            Place(start, end, centre, area_px, open_start, open_end),
+            Place(start, end, centre, seen.area_px, open_start, open_end),
             flaw,
             (left, top),
-            _moved(outline, -first_x, -first_y),
+            seen.outline,
             self.rows.pixels[top : top + rows][:, left : left + columns].copy(),
-            margin.copy(),
-            colours[:, left : left + columns],
+            seen.margin,
+            grid.bare.colours[:, left : left + columns],
             self._light.at(centre[0]),
         )
 
@@ -181,7 +175,7 @@ class UnbrokenBelt:
         (left, top), (rows, columns) = piece.corner, piece.margin.shape
         gains = self._gains[top // self._step : self._gains.end].mean(axis=0)
         belt = np.minimum(piece.belt.T * gains, 255).round().astype(np.uint8)
-        covered = cv2.dilate((piece.margin > 0).astype(np.uint8), _RIM)[..., None] > 0
+        covered = cv2.dilate((piece.margin > 0).astype(np.uint8), RIM)[..., None] > 0
         np.copyto(self.rows.pixels[top : top + rows][:, left : left + columns], belt, where=covered)
         step = self._step
         samples = covered[(step // 2 - top) % step :: step, (step // 2 - left) % step :: step, 0]
@@ -193,12 +187,3 @@ class UnbrokenBelt:
         self._gains.forget_before(v)
         self.rows.pixels.forget_before(self.settled_to_y)
         self._severed = [each for each in self._severed if each.row >= self.settled_to_y]
-
-
-@compiled
-def _moved(outline: Array, right_px: int, down_px: int) -> Array:
-    moved = outline.copy()
-    for i in range(len(moved)):
-        moved[i, 0, 0] += right_px
-        moved[i, 0, 1] += down_px
-    return moved

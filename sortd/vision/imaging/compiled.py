@@ -14,6 +14,7 @@ Colour = tuple[float, float, float]  # blue, green, red
 # A plain number in a compiled loop would widen all that it touches, and halve the speed.
 f32 = cast(Callable[[Any], float], np.float32)
 i32 = cast(Callable[[Any], int], np.int32)
+u64 = cast(Callable[[Any], int], np.uint64)  # an index with no sign needs no test for wrapping
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -133,8 +133,9 @@ class Frame:
         """
         left, top, width, height = box or self.whole
         rows, columns = height // step, width // step
-        if step == 2 and not _READINGS[self.layout].mosaic:  # a quarter as much is then converted
-            pixels = self.pixels[top : top + rows * 2, left : left + columns * 2]
+        if (step == 2 or (step > 2 and self.bits == 8)) and rows and columns and not self.is_mosaic:
+            # Interpolating reads just those pixels, and only its result is converted.
+            pixels = self.pixels[top : top + rows * step, left : left + columns * step]
             return Frame(cv2.resize(pixels, (columns, rows)), self.layout, self.bits).bgr()
         if step <= 2:
             return cv2.resize(self.bgr(box)[: rows * step, : columns * step], (columns, rows))

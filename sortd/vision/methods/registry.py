@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
+from itertools import accumulate, groupby
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from sortd.vision.methods.classifier import Classifier
 from sortd.vision.segment.cutout import CutOut
 
 Prepared = TypeVar("Prepared")
-_PIECES_AT_ONCE = 16
+_PIXELS_AT_ONCE = 24_000
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class FeatureBlock(Generic[Prepared]):
     """Features that belong together. Models name their blocks: a changed one needs a new name."""
 
     name: str
-    measure: Callable[[Prepared], Array]
+    measure: Callable[[Prepared], Array | list[Array]]  # the features of each piece in a batch
     spreads: tuple[float, ...] = ()  # how far each feature is assumed to vary within a class
 
 
@@ -42,8 +43,9 @@ class Examples(NamedTuple):
         return np.unique(self.labels, return_inverse=True)[1]
 
 
-def _unchanged(cutout: CutOut) -> CutOut:
-    return cutout
+def one_by_one(measure: Callable[[CutOut], Array]) -> Callable[[list[CutOut]], list[Array]]:
+    """For the only block of a method, which may give each piece an array of any shape."""
+    return lambda cutouts: [measure(each).astype(np.float32) for each in cutouts]
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Method:
     blocks: tuple[FeatureBlock[Any], ...]
     classifier: Callable[[Arrays], Classifier]
     learner: Callable[[Examples], Arrays]
-    prepare: Callable[[CutOut], Any] = _unchanged  # the work that the blocks share
+    prepare: Callable[[list[CutOut]], Any] = list  # for a batch, what the blocks share
     variations: tuple[Callable[[CutOut], CutOut], ...] = ()
     small_blocks: tuple[str, ...] = ()  # those for pieces of few pixels, if it can work smaller
 
@@ -74,15 +76,21 @@ class Method:
         return self.describe_all([cutout])[0]
 
     def describe_all(self, cutouts: Sequence[CutOut]) -> list[Array]:
-        """Block by block, so that each block's code stays in the processor's cache."""
-        features = []
-        for start in range(0, len(cutouts), _PIECES_AT_ONCE):
-            prepared = [self.prepare(each) for each in cutouts[start : start + _PIECES_AT_ONCE]]
-            blocks = [list(map(block.measure, prepared)) for block in self.blocks]
-            features += [
-                np.concatenate(parts, axis=-1, dtype=np.float32)
-                for parts in zip(*blocks, strict=True)
-            ]
+        return self.measure_all(self.prepare_all(cutouts))
+
+    def prepare_all(self, cutouts: Sequence[CutOut]) -> list[Any]:
+        """In batches that fit the processor's cache."""
+        pixels = accumulate(each.mask.size for each in cutouts)
+        batches = groupby(cutouts, lambda _: next(pixels) // _PIXELS_AT_ONCE)
+        return [self.prepare(list(batch)) for _, batch in batches]
+
+    def measure_all(self, prepared: list[Any]) -> list[Array]:
+        """Each batch is taken off the list, so that its memory serves the next."""
+        features: list[Array] = []
+        while prepared:
+            batch = prepared.pop(0)
+            blocks = [block.measure(batch) for block in self.blocks]
+            features += _joined(blocks)
         return features
 
     def study(self, cutout: CutOut) -> list[Array]:
@@ -105,6 +113,12 @@ class Method:
         variants = variants or [()] * len(features)
         examples = Examples(features, variants, np.asarray(labels), numbers, self.spreads, seed)
         return self.learner(examples)
+
+
+def _joined(blocks: list[Any]) -> list[Array]:
+    if isinstance(blocks[0], list):
+        return blocks[0]
+    return list(np.concatenate([each.reshape(len(each), -1) for each in blocks], 1, dtype="f4"))
 
 
 def method_named(name: str, product: str) -> Method:

@@ -20,7 +20,8 @@ def piece_mask(belt: Background, overall: Array, colour: Array) -> Array:
     """The strongest piece in view, and all that rivals it. Its shadow is left out."""
     split = cv2.threshold(overall, 0, 255, cv2.THRESH_OTSU)[0]
     mask, planes = np.empty_like(overall), (overall.ravel(), colour.ravel())
-    _mark(*planes, *piece_levels(*planes, split, sum(belt.colour) / 3, belt.noise), mask.ravel())
+    levels = piece_levels(*planes, split, sum(belt.colour) / 3, float(belt.noise))
+    _mark(*planes, *levels, mask.ravel())
     return mask
 
 

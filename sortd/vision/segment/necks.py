@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.compiled import Array, compiled
 from sortd.vision.segment.outlines import CRUMB_SHARE, Notch, diameter_of, notches_in, point_of
 
 # As shares of the blob's diameter.
@@ -74,7 +74,8 @@ def _necks(outline: Array) -> Iterator[Neck]:
             _corner(outline, each, reach) < _BLUNTEST_CORNER for each in (one, other)
         )
         # An arm of a cross or a screw's shank has corners too, but is no wider than its root.
-        breadth = np.ptp(smaller[:, 0] @ (across.real, across.imag)) / max(1.0, width)
+        along = smaller[:, 0] @ (across.real, across.imag)
+        breadth = (along.max() - along.min()) / max(1.0, width)
         is_sharp = is_sharp and breadth >= _LEAST_BREADTH * width
         is_deep = (
             min(one.depth, other.depth) > _DEEP_NOTCH * diameter
@@ -89,12 +90,20 @@ def _straight_across(outline: Array, one: Notch, other: Notch) -> list[Notch]:
     least_px = _MUCH_NARROWER * abs(point_of(outline, other.place) - point_of(outline, one.place))
     pair = [one, other]
     for kept, moved in (one, other), (other, one):
-        bay = np.arange(moved.bay.start, moved.bay.stop) % len(outline)
-        apart_px = np.hypot(*(outline[bay, 0] - outline[kept.place, 0]).T)
-        if apart_px.min() < least_px:
-            least_px = apart_px.min()
-            pair = sorted([kept, moved._replace(place=int(bay[apart_px.argmin()]))])
+        apart_px, place = _nearest_in_bay(outline, kept.place, moved.bay.start, moved.bay.stop)
+        if apart_px < least_px:
+            least_px, pair = apart_px, sorted([kept, moved._replace(place=place)])
     return pair
+
+
+@compiled
+def _nearest_in_bay(outline: Array, place: int, start: int, stop: int) -> tuple[float, int]:
+    xs, ys, least, nearest = outline[:, 0, 0], outline[:, 0, 1], np.inf, place
+    for i in range(start, stop):
+        apart = np.sqrt((xs[i] - xs[place]) ** 2 + (ys[i] - ys[place]) ** 2)
+        if apart < least:
+            least, nearest = apart, i % len(xs)
+    return least, nearest
 
 
 def _corner(outline: Array, notch: Notch, reach: int) -> float:

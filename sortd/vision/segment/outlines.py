@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sortd.vision.imaging.compiled import Array
+from sortd.vision.imaging.compiled import Array, compiled
 
 DUST_SHARE = 0.001  # of the picture
 # Of the largest piece's area. A piece a fifth as long has 0.04 of it, or less if it is slimmer.
@@ -49,11 +49,44 @@ def solidity_of(outline: Array) -> float:
 
 
 def centre_of(outline: Array) -> tuple[float, float]:
-    moments = cv2.moments(outline)
-    if not moments["m00"]:  # a line
-        x, y = outline.reshape(-1, 2).mean(axis=0).tolist()
-        return x, y
-    return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+    return moments_of(np.ascontiguousarray(outline, np.int32).reshape(-1, 1, 2))[1:3]
+
+
+@compiled
+def moments_of(outline: Array) -> tuple[float, float, float, float, float, float]:
+    """Its area, its centre, and its second moments about that: xx, yy and xy.
+
+    As `cv2.moments`, which compiled code cannot call.
+    """
+    xs, ys = outline[:, 0, 0], outline[:, 0, 1]
+    area = sum_x = sum_y = xx = yy = xy = 0.0
+    for i in range(len(xs)):
+        x0, y0, x1, y1 = float(xs[i - 1]), float(ys[i - 1]), float(xs[i]), float(ys[i])
+        cross = x0 * y1 - x1 * y0
+        area, sum_x, sum_y = area + cross, sum_x + cross * (x0 + x1), sum_y + cross * (y0 + y1)
+        xx += cross * (x0 * x0 + x0 * x1 + x1 * x1)
+        yy += cross * (y0 * y0 + y0 * y1 + y1 * y1)
+        xy += cross * (x0 * (2 * y0 + y1) + x1 * (y0 + 2 * y1))
+    if area == 0:  # a line
+        return 0.0, xs.mean(), ys.mean(), 0.0, 0.0, 0.0
+    x, y, size = sum_x / (3 * area), sum_y / (3 * area), abs(area) / 2
+    xx, yy, xy = xx / (6 * area) - x * x, yy / (6 * area) - y * y, xy / (12 * area) - x * y
+    return size, x, y, size * xx, size * yy, size * xy
+
+
+@compiled
+def outer_corners(outline: Array) -> Array:
+    """The quarter of its points that could be on its hull, which OpenCV then finds far sooner."""
+    xs, ys = outline[:, 0, 0], outline[:, 0, 1]
+    corners, count = np.empty((len(xs), 2), np.int32), 0
+    for i in range(len(xs)):
+        after = i + 1 if i + 1 < len(xs) else 0
+        in_x, in_y = xs[i] - xs[i - 1], ys[i] - ys[i - 1]
+        out_x, out_y = xs[after] - xs[i], ys[after] - ys[i]
+        turns_back = (in_x == -out_x) & (in_y == -out_y)
+        corners[count, 0], corners[count, 1] = xs[i], ys[i]
+        count += (in_x * out_y < in_y * out_x) | turns_back
+    return corners[:count]
 
 
 def filled(outlines: Sequence[Array], shape: tuple[int, ...]) -> Array:
@@ -99,7 +132,8 @@ def notches_in(outline: Array, least_depth: float) -> list[Notch]:
     if len(outline) < 8:
         return []
     # OpenCV refuses the hull of an outline that touches itself, unless its corners are in order.
-    corners = np.sort(cv2.convexHull(outline, returnPoints=False), axis=0)
+    corners = cv2.convexHull(outline, returnPoints=False)
+    corners.sort(axis=0)
     bays = cv2.convexityDefects(outline, corners)
     if bays is None:
         return []

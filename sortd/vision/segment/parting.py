@@ -24,11 +24,11 @@ _WAISTED_SOLIDITY = 0.78  # one piece with a waist has two basins too, but fills
 _CONVINCING_SHARE = 0.7  # of a clump, which must lie in such parts
 
 
-def may_be_clump(outline: Array) -> bool:
+def may_be_clump(outline: Array, every: int = _ROUGHLY) -> bool:
     """The quick test that spares a lone piece the rest."""
-    rough = outline[::_ROUGHLY].copy()
+    rough = outline[::every].copy()
     # A notch's deepest point may be among those left out.
-    depth = SHALLOWEST_NOTCH * diameter_of(cv2.contourArea(rough)) - _ROUGHLY / 2
+    depth = SHALLOWEST_NOTCH * diameter_of(cv2.contourArea(rough)) - every / 2
     return len(notches_in(rough, max(1.0, depth))) > 1
 
 
@@ -56,6 +56,15 @@ def parts_of(outline: Array, mask: Array) -> list[Array]:
     return best if _share_in_pieces(best) >= _CONVINCING_SHARE else [outline]
 
 
+def warm_parting() -> None:
+    """Compiles or loads what only a clump calls on."""
+    pair = np.zeros((40, 70), np.uint8)
+    for x in 20, 50:
+        cv2.circle(pair, (x, 20), 16, (255,), cv2.FILLED)
+    parts_of(blobs_in(pair)[0], pair)
+    cut_along_valleys(pair)
+
+
 def _cut_at_necks(outline: Array, only_pinched: bool = False) -> list[Array]:
     for neck in necks_of(outline):
         if neck.is_pinched if only_pinched else neck.is_sharp:
@@ -73,6 +82,4 @@ def _is_one_piece(outline: Array) -> bool:
 def _share_in_pieces(parts: list[Array]) -> float:
     if len(parts) < 2:
         return 0.0
-    return float(
-        np.average([_is_one_piece(part) for part in parts], weights=[*map(area_of, parts)])
-    )
+    return sum(area_of(part) for part in parts if _is_one_piece(part)) / sum(map(area_of, parts))

@@ -15,7 +15,7 @@ def cut_along_valleys(mask: Array) -> Array:
     """The mask, less a line of pixels between each piece and the next."""
     distance = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     steps = np.minimum(distance, 2000) * _STEPS_PER_PIXEL
-    heights = np.pad(steps.astype(np.uint16), 1)
+    heights = cv2.copyMakeBorder(steps.astype(np.uint16), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     inside = np.flatnonzero(heights)
     downhill = inside[np.argsort(heights.ravel()[inside], kind="stable")[::-1]]
     parted = np.zeros(heights.shape, np.uint8)

@@ -1,7 +1,6 @@
 """What reads a strip of belt, and what it gives."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame
@@ -11,8 +10,7 @@ Found = TypeVar("Found")
 Other = TypeVar("Other")
 
 
-@dataclass(frozen=True, slots=True)
-class StripPiece(Generic[Found]):
+class StripPiece(NamedTuple, Generic[Found]):
     start_mm: float  # along the belt
     end_mm: float
     left_mm: float  # across it, from the rows' first column
@@ -24,7 +22,7 @@ class StripPiece(Generic[Found]):
     judgement: Found
 
     def judged(self, judgement: Other) -> "StripPiece[Other]":
-        return cast(StripPiece[Other], replace(self, judgement=cast(Any, judgement)))
+        return cast(StripPiece[Other], self._replace(judgement=cast(Any, judgement)))
 
 
 class StripReader(Protocol[Found]):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from sortd.vision.imaging.compiled import Array, compiled, f32
-from sortd.vision.methods.auto.surface import Surface
+from sortd.vision.imaging.batch import Batch, Sheet, copy_box, member
+from sortd.vision.imaging.compiled import Array, compiled, f32, u64
+from sortd.vision.methods.auto.surface import LIGHTNESS, Surfaces
 
 PERCENTILES = (1, 5, 15, 30, 50, 70, 85, 95, 99)
 PALETTE_COLOURS = 4 * 4 * 3
@@ -11,54 +12,65 @@ _ZONE_EDGES = np.array([0.16, 0.36, 0.64], np.float32)  # of the greatest depth
 _LIGHTNESS_EDGES = np.array([0, 2, 6, 7])  # among the percentiles
 _CUT_DIRECTIONS = 8
 _CUT_PLACES = 20
-# The rows of what `gather` returns. The first three are the surface's own.
+# The rows of each 1 × 8 × n that `gather` returns. The first three are the surface's own.
 CHROMA, HUE, DEPTH, X, Y = range(3, 8)
 
 
-def gather(surface: Surface, every: int = 1) -> Array:
+def gather(surfaces: Surfaces, every: int = 1) -> Batch:
     """A column for every so many pixels, leaving out the outermost, which may be partly belt."""
-    return _gather(surface.planes.reshape(4, -1), surface.depth(), every)
+    return _gather(*surfaces, surfaces.depths(), every)
 
 
-def percentiles(values: Array) -> Array:
-    """`PERCENTILES` of each row."""
-    return _ranked(np.sort(values))
+def percentiles(colours: Batch) -> Array:
+    """For each piece, `PERCENTILES` of each row before `DEPTH`."""
+    table = _padded(colours)
+    table.sort()
+    return _ranked(table, colours.shapes)
 
 
 @compiled
-def by_zone(values: Array) -> tuple[Array, Array]:
+def deepest(colours: Batch) -> Array:
+    return np.array([_largest(member(colours, n)[0, DEPTH]) for n in range(len(colours.shapes))])
+
+
+@compiled
+def by_zone(colours: Batch, depths: Array) -> tuple[Array, Array]:
     """The colour of each zone from rim to core, less that of the whole; and its spread."""
-    edges = values[DEPTH].max() * _ZONE_EDGES
-    return _by_bin(values, values[DEPTH], edges)
+    return _by_bin(colours, DEPTH, np.outer(depths, _ZONE_EDGES))
 
 
-@compiled
-def by_lightness(values: Array, lightness_percentiles: Array) -> Array:
+def by_lightness(colours: Batch, lightness_percentiles: Array) -> Array:
     """The redness and yellowness of the darkest parts, the lightest and those between."""
-    edges = lightness_percentiles[_LIGHTNESS_EDGES]
-    return _by_bin(values, values[0], edges)[0][:, 1:].copy()
+    return _by_bin(colours, LIGHTNESS, lightness_percentiles.take(_LIGHTNESS_EDGES, 1))[0][..., 1:]
 
 
 @compiled
-def palette(values: Array) -> Array:
+def palette(colours: Batch) -> Array:
     """The root of the share of pixels near each colour of a grid in lightness, hue and chroma."""
-    shares = np.zeros(PALETTE_COLOURS)
-    _palette(values, shares)
+    shares = np.zeros((len(colours.shapes), PALETTE_COLOURS))
+    for n in range(len(shares)):
+        _palette(member(colours, n)[0], shares[n])
     return np.sqrt(shares)
 
 
 @compiled
-def layout(values: Array) -> Array:
-    """How each colour slopes and arches along and across the piece: 5 × 3, in levels."""
-    features = np.zeros((5, 3))
-    _layout(values, features)
-    features[:2] = np.abs(features[:2])  # which end is which means nothing
+def layout(colours: Batch) -> Array:
+    """How each colour slopes and arches along and across each piece: 5 × 3, in levels."""
+    features = np.zeros((len(colours.shapes), 5, 3))
+    for n in range(len(features)):
+        _layout(member(colours, n)[0], features[n])
+    features[:, :2] = np.abs(features[:, :2])  # which end is which means nothing
     return features
 
 
 @compiled
-def widest_split(values: Array) -> float:
+def widest_split(colours: Batch) -> Array:
     """The most that colour differs across a straight cut with a fifth or more on each side."""
+    return np.array([_widest_split(member(colours, n)[0]) for n in range(len(colours.shapes))])
+
+
+@compiled
+def _widest_split(values: Array) -> float:
     n, widest = values.shape[1], 0.0
     overall = (_mean(values[0]), _mean(values[1]), _mean(values[2]))
     along = np.empty(n, np.float32)
@@ -85,7 +97,22 @@ def widest_split(values: Array) -> float:
 
 
 @compiled
-def _gather(planes: Array, depth: Array, every: int) -> Array:
+def _gather(surfaces: Batch, margin: int, depths: Sheet, every: int) -> Batch:
+    shapes = np.ones_like(surfaces.shapes)
+    values, starts = np.empty(2 * len(surfaces.values), np.float32), np.zeros_like(surfaces.starts)
+    for n in range(len(shapes)):
+        planes = member(surfaces, n)
+        depth = np.zeros(planes[0].shape, np.float32)
+        size = depth.shape[0] - 2 * margin, depth.shape[1] - 2 * margin
+        copy_box(depths.pixels, (1, depths.lefts[n] + 1), depth, (margin, margin), size)
+        shapes[n, 1:] = 8, _gather_one(planes.reshape(4, -1), depth, every, values[starts[n] :])
+        starts[n + 1] = starts[n] + 8 * shapes[n, 2]
+    return Batch(values, shapes, starts)
+
+
+@compiled
+def _gather_one(planes: Array, depth: Array, every: int, room: Array) -> int:
+    """Gives the number of columns."""
     depths, columns = depth.reshape(-1), depth.shape[1]
     deep = 0
     for i in range(len(depths)):
@@ -93,11 +120,12 @@ def _gather(planes: Array, depth: Array, every: int) -> Array:
     rim = f32(1.2 if deep else 0)
     places, n = np.empty(len(depths), np.uint32), 0
     for i in range(0, len(depths), every):
-        places[n] = i
-        n += depths[i] > rim
+        places[u64(n)] = i
+        n += depths[u64(i)] > rim
     if n == 0:  # a piece as thin as a hair leaves no pixel
-        return np.zeros((8, 1), np.float32)
-    values = np.empty((8, n), np.float32)
+        room[:8] = 0
+        return 1
+    values = room[: 8 * n].reshape(8, n)
     for i in range(n):
         at = places[i]
         values[0, i], values[1, i], values[2, i] = planes[0, at], planes[1, at], planes[2, at]
@@ -110,12 +138,35 @@ def _gather(planes: Array, depth: Array, every: int) -> Array:
     for i in range(n):
         ys[i] = np.floor(f32(places[i]) / f32(columns))
         xs[i] = f32(places[i]) - ys[i] * f32(columns)
-    return values
+    return n
 
 
 @compiled
-def _ranked(in_order: Array) -> Array:
-    return in_order[:, (in_order.shape[1] - 1) * np.array(PERCENTILES) // 100].copy()
+def _padded(colours: Batch) -> Array:
+    """Numpy sorts several times as fast as numba, but only rows of one length."""
+    table = np.empty((len(colours.shapes), DEPTH, colours.shapes[:, 2].max()), np.float32)
+    for n in range(len(table)):
+        values = member(colours, n)[0]
+        copy_box(values, (0, 0), table[n], (0, 0), (DEPTH, values.shape[1]))
+        table[n, :, values.shape[1] :] = np.inf
+    return table
+
+
+@compiled
+def _ranked(table: Array, shapes: Array) -> Array:
+    ranked = np.empty((len(table), DEPTH, len(PERCENTILES)), np.float32)
+    for n, row, k in np.ndindex(ranked.shape):
+        ranked[n, row, k] = table[n, row, (shapes[n, 2] - 1) * PERCENTILES[k] // 100]
+    return ranked
+
+
+@compiled
+def _largest(row: Array) -> float:
+    """Of values that are not negative, whose bits then rank as they do, and run in vectors."""
+    bits, most = row.view(np.int32), np.zeros(1, np.int32)
+    for i in range(len(bits)):
+        most[0] = max(most[0], bits[i])
+    return f32(most.view(np.float32)[0])
 
 
 @compiled
@@ -127,8 +178,17 @@ def _mean(row: Array) -> float:
 
 
 @compiled
-def _by_bin(values: Array, key: Array, edges: Array) -> tuple[Array, Array]:
-    means, spreads = np.empty((len(edges) + 1, 3)), np.empty((len(edges) + 1, 3))
+def _by_bin(colours: Batch, key: int, edges: Array) -> tuple[Array, Array]:
+    """The means and the spreads, in bins of the row `key`."""
+    means, spreads = np.empty((2, len(edges), edges.shape[1] + 1, 3))
+    for n in range(len(edges)):
+        values = member(colours, n)[0]
+        _bin(values, values[key], edges[n], means[n], spreads[n])
+    return means, spreads
+
+
+@compiled
+def _bin(values: Array, key: Array, edges: Array, means: Array, spreads: Array) -> None:
     for plane in range(3):
         row = values[plane]
         overall = _mean(row)
@@ -142,7 +202,6 @@ def _by_bin(values: Array, key: Array, edges: Array) -> tuple[Array, Array]:
                 count, first, second = count + within, first + off, second + off * off
             means[k, plane] = first / max(1.0, count)
             spreads[k, plane] = np.sqrt(abs(second / max(1.0, count) - means[k, plane] ** 2))
-    return means, spreads
 
 
 @compiled

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array, Arrays, compiled, f32
+from sortd.vision.methods.auto.products import Matrix
 from sortd.vision.methods.classifier import Classifier, softmax
-
-_ROWS_AT_ONCE = 8  # their products stay in the cache while the matrix streams past
 
 
 class KernelClassifier(Classifier):
@@ -18,7 +17,10 @@ class KernelClassifier(Classifier):
             name: np.array(array, np.float32, order="C") for name, array in arrays.items()
         }
         self._landmark_norms = np.square(self._arrays["landmarks"]).sum(axis=1)
-        self._landmark_columns = np.ascontiguousarray(self._arrays["landmarks"].T)
+        self._landmarks = Matrix(arrays["landmarks"].T)
+        self._projection, self._kernel, self._linear = (
+            Matrix(arrays[name]) for name in ("projection", "kernel_weights", "linear_weights")
+        )
 
     def score_all(self, pieces: Sequence[Array]) -> tuple[Array, Array]:
         logits, distances = self.logits(pieces)
@@ -35,12 +37,12 @@ class KernelClassifier(Classifier):
         clipped_energy = _standardise_and_clip(
             clipped, model["centre"], model["spreads"], model["bounds"]
         )
-        placed = _product(clipped, model["projection"])
-        closeness = _product(placed, self._landmark_columns)
+        placed = self._projection.applied_to(clipped)
+        closeness = self._landmarks.applied_to(placed)
         nearest = _to_closeness(closeness, placed, self._landmark_norms)
         logits = np.empty((len(features), 2, len(model["kernel_bias"])), np.float32)
-        logits[:, 0] = _product(np.exp(closeness), model["kernel_weights"]) + model["kernel_bias"]
-        logits[:, 1] = _product(clipped, model["linear_weights"]) + model["linear_bias"]
+        logits[:, 0] = self._kernel.applied_to(np.exp(closeness)) + model["kernel_bias"]
+        logits[:, 1] = self._linear.applied_to(clipped) + model["linear_bias"]
         return logits, np.sqrt(nearest + clipped_energy * model["clipped_energy_weight"])
 
 
@@ -56,28 +58,6 @@ class SlabClassifier(KernelClassifier):
 
     def is_two_toned(self, features: Array) -> bool:
         return bool(features[-1] > self._widest_split)
-
-
-@compiled
-def _product(rows: Array, matrix: Array) -> Array:
-    """BLAS rounds a row by how many come with it, and a verdict must not depend on neighbours."""
-    if rows.shape[1] != len(matrix):
-        raise ValueError("the model's arrays do not fit each other")
-    products = np.zeros((len(rows), matrix.shape[1]), np.float32)
-    in_fours = len(matrix) // 4 * 4
-    for first in range(0, len(rows), _ROWS_AT_ONCE):
-        last = min(len(rows), first + _ROWS_AT_ONCE)
-        for k in range(0, in_fours, 4):
-            for row in range(first, last):
-                a, b, c, d = rows[row, k], rows[row, k + 1], rows[row, k + 2], rows[row, k + 3]
-                for i in range(matrix.shape[1]):
-                    pair = a * matrix[k, i] + b * matrix[k + 1, i]
-                    products[row, i] += pair + (c * matrix[k + 2, i] + d * matrix[k + 3, i])
-        for k in range(in_fours, len(matrix)):
-            for row in range(first, last):
-                for i in range(matrix.shape[1]):
-                    products[row, i] += rows[row, k] * matrix[k, i]
-    return products
 
 
 @compiled

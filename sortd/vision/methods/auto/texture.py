@@ -5,8 +5,9 @@ The loops run over flattened planes and shifted views of them, which lets them v
 
 import numpy as np
 
-from sortd.vision.imaging.compiled import Array, compiled, f32
-from sortd.vision.methods.auto.surface import COVER, LIGHTNESS, Surface
+from sortd.vision.imaging.batch import Batch, member
+from sortd.vision.imaging.compiled import Array, compiled, f32, inlined, u64
+from sortd.vision.methods.auto.surface import COVER, LIGHTNESS, Surfaces
 
 SCALE_FEATURES = 22
 COLOUR_FEATURES = 5  # the first of each scale's; the rest are of lightness
@@ -16,42 +17,44 @@ _FLOOR = 0.05  # in levels: keeps the logarithms of a flat surface finite
 _PATTERNS = 10  # Ojala's uniform ones: one run of 0 to 8 neighbours; and last, anything else
 _COUNTED_AT_ONCE = 2**15  # so that a count fits in 16 bits, and a vector holds more of them
 
-
-def texture(surface: Surface, reaches: tuple[int, ...]) -> Array:
-    """A row for each reach in pixels. Each works on what the last one left smooth."""
-    return _scales(surface.planes, reaches, 3)
+Ring = tuple[int, int, int]  # in a flat plane: the first pixel, and the steps across and down
 
 
-def lightness_texture(surface: Surface, reaches: tuple[int, ...]) -> Array:
+def texture(surfaces: Surfaces, reaches: tuple[int, ...]) -> Array:
+    """For each piece, a row for each reach in pixels. Each works on what the last left smooth."""
+    return _scales(*surfaces, np.array(reaches), 3)
+
+
+def lightness_texture(surfaces: Surfaces, reaches: tuple[int, ...]) -> Array:
     """For the finest detail, whose colour tells more of the mosaic or of JPEG than of the piece."""
-    return _scales(surface.planes, reaches, 1)[:, COLOUR_FEATURES:]
+    return _scales(*surfaces, np.array(reaches), 1)[..., COLOUR_FEATURES:]
+
+
+def patterns(surfaces: Surfaces, reach: int, step_levels: float) -> Array:
+    """Local ternary patterns: which neighbours are lighter by a step, and which darker."""
+    return _patterns(*surfaces, reach, step_levels)
 
 
 @compiled
-def _scales(surface: Array, reaches: tuple[int, ...], plane_count: int) -> Array:
-    columns = surface.shape[2]
-    flat = surface.reshape(4, -1)
-    planes, cover = flat[:plane_count], flat[COVER]
-    features = np.empty((len(reaches), SCALE_FEATURES))
-    whole = np.empty(len(cover), np.bool_)
-    for row, reach in enumerate(reaches):
-        smooth = np.empty_like(planes)
-        _smooth(planes, cover, reach, reach * columns, smooth, whole)
-        _detail(planes, smooth, cover, features[row])
-        _relief(planes[LIGHTNESS], whole, reach, reach * columns, features[row, 9:])
-        planes = smooth
+def _scales(surfaces: Batch, margin: int, reaches: Array, plane_count: int) -> Array:
+    features = np.empty((len(surfaces.shapes), len(reaches), SCALE_FEATURES))
+    for n in range(len(features)):
+        flat, columns = member(surfaces, n).reshape(4, -1), surfaces.shapes[n, 2]
+        planes, cover, start = flat[:plane_count], flat[COVER], margin * (columns + 1)
+        whole = np.empty(len(cover), np.bool_)
+        for row, reach in enumerate(reaches):
+            smooth, ring = np.empty_like(planes), (start, reach, reach * columns)
+            _smooth(planes, cover, ring, smooth, whole)
+            _detail(planes, smooth, cover, start, features[n, row])
+            _relief(planes[LIGHTNESS], whole, ring, features[n, row, 9:])
+            planes = smooth
     return features
 
 
-def patterns(surface: Surface, reach: int, step_levels: float) -> Array:
-    """Local ternary patterns: which neighbours are lighter by a step, and which darker."""
-    return _patterns(surface.planes, reach, step_levels)
-
-
-@compiled
-def _around(plane: Array, across: int, down: int) -> tuple[Array, ...]:
+@inlined
+def _around(plane: Array, ring: Ring) -> tuple[Array, ...]:
     """Views of a plane from the centre, and from eight neighbours clockwise from the east."""
-    start = down + across
+    start, across, down = ring
     return (
         plane[start : len(plane) - start],
         plane[start + across :],
@@ -59,9 +62,9 @@ def _around(plane: Array, across: int, down: int) -> tuple[Array, ...]:
         plane[start + down :],
         plane[start + down - across :],
         plane[start - across :],
-        plane[0:],
-        plane[across:],
-        plane[2 * across :],
+        plane[start - down - across :],
+        plane[start - down :],
+        plane[start - down + across :],
     )
 
 
@@ -73,34 +76,30 @@ def _weighted(views: tuple[Array, ...], i: int) -> float:
 
 
 @compiled
-def _smooth(
-    planes: Array, cover: Array, across: int, down: int, smooth: Array, whole: Array
-) -> None:
+def _smooth(planes: Array, cover: Array, ring: Ring, smooth: Array, whole: Array) -> None:
     """A binomial mean of those neighbours that are on the piece; and where all of them are."""
-    covers, start = _around(cover, across, down), down + across
+    covers, start = _around(cover, ring), ring[0]
     share = np.empty(len(covers[0]), np.float32)
     for i in range(len(share)):
         weight = _weighted(covers, i)
         share[i], whole[i] = covers[0][i] / max(f32(1), weight), weight == f32(16)
     for plane in range(len(planes)):
-        views, smoothed = _around(planes[plane], across, down), smooth[plane, start:]
+        views, smoothed = _around(planes[plane], ring), smooth[plane, start:]
         smooth[plane, :start] = smooth[plane, -start:] = 0
         for i in range(len(share)):
             smoothed[i] = share[i] * _weighted(views, i)
 
 
 @compiled
-def _detail(planes: Array, smooth: Array, cover: Array, features: Array) -> None:
+def _detail(planes: Array, smooth: Array, cover: Array, start: int, features: Array) -> None:
     """What smoothing removed: how much, how lopsided, how spotty, and of what colour."""
     area = light = red = yellow = light2 = red2 = yellow2 = f32(0)
     redness, yellowness = (1, 2) if len(planes) > 1 else (0, 0)  # with no colour, these go unused
     light3 = light4 = with_red = with_yellow = f32(0)
-    for i in range(len(cover)):
+    for i in range(u64(start), u64(len(cover) - start)):
         v = planes[0, i] - smooth[0, i]
-        a, b = (
-            planes[redness, i] - smooth[redness, i],
-            planes[yellowness, i] - smooth[yellowness, i],
-        )
+        a = planes[redness, i] - smooth[redness, i]
+        b = planes[yellowness, i] - smooth[yellowness, i]
         area += cover[i]
         light, red, yellow = light + abs(v), red + abs(a), yellow + abs(b)
         light2, red2, yellow2 = light2 + v * v, red2 + a * a, yellow2 + b * b
@@ -121,9 +120,9 @@ def _detail(planes: Array, smooth: Array, cover: Array, features: Array) -> None
 
 
 @compiled
-def _relief(lightness: Array, whole: Array, across: int, down: int, features: Array) -> None:
+def _relief(lightness: Array, whole: Array, ring: Ring, features: Array) -> None:
     """Slopes and how well they line up; then lines and spots, both dark and light."""
-    centre, e, se, s, sw, w, nw, n, ne = _around(lightness, across, down)
+    centre, e, se, s, sw, w, nw, n, ne = _around(lightness, ring)
     area = slope1 = slope2 = slope4 = cosine = sine = unit_cosine = unit_sine = f32(0)
     crack = ridge = pit = peak = crack4 = ridge4 = pit4 = peak4 = f32(0)
     bend = bend_cos = bend_sin = f32(0)
@@ -177,11 +176,21 @@ def _positive(value: float) -> float:
 
 
 @compiled
-def _patterns(planes: Array, across: int, step_levels: float) -> Array:
-    lightness, cover = planes[LIGHTNESS].reshape(-1), planes[COVER].reshape(-1)
-    down, step, features = across * planes.shape[2], f32(step_levels), np.empty(PATTERN_FEATURES)
-    centre, e, se, s, sw, w, nw, n, ne = _around(lightness, across, down)
-    covers = _around(cover, across, down)
+def _patterns(surfaces: Batch, margin: int, reach: int, step_levels: float) -> Array:
+    features = np.empty((len(surfaces.shapes), PATTERN_FEATURES))
+    for n in range(len(features)):
+        flat, columns = member(surfaces, n).reshape(4, -1), surfaces.shapes[n, 2]
+        ring = margin * (columns + 1), reach, reach * columns
+        _count_patterns(flat[LIGHTNESS], flat[COVER], ring, f32(step_levels), features[n])
+    return features
+
+
+@compiled
+def _count_patterns(
+    lightness: Array, cover: Array, ring: Ring, step: float, features: Array
+) -> None:
+    centre, e, se, s, sw, w, nw, n, ne = _around(lightness, ring)
+    covers = _around(cover, ring)
     lighter, darker = np.empty(len(centre), np.uint8), np.empty(len(centre), np.uint8)
     whole = np.empty(len(centre), np.uint8)
     for i in range(len(centre)):
@@ -195,7 +204,6 @@ def _patterns(planes: Array, across: int, step_levels: float) -> Array:
         lighter[i], darker[i] = above, below
     _pattern_shares(lighter, whole, features[:_PATTERNS])
     _pattern_shares(darker, whole, features[_PATTERNS:])
-    return features
 
 
 @compiled

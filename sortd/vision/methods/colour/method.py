@@ -5,11 +5,11 @@ from functools import partial
 from sortd.vision.imaging.compiled import Arrays
 from sortd.vision.methods.colour.descriptors import describe_colour
 from sortd.vision.methods.colour.nearest import NearestReference
-from sortd.vision.methods.registry import Examples, FeatureBlock, Method
+from sortd.vision.methods.registry import Examples, FeatureBlock, Method, one_by_one
 
 
 def build(name: str, product: str) -> Method:
-    block = FeatureBlock(name, partial(describe_colour, name=name))
+    block = FeatureBlock(name, one_by_one(partial(describe_colour, name=name)))
     return Method(name, product, (block,), NearestReference, _learn)
 
 

@@ -1,13 +1,14 @@
 """Statistics of each ring, and trees that vote on them."""
 
 from sortd.vision.imaging.compiled import Arrays
-from sortd.vision.methods.registry import Examples, FeatureBlock, Method
+from sortd.vision.methods.registry import Examples, FeatureBlock, Method, one_by_one
 from sortd.vision.methods.rings.features import describe_rings
 from sortd.vision.methods.rings.trees import VotingTrees
 
 
 def build(name: str, product: str) -> Method:
-    return Method(name, product, (FeatureBlock("rings", describe_rings),), VotingTrees, _learn)
+    block = FeatureBlock("rings", one_by_one(describe_rings))
+    return Method(name, product, (block,), VotingTrees, _learn)
 
 
 def _learn(examples: Examples) -> Arrays:

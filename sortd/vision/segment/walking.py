@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sortd.vision.imaging.compiled import Array, compiled
+from sortd.vision.imaging.compiled import Array, compiled, u64
 
 _RIGHT = np.array([1, 1, 0, -1, -1, -1, 0, 1])  # the eight neighbours, anticlockwise
 _DOWN = np.array([0, -1, -1, -1, 0, 1, 1, 1])
@@ -16,9 +16,8 @@ def largest_outline(values: Array) -> Array:
     width = columns + 2
     padded = np.zeros((rows + 2) * width, np.uint8)
     for y in range(rows):
-        line, row = padded[(y + 1) * width + 1 :], values[y]
         for x in range(columns):
-            line[x] = row[x] > 0
+            padded[u64((y + 1) * width + 1 + x)] = values[y, x] > 0
     points = np.empty((2 * len(padded), 1, 2), np.int32)  # no walk is longer
     best, most = points[:0].copy(), 0
     for top in _tops(padded, width):
@@ -53,7 +52,7 @@ def _walk(padded: Array, width: int, x: int, y: int, points: Array) -> tuple[int
     way, first_way, count, twice_area = 0, -1, 0, 0
     while True:
         for turn in range(5, 13):
-            if padded[np.uint64(at + steps[(way + turn) & 7])]:
+            if padded[u64(at + steps[(way + turn) & 7])]:
                 way = (way + turn) & 7
                 break
         else:
@@ -62,7 +61,7 @@ def _walk(padded: Array, width: int, x: int, y: int, points: Array) -> tuple[int
         if at == first and way == first_way:
             return count, twice_area
         first_way = way if first_way < 0 else first_way
-        points[count, 0, 0], points[count, 0, 1], padded[np.uint64(at)] = x, y, _PASSED
+        points[count, 0, 0], points[count, 0, 1], padded[u64(at)] = x, y, _PASSED
         twice_area += y * _RIGHT[way] - x * _DOWN[way]
         x, y, at, count = x + _RIGHT[way], y + _DOWN[way], at + steps[way], count + 1
 
@@ -75,10 +74,10 @@ def within(outline: Array, rows: int, columns: int) -> Array:
         if xs[i] != xs[i - 1]:
             left = i if xs[i] < xs[i - 1] else i - 1
             inside[ys[left], xs[left]] ^= 1
-    for y in range(1, rows):
-        row, above = inside[y], inside[y - 1]
+    crossed = np.zeros(columns, np.uint8)
+    for y in range(rows):
         for x in range(columns):
-            row[x] ^= above[x]
+            inside[y, x] = crossed[x] = crossed[x] ^ inside[y, x]
     for i in range(len(xs)):
         inside[ys[i], xs[i]] = 1
     return inside

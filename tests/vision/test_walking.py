@@ -1,12 +1,12 @@
-"""A wide belt's compiled outlines and boxes are OpenCV's."""
+"""Compiled outlines, their measures and their boxes are OpenCV's."""
 
 import cv2
 import numpy as np
 import pytest
 
 from sortd.vision.belt.blobs import labelled
-from sortd.vision.belt.walking import largest_outline, within
-from sortd.vision.segment.outlines import filled
+from sortd.vision.segment.outlines import filled, moments_of, outer_corners
+from sortd.vision.segment.walking import largest_outline, within
 
 
 @pytest.fixture(params=range(21))
@@ -23,6 +23,15 @@ def test_the_largest_outline_and_what_lies_within_it(blots):
     inside = within(outline, *blots.shape)
     assert np.array_equal(inside > 0, filled([outline], blots.shape) > 0)
     assert inside.sum() == max(cv2.countNonZero(filled([each], blots.shape)) for each in outlines)
+
+
+def test_moments_and_hulls(blots):
+    for outline in cv2.findContours(blots, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
+        hulls = (cv2.convexHull(points) for points in (outline, outer_corners(outline)))
+        assert len({frozenset(map(tuple, hull[:, 0].tolist())) for hull in hulls}) == 1
+        if area := (m := cv2.moments(outline))["m00"]:
+            expected = area, m["m10"] / area, m["m01"] / area, m["mu20"], m["mu02"], m["mu11"]
+            assert moments_of(outline) == pytest.approx(expected, abs=1e-6)
 
 
 def test_the_box_and_area_of_each_blob(blots):

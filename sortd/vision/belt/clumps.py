@@ -1,0 +1,44 @@
+"""The outlines in a blob's margin, with each clump parted at the size that parting suits."""
+
+import cv2
+import numpy as np
+
+from sortd.vision.belt.sizes import PieceSizes
+from sortd.vision.imaging.compiled import Array
+from sortd.vision.segment.masks import without_specks
+from sortd.vision.segment.outlines import area_of, blobs_in, filled
+from sortd.vision.segment.parting import has_gaps, may_be_clump, parts_of
+
+_PARTING_RADIUS_PX = 22  # what a clump's pieces are scaled to
+_LEAST_PART = 2  # crumbs: a cut beside a crumb takes some of its piece along
+_BORDER_PX = 2
+_ZERO = np.zeros(1)
+
+
+def parts_in(margin: Array, sizes: PieceSizes) -> list[Array]:
+    mask, parts = cv2.compare(margin, _ZERO, cv2.CMP_GT), []
+    for outline in blobs_in(mask, sizes.crumb_area_px / 2 / mask.size):
+        is_clump = may_be_clump(outline, every=1) or has_gaps(outline, mask)
+        can_part = 2 * _LEAST_PART * sizes.crumb_area_px < area_of(outline) <= sizes.heap_area_px
+        parts += (_parted(outline, margin, sizes) if is_clump and can_part else []) or [outline]
+    return parts
+
+
+def _parted(outline: Array, margin: Array, sizes: PieceSizes) -> list[Array]:
+    """Empty if the clump cannot be parted."""
+    x, y, width, height = cv2.boundingRect(outline)
+    corner = np.array([max(0, x - _BORDER_PX), max(0, y - _BORDER_PX)], np.int32)
+    margin = margin[corner[1] : y + height + _BORDER_PX, corner[0] : x + width + _BORDER_PX]
+    own = np.where(filled([outline - corner], margin.shape), margin, -abs(margin))
+    inside = cv2.compare(own, _ZERO, cv2.CMP_GT)
+    radius_px = 3 * cv2.mean(cv2.distanceTransform(inside, cv2.DIST_L2, 3), inside)[0]  # of discs
+    zoom = _PARTING_RADIUS_PX / max(radius_px, sizes.shortest_px / 4)
+    size = max(1, round(own.shape[1] * zoom)), max(1, round(own.shape[0] * zoom))
+    mask = without_specks(cv2.compare(cv2.resize(own, size), _ZERO, cv2.CMP_GT))
+    clumps = blobs_in(mask, sizes.crumb_area_px / 2 / own.size)
+    least_px = _LEAST_PART * sizes.crumb_area_px * zoom**2
+    parts = [p for clump in clumps for p in parts_of(clump, mask) if area_of(p) >= least_px]
+    if len(parts) < 2:
+        return []
+    back = np.divide(own.shape[::-1], size)
+    return [np.rint((part + 0.5) * back - 0.5).astype(np.int32) + corner for part in parts]
