@@ -1,8 +1,9 @@
-"""Frame to verdict on a wide belt, on one core, beside the same job in plain libraries.
+"""Frame to verdict on a wide belt, beside the same job in plain libraries.
 
 python -m benchmarks.wide_vision [--seconds 2] [--rate 1500]
 
-The belt is that of the `wide-belt` machine, with synthetic amber of which none was taught.
+The belt is that of the `wide-belt` machine, with synthetic amber of which none was taught. All
+but the last row work on one core.
 """
 
 import argparse
@@ -28,6 +29,7 @@ from hw_sim.world.geometry import Geometry
 from hw_sim.world.machines import wide_belt
 from hw_sim.world.pieces import Exposure
 from hw_sim.world.world import World
+from sortd.daemon.vision.second_core import SecondCore
 from sortd.photos.reading import read_photo
 from sortd.recipes.sorters import load_sorter
 from sortd.teaching.folders import read_folder
@@ -38,10 +40,11 @@ from sortd.vision.belt.reader import BeltReader
 from sortd.vision.belt.sizes import PieceSizes
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.imaging.frame import Frame, PixelLayout
-from sortd.vision.sorter import Sorter
+from sortd.vision.sorter import Judgement, Sorter
 from sortd.vision.strips.joiner import Rows
 
-ROUNDS = 3
+ROUNDS = 5
+PATIENCE_S = 120.0
 RUN_UP_S = 0.5  # for the first pieces to reach the camera
 ENDS_PX = 150  # at each end of the belt, where pieces are not scored
 NEAR_PX = 8  # a piece is found if an outline's centre is this near to its own
@@ -81,22 +84,36 @@ def drawn_belt(geometry: Geometry, supply: Supply, classes: list[str], seconds: 
 
 
 def read_by_sortd(
-    sorter: Sorter, sizes: PieceSizes, classes: list[str], blocks: Sequence[Frame]
+    sorter: Sorter,
+    sizes: PieceSizes,
+    classes: list[str],
+    second_core: SecondCore | None,
+    blocks: Sequence[Frame],
 ) -> Iterator[list[Found]]:
     reader = BeltReader(sizes, 1.0, BeltLight(sorter.taught_belt_colour))
     labels: dict[str | None, int] = {name: label for label, name in enumerate(classes)}
+
+    def named(judgements: list[Judgement] | None) -> list[Found]:
+        assert judgements is not None
+        return [(*each.piece.place.centre, labels.get(each.best, -1)) for each in judgements]
+
     for number, block in enumerate(blocks):
         found = [each.judgement for each in reader.read(Rows(block, number * block.height, 1.0))]
-        yield [
-            (*judged.piece.place.centre, labels.get(judged.best, -1))
-            for judged in judge_found(found, sorter)
-        ]
+        if second_core is None:
+            yield named(judge_found(found, sorter))
+            continue
+        if number:
+            yield named(second_core.judgements())
+        while not second_core.take(found):  # it is still starting
+            time.sleep(0.1)
+    if second_core:
+        yield named(second_core.judgements())
 
 
 def timed(read: Reader, belt: Belt) -> tuple[float, list[Found]]:
-    started_s = time.thread_time()
+    started_s = time.perf_counter()
     found = [piece for pieces in read(belt.blocks) for piece in pieces]
-    return time.thread_time() - started_s, found
+    return time.perf_counter() - started_s, found
 
 
 def score(found: list[Found], belt: Belt) -> Score:
@@ -118,10 +135,13 @@ def contestants(geometry: Geometry, photos: Path) -> dict[str, Reader]:
     frames, labels = [read_photo(path) for path in folder.paths], np.array(folder.labels)
     recipe = photos.with_name("auto.yaml")
     teach(recipe, photos, {"method": "auto", "mm_per_pixel": str(scale)})
+    sorter = load_sorter(recipe)
+    by_sortd = partial(read_by_sortd, sorter, sizes, folder.classes)
     return {
         "baseline": PlainBelt(frames, labels, sizes.crumb_area_px, is_lean=False).read,
         "lean baseline": PlainBelt(frames, labels, sizes.crumb_area_px, is_lean=True).read,
-        "sortd, auto": partial(read_by_sortd, load_sorter(recipe), sizes, folder.classes),
+        "sortd, auto": partial(by_sortd, None),
+        "on two cores": partial(by_sortd, SecondCore(sorter, PATIENCE_S)),
     }
 
 

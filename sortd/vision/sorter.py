@@ -96,17 +96,8 @@ class Sorter:
         self, pieces: Sequence[CutOut | Rejection], light: Colour | None
     ) -> list[Judgement]:
         """Nuggets that are cut out already. Many at once cost less each than one alone."""
-        return self.judge_prepared(pieces, self.prepare(pieces), light)
-
-    def prepare(self, pieces: Sequence[CutOut | Rejection]) -> list[object]:
-        """The first half of `judge_pieces`. Another thread may do the rest beside this one."""
-        return self.method.prepare_all([piece for piece in pieces if isinstance(piece, CutOut)])
-
-    def judge_prepared(
-        self, pieces: Sequence[CutOut | Rejection], prepared: list[object], light: Colour | None
-    ) -> list[Judgement]:
-        features = self.method.measure_all(prepared)
-        sizes_mm = [piece.size_mm for piece in pieces if isinstance(piece, CutOut)]
+        whole = [piece for piece in pieces if isinstance(piece, CutOut)]
+        features, sizes_mm = self.method.describe_all(whole), [piece.size_mm for piece in whole]
         scored = score_all(self.classifier, features, sizes_mm)
         verdicts = zip(scored, self.plan.decide_all(scored), strict=True)
         return [

@@ -61,10 +61,10 @@ class Vision:
         start_mm = FIRST_MM + row * MM_PER_PIXEL
         self.answers += self.judge.read(PlacedPicture(strip, Frame(bgr), blank, start_mm))
 
-    def scan(self, bgr=BELT, lost=(), ages_s=None):
+    def scan(self, bgr=BELT, lost=(), ages_s=None, strip=1):
         for number, row in enumerate(range(0, len(bgr), 128)):
             if number not in lost:
-                self.show(bgr[row : row + 128], row, age_s=(ages_s or {}).get(number, 0.0))
+                self.show(bgr[row : row + 128], row, strip, (ages_s or {}).get(number, 0.0))
         while self.judge.is_busy:
             self.answers += self.judge.ready()
         return self
@@ -100,13 +100,6 @@ def test_each_piece_is_reported_once_in_its_place_before_its_belt_is_called_judg
 def test_with_no_recipe_pieces_are_still_outlined():
     vision = Vision().scan()
     assert Counter(each.verdict.reason for each in vision.detections) == {"no-recipe": len(PIECES)}
-
-
-def test_a_worker_gives_the_same_answers_in_the_same_order(sorter):
-    def said(vision):
-        return [(each.centre_mm, each.verdict.confidence) for each in vision.scan().detections]
-
-    assert said(Vision(sorter, has_worker=True)) == said(Vision(sorter))
 
 
 @pytest.mark.parametrize(
@@ -216,8 +209,8 @@ def test_the_live_picture_shows_the_last_belt_with_its_outlines_on_the_pieces(so
 
 
 def test_warming_judges_a_lone_piece_and_a_parted_pair(sorter, monkeypatch):
-    judged, judge = [], sorter.judge_prepared
-    monkeypatch.setattr(sorter, "judge_prepared", lambda *a: judged.extend(a[0]) or judge(*a))
+    judged, judge = [], sorter.judge_pieces
+    monkeypatch.setattr(sorter, "judge_pieces", lambda *a: judged.extend(a[0]) or judge(*a))
     like = Frame(np.zeros((8, 8), np.uint16), "BayerRG", 12)
     warm_wide(line_with(), StripRecipe(sorter.optics, sorter), like)
     assert len(judged) == 3

@@ -244,8 +244,7 @@ def test_the_sides_of_a_split_surface_differ_by_the_step_between_them():
 
 def test_an_ellipse_has_its_own_axes_and_only_even_harmonics():
     mask = cv2.ellipse(np.zeros((200, 200), np.uint8), (100, 100), (80, 40), 30, 0, 360, 255, -1)
-    outlines = shape.outlines_of(batch_of([mask]))
-    [features] = shape.size_and_form(outlines, np.array([2.0]), np.array([40], np.float32))
+    [features] = shape.size_and_form(batch_of([mask]), np.array([2.0]), np.array([40], np.float32))
     size, harmonics = features[: shape.SIZE_FEATURES], features[-shape.HARMONICS :]
     assert np.exp(size[1:3]) == pytest.approx([320, 160], rel=0.02)
     assert harmonics[0] ** 2 == pytest.approx((80 - 40) / (80 + 40), rel=0.03)

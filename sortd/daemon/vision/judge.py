@@ -12,10 +12,11 @@ from typing import NamedTuple
 import structlog
 
 from sortd.daemon.vision.detections import blank_verdict, judged_frame
+from sortd.daemon.vision.second_core import has_spare_core
 from sortd.daemon.vision.strip_judge import StripAnswer, StripJudge
 from sortd.daemon.vision.strip_places import PlacedPicture, StripPlaces, StripRecipe
 from sortd.daemon.vision.strips import strip_view_mm, warm_strip, warm_wide
-from sortd.daemon.vision.wide_judge import WideAnswer, WideJudge, has_spare_core
+from sortd.daemon.vision.wide_judge import WideAnswer, WideJudge
 from sortd.devices.camera.camera import Camera
 from sortd.devices.camera.shutter import TimedShot
 from sortd.ipc.messages import SetUpLoaded
@@ -88,7 +89,7 @@ class Judge:
 
     @property
     def is_waiting(self) -> bool:
-        """For a picture's place, or for a worker's verdicts."""
+        """For a picture's place, or for a second core's verdicts."""
         is_busy = self._wide is not None and self._wide.is_busy
         return is_busy or (self._strip is not None and self._strip.places.is_waiting)
 
@@ -148,7 +149,7 @@ class Judge:
         return self._strip.read(self._strip.places.place(message))
 
     def ready(self) -> list[WideAnswer]:
-        """What workers have finished meanwhile."""
+        """What a second core has finished meanwhile."""
         return self._wide.ready() if self._wide else []
 
     def note_shed_frame(self) -> None:
@@ -178,6 +179,12 @@ class Judge:
 
     def close(self) -> None:
         self._loader.shutdown(wait=False, cancel_futures=True)
+        self._end_strip()
+
+    def _end_strip(self) -> None:
+        if self._wide:
+            self._wide.close()
+        self._strip = None
 
     def _blank(self, timed: TimedShot, reason: Reason) -> Verdict:
         recipe = self._set_up.recipe
@@ -210,7 +217,7 @@ class Judge:
         version = self._set_up.recipe.version if self._set_up.recipe else None
         recipe = StripRecipe(optics, sorter, version)
         if view_mm is None:
-            self._strip = None
+            self._end_strip()
         elif self._strip:
             self._strip.judge.next_recipe = recipe
         else:
@@ -230,7 +237,7 @@ class Judge:
         sorter = warmed.sorter
         if set_up.camera != self._set_up.camera:
             self._camera.apply(set_up.camera)
-            self._strip = None
+            self._end_strip()
             self.light = LightWatch(None)
         if sorter is None:
             self.light = LightWatch(None)

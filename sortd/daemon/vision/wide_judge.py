@@ -1,24 +1,22 @@
 """Reads a wide belt's placed pictures, and judges their pieces."""
 
 import math
-import os
 import time
-from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from sortd.daemon.vision.detections import verdict_on
+from sortd.daemon.vision.second_core import SecondCore
 from sortd.daemon.vision.strip_places import PlacedPicture, StripRecipe, travel_of
 from sortd.model.reasons import Reason
 from sortd.model.strips import JudgedBelt, UnjudgedBelt
 from sortd.model.verdicts import Detection, Verdict
 from sortd.settings.line import Line
-from sortd.vision.belt.judging import Classifying, measure_found
+from sortd.tracking.clocks import MAX_FRAME_AGE_S
+from sortd.vision.belt.judging import judge_found
 from sortd.vision.belt.light import BeltLight
 from sortd.vision.belt.pieces import BeltPiece
 from sortd.vision.belt.reader import BeltReader, Glimpse
@@ -30,10 +28,9 @@ from sortd.vision.sorter import Judgement
 from sortd.vision.strips.joiner import Joiner, Travel
 from sortd.vision.strips.reader import Strip, StripPiece
 
-CORES_FOR_THE_REST = 2  # one reads the pictures, and one serves control and the service
-MOST_COMING = 2  # pictures that are with the worker
 MOST_A_MESSAGE = 200  # detections
 CAUGHT_UP_SHARE = 0.25  # of the age at which pictures are shed
+PATIENCE_SHARE = 0.4  # of that age, for a second core
 
 
 class WideAnswer(NamedTuple):
@@ -76,8 +73,29 @@ class _View(NamedTuple):
         return (column, row) if self.travel in ("up", "down") else (row, column)
 
 
-def has_spare_core() -> bool:
-    return len(os.sched_getaffinity(0)) > CORES_FOR_THE_REST
+class _Outlined(NamedTuple):
+    """An answer that lacks only its verdicts."""
+
+    answer: WideAnswer
+    recipe: StripRecipe
+    view: _View
+    started_s: float
+
+    @property
+    def pieces(self) -> list[BeltPiece]:
+        return [each.judgement for each in self.answer.pieces]
+
+    def judged(self, judgements: list[Judgement] | None = None) -> WideAnswer:
+        answer, recipe, view, started_s = self
+        if judgements is None:
+            judgements = judge_found(self.pieces, recipe.sorter or recipe.optics)
+        blank = replace(answer.belt.blank, vision_s=time.monotonic() - started_s)
+        detections = tuple(
+            _detection(piece, judged, blank, view, answer.across_mm / 2)
+            for piece, judged in zip(answer.pieces, judgements, strict=True)
+        )
+        belt = replace(answer.belt, blank=blank, detections=detections)
+        return answer._replace(belt=belt, judgements=judgements)
 
 
 class WideJudge:
@@ -89,7 +107,7 @@ class WideJudge:
         recipe: StripRecipe,
         is_light_fit: Callable[[Frame, Colour | None], bool],
         usable_age_s: float = math.inf,
-        has_worker: bool = False,
+        has_spare_core: bool = False,
     ) -> None:
         self.next_recipe = self._recipe = recipe
         self._line = line
@@ -100,10 +118,9 @@ class WideJudge:
         self._usable_age_s = max(
             usable_age_s / 2, usable_age_s - held_mm / line.belt.max_speed_mm_per_s
         )
-        # It only classifies. Measuring is many short calls, and two threads that pass Python's
-        # lock back and forth at each are slower than one.
-        self._worker = ThreadPoolExecutor(1, "classifier") if has_worker else None
-        self._coming: deque[Future[WideAnswer]] = deque()
+        self._has_spare_core = has_spare_core
+        self.second_core = self._second_core_for(recipe)
+        self._coming: _Outlined | None = None  # with the second core
         self._reader = BeltReader(sizes, line.camera.mm_per_pixel, _light_for(recipe))
         self._strip: Strip[BeltPiece] | None = None
         self._number = 0
@@ -112,17 +129,20 @@ class WideJudge:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._coming)
+        return self._coming is not None
 
     def read(self, picture: PlacedPicture) -> list[WideAnswer]:
-        """The answers that are ready, in order. With a worker, `ready` gives the others later."""
-        started_s = time.monotonic()
+        """The answers that are ready, in order. `ready` gives a second core's later."""
+        started_s, answers = time.monotonic(), []
         if self._strip is None or picture.strip != self._number:
             self._start_strip(picture)
         assert self._strip
         reader = self._reader
         if self.next_recipe is not self._recipe:
+            answers = self._collect()
+            self.close()
             self._recipe, reader.light = self.next_recipe, _light_for(self.next_recipe)
+            self.second_core = self._second_core_for(self._recipe)
         view = _View.of(picture, self._line)
         end_mm = picture.start_mm + view.along_px * view.mm_per_line
         if self._is_too_old(started_s - picture.blank.arrived_s):
@@ -147,22 +167,20 @@ class WideJudge:
             first_line_mm=picture.start_mm if self._line.camera.sensor == "line" else None,
         )
         across_mm = view.across_px * self._line.camera.mm_per_pixel
-        unfinished = WideAnswer(
-            belt, found, [], reader.take_glimpses(), across_mm, self._is_shedding
-        )
-        pieces, by = [each.judgement for each in found], self._recipe.sorter or self._recipe.optics
-        finish = partial(_judged, unfinished, measure_found(pieces, by), view, started_s)
-        if self._worker is None:
-            return [finish()]
-        self._coming.append(self._worker.submit(finish))
-        return self.ready()
+        answer = WideAnswer(belt, found, [], reader.take_glimpses(), across_mm, self._is_shedding)
+        outlined = _Outlined(answer, self._recipe, view, started_s)
+        answers += self._collect()
+        if found and self.second_core and self.second_core.take(outlined.pieces):
+            self._coming = outlined
+            return answers
+        return [*answers, outlined.judged()]
 
     def ready(self) -> list[WideAnswer]:
-        """It waits if the worker has fallen behind."""
-        answers, coming = [], self._coming
-        while coming and (coming[0].done() or len(coming) > MOST_COMING):
-            answers.append(coming.popleft().result())
-        return answers
+        return [] if self.second_core and self.second_core.is_working else self._collect()
+
+    def close(self) -> None:
+        if self.second_core:
+            self.second_core.close()
 
     def look_at_light(self, frame: Frame) -> None:
         """For a picture that is no part of the strip."""
@@ -172,6 +190,15 @@ class WideJudge:
     def note_shed_frame(self) -> None:
         """The frame loop gave up on one before it had a place."""
         self._has_shed = True
+
+    def _second_core_for(self, recipe: StripRecipe) -> SecondCore | None:
+        patience_s = min(MAX_FRAME_AGE_S, PATIENCE_SHARE * self._usable_age_s)
+        sorter = recipe.sorter if self._has_spare_core else None
+        return SecondCore(sorter, patience_s) if sorter else None
+
+    def _collect(self) -> list[WideAnswer]:
+        coming, self._coming = self._coming, None
+        return [coming.judged(self.second_core.judgements())] if coming and self.second_core else []
 
     def _start_strip(self, first: PlacedPicture) -> None:
         """Nothing of the belt before is kept, so a recording from here on would read the same."""
@@ -203,17 +230,6 @@ class WideJudge:
 
 def _light_for(recipe: StripRecipe) -> BeltLight:
     return BeltLight(recipe.sorter.taught_belt_colour if recipe.sorter else None)
-
-
-def _judged(answer: WideAnswer, classify: Classifying, view: _View, started_s: float) -> WideAnswer:
-    judgements = classify()
-    blank = replace(answer.belt.blank, vision_s=time.monotonic() - started_s)
-    detections = tuple(
-        _detection(piece, judged, blank, view, answer.across_mm / 2)
-        for piece, judged in zip(answer.pieces, judgements, strict=True)
-    )
-    belt = replace(answer.belt, blank=blank, detections=detections)
-    return answer._replace(belt=belt, judgements=judgements)
 
 
 def _detection(

@@ -1,6 +1,6 @@
 """Many small arrays end to end in one, so that one compiled call serves them all.
 
-A call costs about as much as the work on a small piece, and holds Python's lock while it starts.
+A call costs about as much as the work on a small piece.
 """
 
 from collections.abc import Sequence

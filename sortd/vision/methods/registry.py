@@ -59,6 +59,10 @@ class Method:
     variations: tuple[Callable[[CutOut], CutOut], ...] = ()
     small_blocks: tuple[str, ...] = ()  # those for pieces of few pixels, if it can work smaller
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By its names, since its functions cannot be pickled."""
+        return _stored, (self.name, self.product, self.block_names)
+
     @property
     def block_names(self) -> list[str]:
         return [block.name for block in self.blocks]
@@ -76,21 +80,12 @@ class Method:
         return self.describe_all([cutout])[0]
 
     def describe_all(self, cutouts: Sequence[CutOut]) -> list[Array]:
-        return self.measure_all(self.prepare_all(cutouts))
-
-    def prepare_all(self, cutouts: Sequence[CutOut]) -> list[Any]:
         """In batches that fit the processor's cache."""
-        pixels = accumulate(each.mask.size for each in cutouts)
-        batches = groupby(cutouts, lambda _: next(pixels) // _PIXELS_AT_ONCE)
-        return [self.prepare(list(batch)) for _, batch in batches]
-
-    def measure_all(self, prepared: list[Any]) -> list[Array]:
-        """Each batch is taken off the list, so that its memory serves the next."""
         features: list[Array] = []
-        while prepared:
-            batch = prepared.pop(0)
-            blocks = [block.measure(batch) for block in self.blocks]
-            features += _joined(blocks)
+        pixels = accumulate(each.mask.size for each in cutouts)
+        for _, batch in groupby(cutouts, lambda _: next(pixels) // _PIXELS_AT_ONCE):
+            prepared = self.prepare(list(batch))
+            features += _joined([block.measure(prepared) for block in self.blocks])
         return features
 
     def study(self, cutout: CutOut) -> list[Array]:
@@ -113,6 +108,10 @@ class Method:
         variants = variants or [()] * len(features)
         examples = Examples(features, variants, np.asarray(labels), numbers, self.spreads, seed)
         return self.learner(examples)
+
+
+def _stored(name: str, product: str, blocks: list[str]) -> Method:
+    return method_named(name, product).with_blocks(blocks)
 
 
 def _joined(blocks: list[Any]) -> list[Array]:

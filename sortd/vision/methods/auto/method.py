@@ -16,7 +16,7 @@ def build(name: str, product: str) -> Method:
         nugget.BLOCKS,
         KernelClassifier,
         _learn_nuggets,
-        nugget.PreparedNuggets,
+        nugget.prepare,
         variations=(nugget.overexposed,),
         small_blocks=tuple(b.name for b in nugget.BLOCKS if not b.name.startswith("fine-")),
     )

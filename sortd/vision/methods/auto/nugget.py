@@ -1,8 +1,6 @@
 """What `auto` measures of a nugget: colour, texture and shape, with the light divided out."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -32,39 +30,9 @@ _SMALL_COLOUR_STEP = 2  # a small piece's pixels share their colour, after demos
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
-class PreparedNuggets:
-    """Only what needs a call for each piece is done at once. The rest waits for the blocks.
-
-    They may then run on another thread, and seldom need Python's lock.
-    """
-
-    def __init__(self, cutouts: list[CutOut]) -> None:
-        self._pixels = batch_of([each.pixels for each in cutouts])
-        self._masks = batch_of([each.mask for each in cutouts])
-        self._belts = np.array([_lit_belt(each) for each in cutouts])
-        self._is_small = cutouts[0].optics.working_area_px < WORKING_AREA_PX
-        self.scales = np.array([each.scale for each in cutouts])
-        self.outlines = shape.outlines_of(self._masks)
-
-    @cached_property
-    def looks(self) -> "_Looks":
-        masks = sheet_of(self._masks)
-        # The outermost pixels are part belt.
-        masks = masks._replace(pixels=cv2.erode(masks.pixels, _SQUARE, borderValue=(0,)))
-        lightness, gains = _light(self._pixels, masks, self._belts)
-        if self._is_small:  # no finer detail was in the picture
-            fine = coarse = Surfaces.of(self._pixels, masks, gains, margin=4)
-            colours = colouring.gather(coarse, every=_SMALL_COLOUR_STEP)
-        else:
-            fine = Surfaces.of(self._pixels, masks, gains)
-            coarse = fine.halved(margin=4)
-            colours = colouring.gather(coarse)
-        depths, percentiles = colouring.deepest(colours), colouring.percentiles(colours)
-        zones = colouring.by_zone(colours, depths)
-        return _Looks(lightness, fine, coarse, colours, depths, percentiles, *zones)
-
-
-class _Looks(NamedTuple):
+class PreparedNuggets(NamedTuple):
+    masks: Batch
+    scales: Array
     lightness: Array  # against the belt, as a logarithm
     fine: Surfaces
     coarse: Surfaces
@@ -75,39 +43,52 @@ class _Looks(NamedTuple):
     zone_spreads: Array
 
 
-def _of_looks(
-    name: str, measure: Callable[[_Looks], Array], spread: float, count: int
-) -> FeatureBlock[PreparedNuggets]:
-    return FeatureBlock(name, lambda nuggets: measure(nuggets.looks), (spread,) * count)
-
-
-def _shape(nuggets: PreparedNuggets) -> Array:
-    return shape.size_and_form(nuggets.outlines, nuggets.scales, 2 * nuggets.looks.depths)
+def prepare(cutouts: list[CutOut]) -> PreparedNuggets:
+    pixels, masks = batch_of([c.pixels for c in cutouts]), batch_of([c.mask for c in cutouts])
+    sheet = sheet_of(masks)
+    # The outermost pixels are part belt.
+    inner = Sheet(cv2.erode(sheet.pixels, _SQUARE, borderValue=(0,)), sheet.lefts)
+    lightness, gains = _light(pixels, inner, np.array([_lit_belt(each) for each in cutouts]))
+    if cutouts[0].optics.working_area_px < WORKING_AREA_PX:  # no finer detail was in the picture
+        fine = coarse = Surfaces.of(pixels, inner, gains, margin=4)
+        colours = colouring.gather(coarse, every=_SMALL_COLOUR_STEP)
+    else:
+        fine = Surfaces.of(pixels, inner, gains)
+        coarse = fine.halved(margin=4)
+        colours = colouring.gather(coarse)
+    scales, depths = np.array([each.scale for each in cutouts]), colouring.deepest(colours)
+    by_colour = colouring.percentiles(colours), *colouring.by_zone(colours, depths)
+    return PreparedNuggets(masks, scales, lightness, fine, coarse, colours, depths, *by_colour)
 
 
 BLOCKS: tuple[FeatureBlock[PreparedNuggets], ...] = (
-    _of_looks("lightness", lambda it: it.lightness, 0.05, 1),
-    _of_looks("percentiles", lambda it: it.percentiles, 6.0, 5 * len(colouring.PERCENTILES)),
-    _of_looks("palette", lambda it: colouring.palette(it.colours), 0.08, colouring.PALETTE_COLOURS),
-    _of_looks("colour-by-zone", lambda it: it.zone_colours, 3.0, 12),
-    _of_looks(
+    FeatureBlock("lightness", lambda it: it.lightness, (0.05,)),
+    FeatureBlock("percentiles", lambda it: it.percentiles, (6.0,) * 5 * len(colouring.PERCENTILES)),
+    FeatureBlock(
+        "palette", lambda it: colouring.palette(it.colours), (0.08,) * colouring.PALETTE_COLOURS
+    ),
+    FeatureBlock("colour-by-zone", lambda it: it.zone_colours, (3.0,) * 12),
+    FeatureBlock(
         "colour-by-lightness",
         lambda it: colouring.by_lightness(it.colours, it.percentiles[:, LIGHTNESS]),
-        3.0,
-        10,
+        (3.0,) * 10,
     ),
-    _of_looks("colour-by-place", lambda it: colouring.layout(it.colours), 3.0, 15),
-    _of_looks("spread-by-zone", lambda it: np.log(it.zone_spreads + 0.3), 0.4, 12),
-    _of_looks(
-        "fine-texture", lambda it: lightness_texture(it.fine, (1,)), 0.35, LIGHTNESS_FEATURES
+    FeatureBlock("colour-by-place", lambda it: colouring.layout(it.colours), (3.0,) * 15),
+    FeatureBlock("spread-by-zone", lambda it: np.log(it.zone_spreads + 0.3), (0.4,) * 12),
+    FeatureBlock(
+        "fine-texture", lambda it: lightness_texture(it.fine, (1,)), (0.35,) * LIGHTNESS_FEATURES
     ),
-    _of_looks("coarse-texture", lambda it: texture(it.coarse, (1, 2, 4)), 0.35, 3 * SCALE_FEATURES),
-    _of_looks("fine-patterns", lambda it: patterns(it.fine, 1, 1.0), 0.05, PATTERN_FEATURES),
-    _of_looks("patterns", lambda it: patterns(it.coarse, 1, 4.0), 0.05, PATTERN_FEATURES),
-    _of_looks("broad-patterns", lambda it: patterns(it.coarse, 2, 2.0), 0.05, PATTERN_FEATURES),
+    FeatureBlock(
+        "coarse-texture", lambda it: texture(it.coarse, (1, 2, 4)), (0.35,) * 3 * SCALE_FEATURES
+    ),
+    FeatureBlock("fine-patterns", lambda it: patterns(it.fine, 1, 1.0), (0.05,) * PATTERN_FEATURES),
+    FeatureBlock("patterns", lambda it: patterns(it.coarse, 1, 4.0), (0.05,) * PATTERN_FEATURES),
+    FeatureBlock(
+        "broad-patterns", lambda it: patterns(it.coarse, 2, 2.0), (0.05,) * PATTERN_FEATURES
+    ),
     FeatureBlock(
         "shape",
-        _shape,
+        lambda it: shape.size_and_form(it.masks, it.scales, 2 * it.depths),
         (0.16,) * shape.SIZE_FEATURES + (0.4,) * shape.FORM_FEATURES + (0.05,) * shape.HARMONICS,
     ),
 )

@@ -1,7 +1,5 @@
 """A nugget's size and the form of its outline."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
@@ -15,31 +13,25 @@ FORM_FEATURES = 5
 HARMONICS = 8
 
 
-class Outlines(NamedTuple):
-    """A row for each."""
-
-    own: Array  # area, perimeter, length and width
-    hulls: Array  # area, perimeter, and the area of the smallest rectangle around it
-    harmonics: Array
-
-
-def outlines_of(masks: Batch) -> Outlines:
-    own, harmonics, corners, ends = _walk_all(masks)
+def size_and_form(masks: Batch, scales: Array, thicknesses: Array) -> Array:
+    """Logarithms of size in the frame's pixels; measures of form; the outline's harmonics."""
+    outlines, harmonics, corners, ends = _walk_all(masks)
     hulls, start = [], 0
     for end in ends.tolist():
         hull, start = cv2.convexHull(corners[start:end]), end
         length, width = cv2.minAreaRect(hull)[1]
         hulls.append((cv2.contourArea(hull), cv2.arcLength(hull, True), length * width))
-    return Outlines(own, np.array(hulls), harmonics)
+    return _features(outlines, np.array(hulls), harmonics, scales, thicknesses)
 
 
 @compiled
-def size_and_form(outlines: Outlines, scales: Array, thicknesses: Array) -> Array:
-    """Logarithms of size in the frame's pixels; measures of form; the outline's harmonics."""
+def _features(
+    outlines: Array, hulls: Array, harmonics: Array, scales: Array, thicknesses: Array
+) -> Array:
     features = np.empty((len(scales), SIZE_FEATURES + FORM_FEATURES + HARMONICS))
     for n in range(len(features)):
-        area, perimeter, length, width = outlines.own[n]
-        hull_area, hull_perimeter, rectangle_area = outlines.hulls[n]
+        area, perimeter, length, width = outlines[n]
+        hull_area, hull_perimeter, rectangle_area = hulls[n]
         size, form = features[n, :SIZE_FEATURES], features[n, SIZE_FEATURES:]
         size[:] = np.log(np.array([np.sqrt(area), length, width, thicknesses[n] + 1.0]) * scales[n])
         form[0] = np.log(1.003 - area / max(area, hull_area))
@@ -47,13 +39,13 @@ def size_and_form(outlines: Outlines, scales: Array, thicknesses: Array) -> Arra
         form[2] = 20 * area / max(area, rectangle_area)
         form[3] = 0.5 * np.log(0.001 + abs(1 - area / (np.pi / 4 * length * width)))
         form[4] = 10 * thicknesses[n] / np.sqrt(area)
-        form[FORM_FEATURES:] = np.sqrt(outlines.harmonics[n] / area)
+        form[FORM_FEATURES:] = np.sqrt(harmonics[n] / area)
     return features
 
 
 @compiled
 def _walk_all(masks: Batch) -> tuple[Array, Array, Array, Array]:
-    """`Outlines.own` and `harmonics`; then all the outer corners, and where each one's end."""
+    """Area, perimeter, length and width; harmonics; all outer corners; where each mask's end."""
     count = len(masks.shapes)
     own, harmonics, ends = np.empty((count, 4)), np.empty((count, HARMONICS)), np.empty(count, "i8")
     corners, end = np.empty((2 * len(masks.values), 2), np.int32), 0
