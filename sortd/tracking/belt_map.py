@@ -214,11 +214,13 @@ class BeltMap:
         return False
 
     def _judge(self, piece: Piece, verdict: Verdict, doubt: Reason | None) -> None:
-        touching = verdict.reason is Reason.TOUCHING
         by_fork_mm = piece.place.length_mm - 2 * piece.shadow.edge_doubt_mm
         by_length = fewest_pieces(verdict.length_mm or by_fork_mm, self._belt)
+        # One piece can have a neck too, as a screw has, so only an outline's size proves a second.
+        touching = verdict.reason is Reason.TOUCHING
+        is_too_wide = touching and fewest_pieces(piece.across.length_mm, self._belt) > 1
         piece.judge(
-            verdict, Reason.TOO_LONG if by_length > 1 else doubt, max(1 + touching, by_length)
+            verdict, Reason.TOO_LONG if by_length > 1 else doubt, max(1 + is_too_wide, by_length)
         )
 
     def _trim_stand_ins(self, span: Span, explained: Shadow | None = None) -> None:

@@ -72,7 +72,7 @@ class Piece:
     across: Span = ANYWHERE  # until a picture has shown it
     aim_across: Span = ANYWHERE  # only a wide belt needs one
     slivers: Span | None = None  # of shadow beside it, which no outline explained
-    count: int = 1  # more if it is several pieces that could not be parted
+    count: int = 1  # more if it is surely several pieces that could not be parted
     could_be_two: bool = True  # it is long enough to be two that vision took for one
 
     stage: Stage = Stage.SEEN
@@ -94,6 +94,11 @@ class Piece:
         return self.across is not ANYWHERE
 
     @property
+    def may_be_several(self) -> bool:
+        touching = self.verdict is not None and self.verdict.reason is Reason.TOUCHING
+        return touching or self.count > 1
+
+    @property
     def is_gone(self) -> bool:
         """A stroke at the middle of two pieces can leave one of them, whatever the sensor saw."""
         return self.is_confirmed and not self.could_be_two
@@ -110,7 +115,7 @@ class Piece:
         self.verdict, self.reason, self.count = verdict, doubt, count
         reason = verdict.reason if verdict else None
         is_rejoined = verdict and reason is Reason.FOREIGN and verdict.centre_px is None
-        if count > 1 or is_rejoined or reason is Reason.CUT_BY_FRAME:
+        if self.may_be_several or is_rejoined or reason is Reason.CUT_BY_FRAME:
             self.aim = self.extent  # a centre could be anywhere in it
         self._enter(Stage.WAITING if self.earned_lane and not doubt else Stage.RIDING)
 
@@ -161,7 +166,8 @@ class Piece:
     def record(self, escaped: bool) -> PieceRecord:
         assert self.outcome is not None
         # The record of several pieces also stands for a small one that may hide at either end.
-        place = self.place.joined(self.slivers) if self.slivers and self.count > 1 else self.place
+        slivers = self.slivers if self.may_be_several else None
+        place = self.place.joined(slivers) if slivers else self.place
         return PieceRecord(
             boot=self.shadow.boot,
             sequence=self.shadow.sequence,

@@ -199,6 +199,16 @@ def test_clump_is_ejected_across_its_width():
     assert (line.opened(), line.records[0].pieces) == ([(1, 2, 4)], 2)
 
 
+def test_outline_with_a_neck_that_one_piece_could_fill_is_ejected_whole_and_counted_once():
+    line = WideLine(rejects="left")
+    line.put(300, -40, None, width_mm=12, reason=Reason.TOUCHING)
+    line.run(200)
+    line.commands.clear()
+    assert line.fates() == [FIRED]
+    assert (line.opened(), line.records[0].pieces) == ([(1, 3, 2)], 1)
+    assert line.commands[0].stroke_us > 4000
+
+
 def test_camera_that_goes_blind_holds_the_feeder_and_leaves_one_gap():
     line = WideLine()
     line.is_judging = False
