@@ -63,7 +63,7 @@ class Alarm(StrEnum):
     BELT_STOPPED = (
         "belt-stopped",
         Effect.HOLD,
-        "The encoder is not counting.",
+        "The encoder is not counting: the belt stands, or the encoder has failed.",
         "Start the belt. If it is moving, check the encoder.",
     )
     BELT_REVERSED = (
@@ -75,8 +75,8 @@ class Alarm(StrEnum):
     ENCODER_DEAD = (
         "encoder-dead",
         Effect.HOLD,
-        "Pieces pass the fork, but the encoder is not counting.",
-        "Check the encoder's wheel, coupling and cable.",
+        "The count stands while pieces pass the fork, or stopped sooner than a wide belt can.",
+        "Check the encoder's wheel, coupling and cable. If the belt stands, look for a jam.",
     )
     OVERSPEED = (
         "overspeed",

@@ -16,6 +16,7 @@ SPEED_BASE_COUNTS = 50
 SPEED_BASE_LIMIT_S = 0.5
 COUNT_ERROR = 3  # in the difference of two counts: their rounding, and a tremble
 SPEED_CHANGE = 0.2  # more than any ripple
+HARDEST_BRAKING = 2.0  # times what the line file says of the drive
 # A report may have waited in the controller for days, so its numbers are unwrapped into the past.
 # They can be this far ahead of the reply's own: a pulse during the reply, or a belt that ran back.
 MOST_AHEAD_US = 250_000
@@ -40,6 +41,7 @@ class BeltMotion:
         self.speed_mm_per_s = 0.0
         self.speed_error_mm_per_s = 0.0
         self.silence_s = 0.0  # between the last two replies
+        self.has_stopped_dead = False  # since the reply before, sooner than the drive could stop it
         self.travelled_mm = 0.0  # forwards only, across restarts
         # Every piece between these two places is known.
         self.watched_from_mm = math.inf
@@ -57,6 +59,7 @@ class BeltMotion:
         turns = self.count >> 32
         self.count = unwrap_32(reply.count, self.count)
         position_mm = self.count / self._counts_per_mm
+        self.has_stopped_dead = same and reply.epoch != self.epoch and self._must_be_moving()
         if same and reply.epoch == self.epoch:
             self.travelled_mm += position_mm - self.position_mm
             self._measure_speed()
@@ -68,6 +71,11 @@ class BeltMotion:
             self.speed_mm_per_s = 0.0
         self.boot, self.epoch, self.position_mm = reply.boot, reply.epoch, position_mm
         return same
+
+    def _must_be_moving(self) -> bool:
+        age_s = max(1, self._now_us - self._measured_us) / 1e6
+        most_lost_mm_per_s = HARDEST_BRAKING * sweeps.acceleration_mm_per_s2(self._line) * age_s
+        return self.speed_mm_per_s - self.speed_error_mm_per_s > most_lost_mm_per_s
 
     def _measure_speed(self) -> None:
         base_us, base_count = self._speed_base

@@ -99,6 +99,21 @@ def test_dropped_lines_cost_a_gap_and_misroute_nothing():
     assert report.score.in_gaps > 0
 
 
+@pytest.mark.parametrize("duration_s", [0.02, 1.0])
+@pytest.mark.parametrize("line", ["wide-belt", "wide-belt, area camera"])
+def test_dead_encoder_on_a_wide_belt_is_named_and_the_product_is_put_in_doubt(line, duration_s):
+    planned = (Injection("encoder-dead", 2.0, duration_s),)
+    report = passed(Shift(LINES[line].fed_at(200), pieces=500, classes=EJECTING, planned=planned))
+    assert {"encoder-dead", "passed-unchecked"} <= set(report.alarms)
+
+
+@pytest.mark.parametrize("fault", ["belt-stop", "belt-reverse", "e-stop", "plc-restart"])
+def test_wide_belt_that_really_stops_is_not_blamed_on_its_encoder(fault):
+    planned = (Injection(fault, 2.0),)
+    report = passed(Shift(LINES["wide-belt"].fed_at(200), pieces=500, planned=planned))
+    assert report.alarms and "encoder-dead" not in report.alarms
+
+
 def test_seed_repeats_its_shift():
     assert run_shift(shift_of(1, pieces=200)) == run_shift(shift_of(1, pieces=200))
 

@@ -11,7 +11,7 @@ from sortd.model.states import LineState, Mode
 from sortd.model.strips import JudgedBelt, NewStrip, Picturing, UnjudgedBelt
 from sortd.model.verdicts import Detection
 from sortd.model.windows import Window
-from sortd.protocol.blocks import PulseMode, Result
+from sortd.protocol.blocks import Input, Output, PulseMode, Result
 from tests.tracking.scripted_line import CAMERA_MM, LINE, ScriptedLine, judged_frame, verdict
 
 BANK = {
@@ -215,6 +215,23 @@ def test_camera_that_goes_blind_holds_the_feeder_and_leaves_one_gap():
     line.run(3500)
     assert line.status.state is LineState.HELD
     assert line.records == [Gap(None, "no-frame")]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "is_blamed"), [(0, True), (Input.EMERGENCY_STOP | Input.STOP_LATCHED, False)]
+)
+def test_count_that_stops_dead_stops_the_feeder_and_is_blamed_on_the_encoder(inputs, is_blamed):
+    line = WideLine(rejects="left")
+    line.run(500)
+    line.epoch, line.inputs, line.extras["count"] = 1, inputs, 10 * line.now_ms
+    line.run(2)
+    assert not line.request.outputs & Output.FEEDER
+    line.run(3000)
+    assert (Alarm.ENCODER_DEAD in line.alarms) == is_blamed
+    assert Alarm.PASSED_UNCHECKED in line.alarms
+    line.inputs = Input.MOVING
+    line.run(2)
+    assert Alarm.ENCODER_DEAD not in line.alarms
 
 
 def test_feeder_waits_for_the_first_judged_belt_so_a_start_leaves_no_gap():

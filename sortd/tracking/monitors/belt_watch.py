@@ -41,6 +41,9 @@ class BeltWatch:
         )
         if moving:
             self._alarms.set(Alarm.ENCODER_DEAD, False)
+        # With no fork, this is the only sign. An emergency stop may have a brake of its own.
+        if self._line.is_wide and belt.has_stopped_dead and not reply.inputs & Input.STOP_LATCHED:
+            self._alarms.set(Alarm.ENCODER_DEAD, True)
 
     def _on_shadow(self, shadow: Shadow, is_standing: bool) -> None:
         span, before = shadow.span, self._last
