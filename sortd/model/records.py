@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from sortd.model.reasons import Reason
 from sortd.model.states import LineState
@@ -12,6 +13,13 @@ class Outcome(StrEnum):
     FIRED = "fired"  # its valve was energised
     RODE_ON = "rode-on"
     UNKNOWN = "unknown"
+
+
+class LinesRead(NamedTuple):
+    """The unbroken lines that a verdict rests on, counted from the first of its own frame."""
+
+    from_y: int
+    to_y: int | None = None  # None unless a gap ended them
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +39,7 @@ class PieceRecord:
     confirmed: bool = False  # the gate's sensor saw it open for this piece
     escaped: bool = False  # it may have reached the product, at the end of the belt, unearned
     across_mm: float | None = None  # on a wide belt, from the picture's middle to its centre
+    lines_read: LinesRead | None = None  # on a wide belt with a line-scan camera
 
 
 @dataclass(frozen=True, slots=True)

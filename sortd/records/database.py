@@ -103,6 +103,18 @@ MIGRATIONS = [
             across_mm
         FROM pieces JOIN kinds ON kinds.id = kind;
     """,
+    """
+    ALTER TABLE pieces ADD read_from_y INTEGER;
+    ALTER TABLE pieces ADD read_to_y INTEGER;
+    DROP VIEW records;
+    CREATE VIEW records AS
+        SELECT pieces.id, time, batch, boot, sequence, frame_id, timestamp_ns, length_mm,
+            confidence, vision_ms, latency_ms, recipe_version, state, class, best, earned_lane,
+            lane, outcome, reason, confirmed, escaped, pieces, offset_mm, x, y,
+            grade, seen_whole, lab_l, lab_a, lab_b, seen_length_mm, width_mm, defects, rule,
+            across_mm, read_from_y, read_to_y
+        FROM pieces JOIN kinds ON kinds.id = kind;
+    """,
 ]
 
 

@@ -37,6 +37,10 @@ class PieceRow(Described):
     x: float | None
     y: float | None
     across_mm: float | None = Field(description="On a wide belt, from the picture's middle.")
+    read_from_y: int | None = Field(
+        description="On a line-scan wide belt, the first of the unbroken lines that vision read."
+    )
+    read_to_y: int | None = Field(description="Their end, if a gap came before the verdict.")
     grade: str | None = Field(description="This and the rest are null unless it is a slab.")
     seen_whole: bool | None
     lab_l: float | None

@@ -72,6 +72,8 @@ class Measurements(NamedTuple):
     x: float | None = None
     y: float | None = None
     across_mm: float | None = None
+    read_from_y: int | None = None
+    read_to_y: int | None = None
     lab_l: float | None = None  # this and the rest are a slab's
     lab_a: float | None = None
     lab_b: float | None = None

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from sortd.model.reasons import Reason
-from sortd.model.records import Outcome, PieceRecord
+from sortd.model.records import LinesRead, Outcome, PieceRecord
 from sortd.model.states import LineState
 from sortd.model.verdicts import Verdict
 from sortd.model.windows import Window
@@ -74,6 +74,7 @@ class Piece:
     slivers: Span | None = None  # of shadow beside it, which no outline explained
     count: int = 1  # more if it is surely several pieces that could not be parted
     could_be_two: bool = True  # it is long enough to be two that vision took for one
+    lines_read: LinesRead | None = None
 
     stage: Stage = Stage.SEEN
     verdict: Verdict | None = None
@@ -184,6 +185,7 @@ class Piece:
             confirmed=self.is_confirmed,
             escaped=escaped,
             across_mm=None if self.aim_across is ANYWHERE else self.aim_across.centre_mm,
+            lines_read=self.lines_read,
         )
 
     def _settle(self, outcome: Outcome) -> None:

@@ -7,6 +7,7 @@ import pytest
 from benchmarks.service_rig import WIDE_LINE, piece, verdict, write_line, write_recipe
 from benchmarks.waiting import until
 from sortd.ipc.messages import TestFire
+from sortd.model.records import LinesRead
 
 
 @pytest.fixture
@@ -21,6 +22,13 @@ def test_a_record_says_where_across_the_belt_its_piece_lay(rig):
     assert [each["across_mm"] for each in rig.get("/api/pieces")] == [-120.25, None]
     exported = rig.http.get("/api/batches/1/pieces.csv").content.decode("utf-8-sig")
     assert [row["across_mm"] for row in csv.DictReader(io.StringIO(exported))] == ["-120.25", ""]
+
+
+def test_a_record_says_which_lines_its_verdict_rests_on(rig):
+    rig.send(replace(piece(1, verdict()), lines_read=LinesRead(-1280, -128)), piece(2))
+    until(lambda: len(rig.get("/api/pieces")) == 2)
+    lines = [(each["read_from_y"], each["read_to_y"]) for each in rig.get("/api/pieces")]
+    assert lines == [(-1280, -128), (None, None)]
 
 
 def test_each_nozzles_use_is_in_the_status_and_the_metrics(rig):

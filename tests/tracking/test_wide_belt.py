@@ -1,12 +1,14 @@
 """A wide belt at 1 mm a millisecond, with vision acted by hand. Nozzles are 10 mm apart."""
 
+import math
+
 import pytest
 
 from sortd.ipc.messages import TestFire
 from sortd.line import events
 from sortd.model.alarms import Alarm
 from sortd.model.reasons import Reason
-from sortd.model.records import Gap, Outcome, PieceRecord
+from sortd.model.records import Gap, LinesRead, Outcome, PieceRecord
 from sortd.model.states import LineState, Mode
 from sortd.model.strips import JudgedBelt, NewStrip, Picturing, UnjudgedBelt
 from sortd.model.verdicts import Detection
@@ -26,7 +28,7 @@ BLOCK_MM = 10
 class WideLine(ScriptedLine):
     def __init__(self, bank=(), is_judging=True, **changes):
         self.is_judging, self.unjudged, self.lost_mm, self.strip = is_judging, [], 0.0, 0
-        self._outlines = []
+        self._outlines, self.from_mm = [], -math.inf
         gates = {name: gate | BANK | dict(bank) for name, gate in LINE["gates"].items()}
         belt = LINE["belt"] | {"longest_piece": "12 mm", "ramp_time": "1 s"}
         camera = LINE["camera"] | {"sensor": "line"}
@@ -69,7 +71,7 @@ class WideLine(ScriptedLine):
         unjudged = tuple(each for each in self.unjudged if each.start_mm < seen_to_mm)
         self.unjudged = self.unjudged[len(unjudged) :]
         first_mm = seen_to_mm - BLOCK_MM - self.lost_mm
-        judged = JudgedBelt(self.strip, to_mm, blank, whole, unjudged, first_line_mm=first_mm)
+        judged = JudgedBelt(self.strip, to_mm, blank, whole, unjudged, self.from_mm, first_mm)
         self.handle(events.FromVision(judged))
 
     def opened(self):
@@ -168,6 +170,23 @@ def test_unjudged_belt_counts_as_occupied_and_is_shown_as_a_gap():
     assert line.fates() == [(Outcome.RODE_ON, Reason.CROWDED), FIRED]
     assert Gap(None, "overload") in line.records
     assert line.status.counters["unjudged-mm"] == 37
+
+
+@pytest.mark.parametrize(
+    ("reason", "lines"),
+    [
+        (Reason.OVERLOAD, [LinesRead(-1950), LinesRead(-2450, 0), LinesRead(-400)]),
+        (Reason.LIGHT_LOST, [LinesRead(-1950), LinesRead(-2450), LinesRead(-2950)]),
+    ],
+)
+def test_record_says_from_which_line_vision_had_read_without_a_gap(reason, lines):
+    line = WideLine()
+    line.from_mm = 0.0
+    for centre_mm in (200, 250, 300):
+        line.put(centre_mm - line.now_ms, -45)
+    line.unjudged = [UnjudgedBelt(245, 255, reason)]
+    line.fates()
+    assert [each.lines_read for each in line.records if isinstance(each, PieceRecord)] == lines
 
 
 def test_reject_bank_sweeps_unjudged_belt_from_side_to_side_so_nothing_escapes():

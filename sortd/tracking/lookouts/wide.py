@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sortd.model.reasons import Reason
+from sortd.model.records import LinesRead
 from sortd.model.states import LineState
 from sortd.model.strips import JudgedBelt
 from sortd.model.verdicts import Detection
@@ -14,6 +15,7 @@ from sortd.settings.line import Line
 from sortd.tracking.gates.client import Pulsing
 from sortd.tracking.gates.sweeps import frame_delays_s
 from sortd.tracking.lookouts.lookout import Lookout, Surroundings
+from sortd.tracking.lookouts.unbroken_lines import UnbrokenLines
 from sortd.tracking.monitors.blind_belt import BlindBelt
 from sortd.tracking.piece import Piece, Shadow
 from sortd.tracking.placing import Placement
@@ -39,6 +41,7 @@ class WideLookout(Lookout):
         self._line, self._belt, self._map = around.line, around.belt, around.belt_map
         self._placer = around.new_placer(most_drift_mm=0.0)
         self._blind = BlindBelt(around.line, around.alarms, around.counters)
+        self._lines = UnbrokenLines(around.line.mm_per_line)
         self._judged: deque[JudgedBelt] = deque()
         self._newest = Shadow(0, 0, 0.0, None)  # records are placed from this stretch's lead
         self._state = LineState.STARTING
@@ -104,8 +107,8 @@ class WideLookout(Lookout):
         pieces = self._give_up_to(judged.judged_from_mm, Reason.NO_FRAME, now_s)
         shadow = self._new_shadow(judged.blank.arrived_s)
         pieces += [
-            self._add_outline(shadow, each)
-            for each in judged.detections
+            self._add_outline(shadow, each, lines)
+            for each, lines in zip(judged.detections, self._lines.follow(judged), strict=True)
             if each.end_mm > self._given_up_to_mm
         ]
         if shadow.pieces:
@@ -119,12 +122,14 @@ class WideLookout(Lookout):
         self._known_to_mm = max(self._known_to_mm, judged.judged_to_mm)
         return iter(pieces)
 
-    def _add_outline(self, shadow: Shadow, detection: Detection) -> Piece:
+    def _add_outline(self, shadow: Shadow, detection: Detection, lines: LinesRead | None) -> Piece:
         doubt_mm = self._belt.speed_mm_per_s * self._delay_doubt_s
         doubt_mm += 0.5 / self._line.belt.counts_per_mm
         # A stand-in has already been sent on its way for the belt under its front.
         doubt = Reason.LATE if detection.start_mm < self._given_up_to_mm else None
-        return self._map.add_outline(shadow, detection, Placement(0.0, doubt_mm), doubt)
+        piece = self._map.add_outline(shadow, detection, Placement(0.0, doubt_mm), doubt)
+        piece.lines_read = lines
+        return piece
 
     def _give_up_to(self, place_mm: float, reason: Reason, now_s: float) -> list[Piece]:
         if place_mm <= self._known_to_mm:

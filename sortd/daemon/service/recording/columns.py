@@ -35,6 +35,7 @@ def kind_of(record: PieceRecord, plc_sorts: bool) -> PieceOutcome:
 
 
 def measurements_of(record: PieceRecord) -> Measurements:
+    read_from_y, read_to_y = record.lines_read or (None, None)
     return Measurements(
         boot=record.boot,
         sequence=record.sequence,
@@ -42,6 +43,8 @@ def measurements_of(record: PieceRecord) -> Measurements:
         pieces=record.pieces,
         offset_mm=float(record.offset_mm),
         across_mm=None if record.across_mm is None else float(record.across_mm),
+        read_from_y=read_from_y,
+        read_to_y=read_to_y,
         **_by_vision(record),
     )
 
