@@ -87,6 +87,8 @@ class RecordReader:
             best=row["best"],
             recipe_version=row["recipe_version"],
             across_mm=row["across_mm"],
+            read_from_y=row["read_from_y"],
+            read_to_y=row["read_to_y"],
         )
         self._referee.recorded(record)
         for listener in self.listeners:

@@ -126,8 +126,6 @@ class Scorer:
             self._latest = recipe
         if (rows := await self.records.read(only_gaps)) is not None:
             self._answered_s = self._world.now_s
-        if self.records.gaps_shown and isinstance(self._opinion, BeltOpinion):
-            self._opinion.doubt()
         return rows
 
     def _delivered(self, frame: Exposure, readout: Readout) -> None:
@@ -138,6 +136,8 @@ class Scorer:
     def _recorded(self, record: Record) -> None:
         if record.reason:
             self.reasons[record.reason] += record.pieces
+        if isinstance(self._opinion, BeltOpinion):
+            self._opinion.recorded(record)
         if record.timestamp_ns and (
             recipe := self.recipes.versions.get(record.recipe_version or "")
         ):

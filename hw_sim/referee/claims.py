@@ -25,6 +25,9 @@ class Record:
     best: str | None = None
     recipe_version: str | None = None
     across_mm: float | None = None  # of its centre, on a wide belt
+    # The unbroken lines that sortd read for its verdict, counted from the first of its frame.
+    read_from_y: int | None = None
+    read_to_y: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
