@@ -1,5 +1,6 @@
 """Tells vision where each picture of a strip lies, and checks what comes back."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 
@@ -8,6 +9,7 @@ from sortd.settings.line import Line
 from sortd.tracking.belt_motion import BeltMotion
 from sortd.tracking.monitors.lost_lines import LostLines
 from sortd.tracking.pairing import Match
+from sortd.tracking.piece import Shadow
 
 
 class StripPlacer:
@@ -28,6 +30,7 @@ class StripPlacer:
         self._lost_lines = LostLines(line, belt, most_drift_mm)
         self._unchecked: JudgedBelt | None = None
         self._pulsed_at_mm = 0.0
+        self._epoch_known_s = math.inf
         self.strip = 0
 
     @property
@@ -43,6 +46,7 @@ class StripPlacer:
         self._to_vision(NewStrip(self.strip))
 
     def start_epoch(self) -> None:
+        self._epoch_known_s = self._belt.read_at.latest_s if self._belt.boot else math.inf
         self._lost_lines.start_epoch()
         self.start_strip()
 
@@ -53,7 +57,7 @@ class StripPlacer:
     def place(self, match: Match) -> bool:
         """By its count alone, so the frame must surely be that pulse's. Says whether it was."""
         stretch = match.shadows[0]
-        if not match.is_sure or stretch.epoch != self._belt.epoch:
+        if not match.is_sure or not self._has_good_count(stretch):
             return False
         stretch.awaits_frame, self._pulsed_at_mm = False, stretch.pulse_mm
         shows_front = stretch.cut_at_trail and not stretch.cut_at_lead
@@ -73,3 +77,10 @@ class StripPlacer:
             return None
         checked, self._unchecked = self._unchecked, judged
         return checked
+
+    def _has_good_count(self, stretch: Shadow) -> bool:
+        """A stretch keeps the epoch that it began in. On a wide belt only its pulse matters."""
+        if stretch.epoch == self._belt.epoch:
+            return True
+        pulsed = stretch.pulsed
+        return self._line.is_wide and pulsed is not None and pulsed.earliest_s > self._epoch_known_s
