@@ -75,6 +75,7 @@ class Piece:
     count: int = 1  # more if it is surely several pieces that could not be parted
     could_be_two: bool = True  # it is long enough to be two that vision took for one
     lines_read: LinesRead | None = None
+    is_part_of_a_gap: bool = False  # which stands for it in the records
 
     stage: Stage = Stage.SEEN
     verdict: Verdict | None = None

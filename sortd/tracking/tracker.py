@@ -145,7 +145,9 @@ class Tracker(ABC, Generic[Written, Read]):
             else:
                 self._last_gap_cause = None
                 for piece in sorted(first.pieces, key=lambda each: each.place):
-                    yield piece.record(self._escapes.has_escaped(piece))
+                    escaped = self._escapes.has_escaped(piece)
+                    if not piece.is_part_of_a_gap:
+                        yield piece.record(escaped)
                 first.pieces = []  # a cycle would wait for the garbage collector
             self._unrecorded.popleft()
 

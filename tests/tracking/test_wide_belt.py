@@ -1,6 +1,7 @@
 """A wide belt at 1 mm a millisecond, with vision acted by hand. Nozzles are 10 mm apart."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +11,7 @@ from sortd.model.alarms import Alarm
 from sortd.model.reasons import Reason
 from sortd.model.records import Gap, LinesRead, Outcome, PieceRecord
 from sortd.model.states import LineState, Mode
-from sortd.model.strips import JudgedBelt, NewStrip, Picturing, UnjudgedBelt
+from sortd.model.strips import FramePlaced, JudgedBelt, NewStrip, Picturing, UnjudgedBelt
 from sortd.model.verdicts import Detection
 from sortd.model.windows import Window
 from sortd.protocol.blocks import Input, Output, PulseMode, Result
@@ -46,6 +47,14 @@ class WideLine(ScriptedLine):
         across = across_mm - width_mm / 2, across_mm + width_mm / 2
         self._outlines.append(Detection(seen, *along, *across, centre_across_mm=across_mm))
         return centre_mm
+
+    def cut_last_piece(self, seen_mm):
+        """A gap hides all but so much of its tail."""
+        whole = self._outlines.pop()
+        start_mm, centre_mm = whole.end_mm - seen_mm, whole.end_mm - seen_mm / 2
+        self._outlines.append(
+            replace(whole, start_mm=start_mm, centre_mm=centre_mm, open_start=True)
+        )
 
     def run(self, duration_ms):
         self.extras.setdefault("nozzles", 16)
@@ -189,6 +198,17 @@ def test_record_says_from_which_line_vision_had_read_without_a_gap(reason, lines
     assert [each.lines_read for each in line.records if isinstance(each, PieceRecord)] == lines
 
 
+@pytest.mark.parametrize(("seen_mm", "fates"), [(1.4, []), (4, [FIRED])])
+def test_what_may_be_a_crumb_at_the_edge_of_a_gap_is_ejected_and_not_recorded(seen_mm, fates):
+    line = WideLine(rejects="left")
+    end_mm = line.put(300, -45, None, reason=Reason.NO_FRAME) + 4
+    line.cut_last_piece(seen_mm)
+    line.unjudged = [UnjudgedBelt(end_mm - 40, end_mm - seen_mm, Reason.NO_FRAME)]
+    assert line.fates() == fates
+    assert Gap(None, "no-frame") in line.records
+    assert Alarm.PASSED_UNCHECKED not in line.alarms
+
+
 def test_reject_bank_sweeps_unjudged_belt_from_side_to_side_so_nothing_escapes():
     line = WideLine(rejects="left")
     unwanted_mm = line.put(300, -45)
@@ -286,6 +306,18 @@ def test_run_whose_first_block_cannot_be_placed_is_started_again_at_once():
     strip = line.strip
     line.run(100)
     assert line.strip == strip + 1
+
+
+@pytest.mark.parametrize(("stalls_after_ms", "is_placed"), [(20, True), (89, False)])
+def test_pulse_that_follows_a_stall_starts_a_run_though_its_stretch_is_older(
+    stalls_after_ms, is_placed
+):
+    line = WideLine()
+    line.shade(30, 20)  # pulsed 90 ms from now, and reported with epoch 0
+    line.run(stalls_after_ms)
+    line.extras["epoch"] = 1
+    line.run(100)
+    assert any(isinstance(each, FramePlaced) for each in line.to_vision) == is_placed
 
 
 def test_piece_in_the_block_that_lost_its_lines_is_not_fired_at():

@@ -24,6 +24,7 @@ from sortd.tracking.tracker import Orders
 
 STRETCH_MM = 50.0  # between a line-scan camera's pulses, and the most that one stand-in covers
 SHARE_OF_VIEW = 0.8  # between an area camera's
+CRUMB_SHARE = 0.5  # of the shortest piece's length
 
 
 def wide_pulsing(line: Line, view_mm: float | None) -> Pulsing:
@@ -129,6 +130,9 @@ class WideLookout(Lookout):
         doubt = Reason.LATE if detection.start_mm < self._given_up_to_mm else None
         piece = self._map.add_outline(shadow, detection, Placement(0.0, doubt_mm), doubt)
         piece.lines_read = lines
+        # So short an outline at the edge of a gap may be a piece's tip, or only a crumb.
+        is_short = piece.place.length_mm < CRUMB_SHARE * self._line.belt.shortest_piece_mm
+        piece.is_part_of_a_gap = is_short and detection.verdict.reason is Reason.NO_FRAME
         return piece
 
     def _give_up_to(self, place_mm: float, reason: Reason, now_s: float) -> list[Piece]:
