@@ -108,12 +108,11 @@ class BeltOpinion:
             is_exact = is_read and new[0].follows_a_gap and piece.trail_mm < self._exact_to_mm
             self._count(recipe, piece, outlines)
             # A piece may lie across a gap, or pass again after a reversal.
-            before = [] if lead_in else self._outlines.get(piece, [])
-            before = [each for each in before if each.reason != NO_PIECE]
-            outlines = outlines or ([] if before else [Outline((piece,), None, NO_PIECE)])
-            if not is_exact:
-                outlines = _in_doubt(recipe, outlines, piece)
-            self._outlines[piece] = before + outlines
+            seen = [] if lead_in else self._outlines.get(piece, [])
+            outlines = outlines or [Outline((piece,), None, NO_PIECE)]
+            seen = seen + (outlines if is_exact else _in_doubt(recipe, outlines, piece))
+            real = [each for each in seen if each.reason != NO_PIECE]
+            self._outlines[piece] = real or [max(seen, key=lambda each: each.exact)]
 
     def _is_at_stake(
         self, recipe: SeenRecipe, stretch: list[NewRows], pieces: list[TruePiece]

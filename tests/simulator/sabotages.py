@@ -45,3 +45,19 @@ def repeat_one_verdict_in_20():
         return scene
 
     Sorter.judge_all = stale
+
+
+def trust_unsure_verdicts():
+    """Only on the line. Most such pieces then land in their true lane, which they did not earn."""
+    if "vision" not in sys.orig_argv:
+        return
+    from sortd.vision.decide.lanes import LanePlan
+
+    decide_all, lanes = LanePlan.decide_all, {}
+
+    def trusting(plan, scored):
+        decisions = decide_all(plan, scored)
+        lanes.update((each.best, each) for each in decisions if not each.reason)
+        return [lanes.get(each.best, each) for each in decisions]
+
+    LanePlan.decide_all = trusting

@@ -29,6 +29,7 @@ HW_SIM = Path(sys.executable).with_name("hw-sim")
 SABOTAGES = Path(__file__).with_name("sabotages.py")
 # Small slabs are the quickest to draw and to teach.
 QUICK = {"product": "slab", "frame": [320, 240], "method": "rgb-mean", "rate_per_s": 10}
+SPARSE_WIDE_BELT = {"machine": "wide-belt", "rate_per_s": 300, "pieces": 1500}
 
 
 def hw_sim(*arguments, **options):
@@ -45,6 +46,17 @@ def demo(tmp_path, *arguments, environment=None, **scenario):
     result = json.loads(finished.stdout)
     assert finished.returncode == bool(result["failures"])
     return result
+
+
+def broken(tmp_path, sabotage):
+    """A package of the same name, earlier on the path, breaks the real one as it is imported."""
+    (tmp_path / "sortd").mkdir()
+    (tmp_path / "sortd" / "__init__.py").write_text(
+        f"__path__ = {sortd.__path__!r}\n"
+        f"import runpy; runpy.run_path({str(SABOTAGES)!r})[{sabotage!r}]()\n"
+    )
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    return os.environ | {"PYTHONPATH": path}
 
 
 def assert_sorts(result, share=0.5):
@@ -96,17 +108,23 @@ def test_gate_distance_wrong_by_one_spacing_fails_the_demo(tmp_path):
     ],
 )
 def test_broken_sortd_fails_the_demo(tmp_path, sabotage, failure):
-    """A package of the same name, earlier on the path, breaks the real one as it is imported."""
-    (tmp_path / "sortd").mkdir()
-    (tmp_path / "sortd" / "__init__.py").write_text(
-        f"__path__ = {sortd.__path__!r}\n"
-        f"import runpy; runpy.run_path({str(SABOTAGES)!r})[{sabotage!r}]()\n"
-    )
-    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
-    result = demo(
-        tmp_path, "--pieces", "100", environment=os.environ | {"PYTHONPATH": path}, **QUICK
-    )
+    result = demo(tmp_path, "--pieces", "100", environment=broken(tmp_path, sabotage), **QUICK)
     assert any(failure in each for each in result["failures"]), result
+
+
+@pytest.mark.slow
+def test_every_verdict_on_a_wide_belt_is_repeated_exactly_after_its_gaps(tmp_path):
+    faults = ("--fault", "lost-frame", "--fault", "dropped-lines", "--fault", "belt-stop")
+    result = demo(tmp_path, *faults, **SPARSE_WIDE_BELT)
+    assert_sorts(result)
+    assert result["in_gaps"] and result["verdicts_checked"] == result["records"]
+
+
+@pytest.mark.slow
+def test_gap_on_a_wide_belt_excuses_no_lane_that_was_not_earned(tmp_path):
+    environment = broken(tmp_path, "trust_unsure_verdicts")
+    result = demo(tmp_path, "--fault", "lost-frame", environment=environment, **SPARSE_WIDE_BELT)
+    assert result["misrouted"] and result["verdicts_disputed"]
 
 
 @pytest.mark.slow
