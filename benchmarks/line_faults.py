@@ -16,10 +16,12 @@ from rich import print
 from rich.table import Table
 
 from hw_sim.demo.demo import Demo, open_demo
+from hw_sim.demo.operator import STALE_S
 from hw_sim.effects import ROLLOVER_AFTER_S
 from hw_sim.faults import FAULTS
 from hw_sim.referee.score import Score
 from hw_sim.scenario import Scenario
+from hw_sim.world.machines import wide_belt
 
 LINES = {
     "modbus-tcp": Scenario(machine="cell"),
@@ -37,20 +39,22 @@ LEAST_OF_SORTABLE_AFTER_ONE = 0.5
 # At a higher rate, more than ten pieces lie between the feeder and the first sensor that can tell.
 DETECTION_RATE_PER_S = 10
 DETECTION_PIECES = 10
-SCORES = ("fed", "untouched_sortable", "untouched_right", "misrouted", "false_records")
+SCORES = (
+    *("fed", "untouched_sortable", "untouched_right", "misrouted", "false_records"),
+    "verdicts_checked",
+)
+# On a wide belt. A piece whose verdict cannot be repeated is excused its true lane.
+LEAST_CHECKED = 0.999
+# A run of lines needs only its first pulse, so these go on while dropped lines bring a new run.
+ON_A_FIRST_PULSE = ("missed-trigger", "extra-frame")
+PULSES_SPOILT, PULSES_APART_S = 12, 0.02
 # A random feed brings these by itself, or they cost nothing, so no counter can single one out.
 NEED_NO_NAME = (
     *("touching-pieces", "close-pieces", "small-pieces", "pieces-abreast", "encoder-noise"),
 )
-# With no feedback, only a test firing finds a dead valve. A run of lines needs only its first
-# pulse, and the belt has room for three times the feed.
-NEED_NO_NAME_ON_A_WIDE_BELT = (
-    "gate-dead",
-    "dead-nozzle",
-    "missed-trigger",
-    "extra-frame",
-    "overload",
-)
+# With no feedback, only a test firing finds a dead valve. A camera within a run ignores every
+# trigger, so nothing shows one that was missed or added.
+NEED_NO_NAME_ON_A_WIDE_BELT = ("gate-dead", "dead-nozzle", *ON_A_FIRST_PULSE)
 # The alarms or counters that name a fault's cause, where none bears the fault's own name.
 NAMED_BY = {
     "lost-frame": ["no-frame", "unjudged-mm"],
@@ -117,26 +121,52 @@ class Episode:
         return [*score.failures(scores_yield=False), *(why for broken, why in rules if broken)]
 
 
+async def clear_alarms(demo: Demo) -> set[str]:
+    """So that no earlier fault's alarm names the next. Returns those that still stand."""
+    operator = demo.operator
+    while True:
+        await demo.sortd.post("/api/alarms/acknowledge", name=None)
+        await demo.until(lambda: operator.is_running and not demo.line.world.disturbed)
+        await asyncio.sleep(STALE_S)
+        await demo.hear_alarms()
+        if operator.status and all(alarm["active"] for alarm in operator.status["alarms"]):
+            operator.alarms.clear()
+            return {alarm["name"] for alarm in operator.status["alarms"]}
+
+
+def rate_for(demo: Demo, fault: str) -> float:
+    if FAULTS[fault].only_detected:
+        return DETECTION_RATE_PER_S
+    if fault == "overload" and demo.line.world.geometry.is_wide:
+        return wide_belt().rate_per_s  # three times the others' feed is only the usual
+    return demo.rate_per_s
+
+
+async def inflict(demo: Demo, fault: str) -> None:
+    faults = demo.line.plant.faults
+    times, apart_s = 0 if FAULTS[fault].duration_s else REPEATS_OF_A_BRIEF_FAULT, FEEDING_BEFORE_S
+    if fault in ON_A_FIRST_PULSE and demo.line.can_inject("dropped-lines"):
+        times, apart_s = PULSES_SPOILT, PULSES_APART_S
+        faults.inject("dropped-lines")
+    faults.inject(fault)
+    for _ in range(times):
+        await asyncio.sleep(apart_s)
+        faults.inject(fault)
+
+
 async def suffer(demo: Demo, fault: str) -> Episode:
     """Feeds from a little before the fault until a little after sortd has got over it."""
     line, world, operator = demo.line, demo.line.world, demo.operator
-    await demo.sortd.post("/api/alarms/acknowledge", name=None)
-    await demo.until(lambda: operator.is_running and not world.disturbed)
-    await demo.hear_alarms()
-    operator.alarms.clear()
-    standing = {alarm["name"] for alarm in operator.status["alarms"] if alarm["active"]}
+    standing = await clear_alarms(demo)
     counters, gaps = Counter(operator.counters), demo.scorer.records.gaps_shown
     line.plant.referee.score = score = Score()
     began_s, line.late_s, demo.fed_until_stopped = world.now_s, 0.0, None
-    rate_per_s = DETECTION_RATE_PER_S if FAULTS[fault].only_detected else demo.rate_per_s
+    rate_per_s = rate_for(demo, fault)
     world.feeder.pitch_mm = world.geometry.speed_mm_per_s / rate_per_s
 
     world.feeder.remaining, fed = math.inf, world.fed
     await demo.until(lambda: world.fed >= fed + FEEDING_BEFORE_S * rate_per_s)
-    line.plant.faults.inject(fault)
-    for _ in range(0 if FAULTS[fault].duration_s else REPEATS_OF_A_BRIEF_FAULT):
-        await asyncio.sleep(FEEDING_BEFORE_S)
-        line.plant.faults.inject(fault)
+    await inflict(demo, fault)
     over_s = world.now_s + ROLLOVER_AFTER_S * (fault == "encoder-rollover")
     await demo.until(
         lambda: world.now_s > over_s and not (line.plant.faults.active or world.disturbed)
@@ -175,7 +205,10 @@ async def run(link: str, faults: list[str], table: Table) -> bool:
                 if own := episode.failures():
                     failures += [f"{episode.fault}: {each}" for each in (*own, *referee.findings)]
     survivable = (each.score for each in episodes if not FAULTS[each.fault].only_detected)
-    failures += [f"in all: {each}" for each in sum(survivable, Score()).failures()]
+    in_all = sum(survivable, Score())
+    failures += [f"in all: {each}" for each in in_all.failures()]
+    if geometry.is_wide and in_all.verdicts_checked < LEAST_CHECKED * in_all.records:
+        failures.append(f"only {in_all.verdicts_checked} of {in_all.records} verdicts were checked")
     sys.stderr.writelines(f"{link}: {failure}\n" for failure in failures)
     return not failures
 
@@ -192,7 +225,7 @@ def main(chosen: list[str]) -> bool:
         raise SystemExit(f"neither a link nor a fault: {', '.join(strays)}")
     table = Table(
         *("Link", "Fault", "Fed", "Untouched: sortable", "Right", "Misrouted", "False records"),
-        *("Simulator late, ms", "Named by", "Holds"),
+        *("Verdicts checked", "Simulator late, ms", "Named by", "Holds"),
     )
     faults = [name for name in chosen if name in FAULTS] or list(FAULTS)
     held = []

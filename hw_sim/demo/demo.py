@@ -138,7 +138,7 @@ class Demo:
         await self.operator.look()
         while events := await self.sortd.get("/api/alarms/history", after=self._alarms_read):
             self._alarms_read = events[-1]["id"]
-            self.operator.alarms |= {event["name"] for event in events}
+            self.operator.alarms |= {each["name"] for each in events if each["event"] == "raised"}
 
     def _undetected(self) -> list[str]:
         return [
