@@ -1,5 +1,6 @@
 """Seeded shifts in virtual time, with random overlapping faults, against the real line logic."""
 
+from itertools import count, islice
 from typing import Annotated
 
 import typer
@@ -7,7 +8,7 @@ from joblib import Parallel, delayed
 from rich.console import Console
 from rich.table import Table
 
-from hw_sim.campaign.lines import LINES, SHIFT_PIECES, shift_of
+from hw_sim.campaign.lines import LINES, SHIFT_PIECES, line_name, shift_of
 from hw_sim.campaign.shift import Shift, run_shift
 from hw_sim.campaign.tally import Tally
 from sortd.commissioning.forecast.yields import YieldForecast
@@ -31,7 +32,7 @@ def table_of(tally: Tally) -> Table:
         forecast = YieldForecast(Shift(LINES[line]).line(), None).at(LINES[line].rate_per_s)
         table.add_row(
             line + ", rejects" * rejects,
-            *(f"{getattr(usual + widened, count):,}" for count in COUNTS),
+            *(f"{getattr(usual + widened, name):,}" for name in COUNTS),
             share(usual.untouched_right, usual.untouched),
             "" if rejects or LINES[line].spacing != "random" else f"{forecast.sorted_share:.1%}",
             share(usual.untouched_right, usual.untouched_sortable),
@@ -40,7 +41,7 @@ def table_of(tally: Tally) -> Table:
                 for each in (usual, widened)
             ),
         )
-    table.add_row("all", *(f"{getattr(tally.in_all, count):,}" for count in COUNTS))
+    table.add_row("all", *(f"{getattr(tally.in_all, name):,}" for name in COUNTS))
     return table
 
 
@@ -49,8 +50,12 @@ def main(
     shifts: int = 220,
     pieces: Annotated[int, typer.Option(help="In each shift of nuggets.")] = SHIFT_PIECES,
     jobs: Annotated[int, typer.Option(help="Processes; -1 for one a core.")] = -1,
+    line: Annotated[str, typer.Option(help="Only the lines whose names begin so.")] = "",
 ) -> None:
-    planned = [shift_of(each, pieces) for each in range(seed, seed + shifts)]
+    if not any(name.startswith(line) for name in LINES):
+        raise typer.BadParameter(f"the lines are {'; '.join(LINES)}", param_hint="--line")
+    seeds = (each for each in count(seed) if line_name(each).startswith(line))
+    planned = [shift_of(each, pieces) for each in islice(seeds, shifts)]
     reports = Parallel(jobs, return_as="generator")(map(delayed(run_shift), planned))
     tally = Tally()
     for shift, report in zip(planned, reports, strict=True):
