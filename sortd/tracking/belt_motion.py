@@ -9,6 +9,7 @@ from sortd.protocol.wrapping import MASK_32, unwrap_32, unwrap_past_32
 from sortd.settings.line import Line
 from sortd.tracking.clocks import BoundedClock
 from sortd.tracking.gates import sweeps
+from sortd.tracking.piece import Shadow
 
 # Speed is measured over enough time and counts to be good to a few per cent.
 SPEED_BASE_S = 0.02
@@ -113,6 +114,10 @@ class BeltMotion:
         doubt += sweeps.acceleration_mm_per_s2(self._line) * age_s
         now = sweeps.Speeds(max(0.0, self.speed_mm_per_s - doubt), self.speed_mm_per_s + doubt)
         return sweeps.possible_speeds(self._line, now, within_mm)
+
+    def is_in_epoch_of(self, stretch: Shadow) -> bool:
+        """Epochs are numbered anew at each boot."""
+        return (stretch.boot, stretch.epoch) == (self.boot, self.epoch)
 
     def to_mm(self, count: int) -> float:
         return unwrap_past_32(count, self.count + MOST_AHEAD_COUNTS) / self._counts_per_mm

@@ -80,7 +80,7 @@ class StripPlacer:
 
     def _has_good_count(self, stretch: Shadow) -> bool:
         """A stretch keeps the epoch that it began in. On a wide belt only its pulse matters."""
-        if stretch.epoch == self._belt.epoch:
+        if self._belt.is_in_epoch_of(stretch):
             return True
         pulsed = stretch.pulsed
         return self._line.is_wide and pulsed is not None and pulsed.earliest_s > self._epoch_known_s

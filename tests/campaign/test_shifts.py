@@ -114,6 +114,19 @@ def test_wide_belt_that_really_stops_is_not_blamed_on_its_encoder(fault):
     assert report.alarms and "encoder-dead" not in report.alarms
 
 
+def test_first_pieces_after_a_dead_encoder_are_recorded_where_they_lie():
+    planned = tuple(Injection("encoder-dead", at_s, 0.02) for at_s in (1.0, 1.61, 2.22))
+    shift = Shift(LINES["wide-belt, area camera"], pieces=2500, classes=TWO_BANKS, planned=planned)
+    assert passed(shift).score.in_gaps > 0
+
+
+@pytest.mark.parametrize("silence", ["link-drop", "daemon-freeze"])
+def test_lines_that_run_on_past_a_stall_in_a_silence_leave_no_false_record(silence):
+    planned = Injection(silence, 1.5), Injection("encoder-dead", 1.68, 0.1)
+    shift = Shift(LINES["wide-belt"], pieces=1500, classes=TWO_BANKS, planned=planned)
+    assert passed(shift).score.in_gaps > 0
+
+
 def test_seed_repeats_its_shift():
     assert run_shift(shift_of(1, pieces=200)) == run_shift(shift_of(1, pieces=200))
 

@@ -320,6 +320,18 @@ def test_pulse_that_follows_a_stall_starts_a_run_though_its_stretch_is_older(
     assert any(isinstance(each, FramePlaced) for each in line.to_vision) == is_placed
 
 
+def test_picture_of_a_pulse_from_before_the_controller_restarted_is_not_placed():
+    line = WideLine()
+    line.shade(30, 20, frame=False)
+    line.run(90)
+    taken = Window(line.now_ms / 1000 - 1e-4, line.now_ms / 1000 + 1e-4)
+    line.boot = 2
+    line.run(1)
+    line.handle(events.FromVision(judged_frame(taken)))
+    line.run(100)
+    assert not any(isinstance(each, FramePlaced) for each in line.to_vision)
+
+
 def test_piece_in_the_block_that_lost_its_lines_is_not_fired_at():
     line = WideLine()
     line.run(200)
@@ -340,6 +352,7 @@ def test_controller_with_too_few_nozzles_is_refused():
 @pytest.mark.parametrize(("nozzle", "fired"), [(None, list(range(16))), (5, [5]), (16, [])])
 def test_test_firing_goes_along_the_bank(nozzle, fired):
     line = WideLine(mode=Mode.STOP)
+    line.run(100)  # to the first pulse
     line.order(TestFire("right", nozzle=nozzle))
     line.run(2500)
     assert line.opened() == [(2, each, 1) for each in fired]

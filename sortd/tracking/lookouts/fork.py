@@ -109,7 +109,7 @@ class ForkLookout(Lookout):
     def _take(self, shadow: Shadow) -> None:
         belt = self._belt
         self._around.to_record(shadow)
-        is_of_this_epoch = (shadow.boot, shadow.epoch) == (belt.boot, belt.epoch)
+        is_of_this_epoch = belt.is_in_epoch_of(shadow)
         began_blind = shadow.span.start_mm < belt.watched_from_mm <= shadow.span.end_mm
         if is_of_this_epoch and shadow.pulsed and (shadow.cut_at_lead or not began_blind):
             self._map.add_shadow(shadow)

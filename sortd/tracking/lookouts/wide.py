@@ -24,6 +24,7 @@ from sortd.tracking.tracker import Orders
 
 STRETCH_MM = 50.0  # between a line-scan camera's pulses, and the most that one stand-in covers
 SHARE_OF_VIEW = 0.8  # between an area camera's
+MOST_WAITING = 1000  # of vision's answers, for a silent controller. More become a gap.
 CRUMB_SHARE = 0.5  # of the shortest piece's length
 
 
@@ -43,7 +44,8 @@ class WideLookout(Lookout):
         self._placer = around.new_placer(most_drift_mm=0.0)
         self._blind = BlindBelt(around.line, around.alarms, around.counters)
         self._lines = UnbrokenLines(around.line.mm_per_line)
-        self._judged: deque[JudgedBelt] = deque()
+        self._judged: deque[tuple[JudgedBelt, Shadow]] = deque()  # with the newest stretch then
+        self._view_mm = 0.0
         self._newest = Shadow(0, 0, 0.0, None)  # records are placed from this stretch's lead
         self._state = LineState.STARTING
         self._known_to_mm = -math.inf  # all that begins before this place is on the map
@@ -57,11 +59,12 @@ class WideLookout(Lookout):
         return self._known_to_mm > self._given_up_to_mm
 
     def change_picturing(self, strip_view_mm: float | None) -> Pulsing:
+        self._view_mm = strip_view_mm or 0.0
         self._placer.start_strip()
         return wide_pulsing(self._line, strip_view_mm)
 
     def take(self, stretch: Shadow) -> None:
-        if (stretch.boot, stretch.epoch) == (self._belt.boot, self._belt.epoch):
+        if self._belt.is_in_epoch_of(stretch):
             self._newest = stretch
 
     def lose_stretches(self, following: Shadow | None = None) -> None:
@@ -77,14 +80,18 @@ class WideLookout(Lookout):
         self._belt.reported_to_mm = self._known_to_mm
 
     def on_judged(self, judged: JudgedBelt) -> None:
-        self._judged += filter(None, [self._placer.checked(judged)])
+        if checked := self._placer.checked(judged):
+            self._judged.append((checked, self._newest))
+        if len(self._judged) > MOST_WAITING:
+            self._judged.clear()
+            self._placer.start_strip()
 
     def pieces(self, decided_to_mm: float, now_s: float) -> Iterator[Piece]:
         for match in self._around.pairing.matches():
             if not self._placer.place(match) and self._line.camera.sensor == "line":
                 self._placer.start_strip()  # none of that run's blocks could be placed either
-        while self._judged:
-            yield from self._map_judged(self._judged.popleft(), now_s)
+        while self._judged and self._is_vouched_for(self._judged[0][0]):
+            yield from self._map_judged(*self._judged.popleft(), now_s)
         overdue_mm = max(decided_to_mm, self._belt.position_mm - self._line.last_gate_mm)
         if self._belt.boot and self._known_to_mm < overdue_mm:
             yield from self._give_up_to(overdue_mm + STRETCH_MM / 2, Reason.NO_FRAME, now_s)
@@ -103,10 +110,20 @@ class WideLookout(Lookout):
             self._record_as(self._new_shadow(self._newest.seen_s), reason)
         return iter(())
 
-    def _map_judged(self, judged: JudgedBelt, now_s: float) -> Iterator[Piece]:
+    def _is_vouched_for(self, judged: JudgedBelt) -> bool:
+        """Whether the controller has said that no count was lost, from a stretch's lead to here.
+
+        A run of lines goes on while the link is silent, and shows nothing of a stall.
+        """
+        belt, first_mm = self._belt, judged.first_line_mm
+        counted_to_mm = belt.position_mm - self._line.camera.distance_mm
+        is_counted = first_mm is None or first_mm + self._view_mm <= counted_to_mm
+        return is_counted and belt.is_in_epoch_of(self._newest)
+
+    def _map_judged(self, judged: JudgedBelt, nearest: Shadow, now_s: float) -> Iterator[Piece]:
         """All is on the map before any of it is handed on, so no neighbour is overlooked."""
         pieces = self._give_up_to(judged.judged_from_mm, Reason.NO_FRAME, now_s)
-        shadow = self._new_shadow(judged.blank.arrived_s)
+        shadow = self._new_shadow(judged.blank.arrived_s, nearest)
         pieces += [
             self._add_outline(shadow, each, lines)
             for each, lines in zip(judged.detections, self._lines.follow(judged), strict=True)
@@ -158,9 +175,9 @@ class WideLookout(Lookout):
             self._blind.on_unjudged(span.length_mm, reason, self._state)
         return list(shadow.pieces)
 
-    def _new_shadow(self, seen_s: float) -> Shadow:
+    def _new_shadow(self, seen_s: float, nearest: Shadow | None = None) -> Shadow:
         return replace(
-            self._newest,
+            nearest if nearest and self._belt.is_in_epoch_of(nearest) else self._newest,
             seen_s=seen_s,
             span=Span(0.0, 0.0),
             edge_doubt_mm=0.0,
