@@ -118,6 +118,9 @@ class BeltMap:
         """A piece on a wide belt, whose detection is in the belt's own places."""
         piece = _outlined(shadow, detection, Span(detection.start_mm, detection.end_mm), at)
         self._judge(piece, detection.verdict, doubt)
+        size_mm = max(piece.place.length_mm, piece.across.length_mm)
+        if size_mm > OVERLENGTH * self._belt.longest_piece_mm:
+            piece.aim = piece.extent  # a stroke at the middle of a pair can miss both
         if piece.aim is piece.extent:
             inset_mm = min(self._belt.shortest_piece_mm / 3, piece.across.length_mm / 2)
             piece.aim_across = piece.across.widened(-inset_mm)

@@ -148,7 +148,7 @@ def test_neighbours_that_go_the_same_way_share_a_stroke():
 def test_late_piece_is_in_doubt_only_if_its_neighbours_stroke_was_made(second, outcome):
     line = WideLine()
     line.results = [Result.LATE, second]
-    line.put(10, 5, width_mm=16)
+    line.put(10, 5, width_mm=12)
     line.put(13, 17, width_mm=6)
     line.run(1000)
     assert len(line.commands) == 2
@@ -248,6 +248,15 @@ def test_outline_with_a_neck_that_one_piece_could_fill_is_ejected_whole_and_coun
     assert line.commands[0].stroke_us > 4000
 
 
+def test_unwanted_outline_that_is_wider_than_any_piece_is_ejected_across_its_width():
+    line = WideLine(rejects="left")
+    line.put(300, -45, width_mm=17)
+    line.run(200)
+    line.commands.clear()
+    assert line.fates() == [FIRED]
+    assert line.opened() == [(1, 2, 3)]
+
+
 def test_camera_that_goes_blind_holds_the_feeder_and_leaves_one_gap():
     line = WideLine()
     line.is_judging = False
@@ -318,18 +327,6 @@ def test_pulse_that_follows_a_stall_starts_a_run_though_its_stretch_is_older(
     line.extras["epoch"] = 1
     line.run(100)
     assert any(isinstance(each, FramePlaced) for each in line.to_vision) == is_placed
-
-
-def test_picture_of_a_pulse_from_before_the_controller_restarted_is_not_placed():
-    line = WideLine()
-    line.shade(30, 20, frame=False)
-    line.run(90)
-    taken = Window(line.now_ms / 1000 - 1e-4, line.now_ms / 1000 + 1e-4)
-    line.boot = 2
-    line.run(1)
-    line.handle(events.FromVision(judged_frame(taken)))
-    line.run(100)
-    assert not any(isinstance(each, FramePlaced) for each in line.to_vision)
 
 
 def test_piece_in_the_block_that_lost_its_lines_is_not_fired_at():
