@@ -122,9 +122,15 @@ def test_first_pieces_after_a_dead_encoder_are_recorded_where_they_lie():
 
 @pytest.mark.parametrize("silence", ["link-drop", "daemon-freeze"])
 def test_lines_that_run_on_past_a_stall_in_a_silence_leave_no_false_record(silence):
-    planned = Injection(silence, 1.5), Injection("encoder-dead", 1.68, 0.1)
-    shift = Shift(LINES["wide-belt"], pieces=1500, classes=TWO_BANKS, planned=planned)
+    planned = Injection(silence, 2.0), Injection("encoder-dead", 2.18, 0.1)
+    shift = Shift(LINES["wide-belt"].fed_at(400), pieces=800, classes=TWO_BANKS, planned=planned)
     assert passed(shift).score.in_gaps > 0
+
+
+def test_picture_of_a_pulse_from_before_the_controller_restarted_is_not_placed():
+    geometry = LINES["wide-belt, area camera"].fed_at(400)
+    planned = (Injection("encoder-rollover", 2.03),)  # while a picture is on its way
+    assert passed(Shift(geometry, pieces=500, classes=TWO_BANKS, planned=planned)).faults
 
 
 def test_seed_repeats_its_shift():
