@@ -16,6 +16,12 @@ class Earning:
     outlines: dict[Exposure, list[Outline]] = field(default_factory=dict)  # that hold the piece
     merged: Outline | None = None
 
+    def is_parted_from(self, neighbour: TruePiece) -> bool:
+        """Whether its pictures surely show it whole, and in no outline with the other."""
+        outlines = [each for found in self.outlines.values() for each in found]
+        is_whole = any(each.exact and each.reason is None for each in outlines)
+        return is_whole and not any(neighbour in each.pieces for each in outlines)
+
 
 def earning_of(piece: TruePiece, true_lane: str | None, outlines_in: OutlinesIn) -> Earning:
     earning = Earning()

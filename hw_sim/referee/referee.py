@@ -148,7 +148,10 @@ class Referee:
 
     def _check_record(self, piece: TruePiece, earning: Earning) -> None:
         ledger = self._ledger
-        if entries := ledger.entries_of(piece):
+        entries = ledger.entries_of(piece)
+        if self._world.geometry.is_wide:  # where a record's place may fit all of a clump
+            entries = [each for each in entries if not _is_a_neighbours(each, earning)]
+        if entries:
             # A belt that runs back brings a piece past the fork twice: either record will do.
             rivals = entries if any(each.stretch.miscounted for each in entries) else entries[:1]
             falsehoods = [self._audit.against_piece(entry, piece, earning) for entry in rivals]
@@ -194,6 +197,11 @@ class Referee:
             piece.frames.clear()  # each shows a neighbour, and so would keep the whole shift alive
             piece.beside = ()
         del pieces[old]
+
+
+def _is_a_neighbours(entry: Entry, earning: Earning) -> bool:
+    is_placed = not entry.stretch.miscounted
+    return is_placed and entry.pictured is not None and earning.is_parted_from(entry.pictured)
 
 
 def _subject(record: Record) -> tuple[object, ...]:

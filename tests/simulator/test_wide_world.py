@@ -7,7 +7,7 @@ import pytest
 
 from hw_sim.campaign.lines import short_of_air
 from hw_sim.plant import Plant
-from hw_sim.referee.claims import Record
+from hw_sim.referee.claims import Outline, Record
 from hw_sim.referee.referee import Referee
 from hw_sim.world import shapes
 from hw_sim.world.machines import wide_belt
@@ -215,3 +215,14 @@ def test_dropped_lines_leave_no_gap_in_the_numbers():
     assert [block.frame_id for block in blocks] == list(range(1, len(blocks) + 1))
     run_mm = blocks[-1].travel_mm - blocks[0].travel_mm
     assert run_mm == pytest.approx(25.6 * len(blocks), rel=0.002)
+
+
+@pytest.mark.parametrize(("is_parted", "faults"), [(True, {"unrecorded"}), (False, set())])
+def test_record_speaks_for_a_touching_neighbour_only_if_they_share_an_outline(is_parted, faults):
+    scene = Scene()
+    one, other = scene.lay("good"), scene.lay("good", MIDDLE_OF_32_MM + 8)
+    one.beside, other.beside = ((other, 0.0),), ((one, 0.0),)
+    held = [(one,), (other,)] if is_parted else [(one, other)]
+    scene.referee.outlines_in = lambda frame: [Outline(each, None) for each in held]
+    scene.record(one)
+    assert scene.faults() == faults
