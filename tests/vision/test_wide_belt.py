@@ -117,6 +117,15 @@ def test_a_dark_piece_beside_a_vivid_one_is_found():
     assert centres_match(centres(read(draw(pieces, 640))), pieces)
 
 
+@pytest.mark.parametrize("y", [243, 245, 247])
+def test_a_pale_piece_beside_a_dark_one_is_not_chopped_up_along_its_veins(y):
+    dark = (10, 40, 60)
+    bgr = draw(pieces := [Laid(200, 200, dark), Laid(200, y, (117, 131, 140))], 640)
+    for vein in (y - 4, y + 10):
+        cv2.line(bgr, (188, vein), (212, vein + 3), dark, 2)
+    assert centres_match(centres(read(bgr)), pieces, within=3)
+
+
 def test_crumbs_and_stains_are_no_pieces():
     stain = np.zeros((640, 640), np.float32)
     cv2.circle(stain, (400, 300), 24, 0.35, -1)

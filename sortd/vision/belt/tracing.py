@@ -47,7 +47,7 @@ def trace(blob: Blob, sizes: PieceSizes, partings: int = _MOST_PARTINGS) -> list
             return trace(blob, sizes, partings - 1)
         # First with all that stands out: a strong piece hides a faint neighbour, or its dark veins.
         around_px = _AROUND_PART_PX
-        if may_hide_more and (is_clump or has_faint_body(blob, sizes)):
+        if may_hide_more and (may_be_several or has_faint_body(blob, sizes)):
             if len(parts := parts_in(margins(blob.planes, blob.ground, True), sizes)) > 1:
                 return _trace_parts(blob, parts, around_px, sizes, partings - 1)
             around_px = round(sizes.longest_px)  # a part may be only the strong end of its piece
