@@ -15,7 +15,7 @@ from sortd.vision.methods.classifier import Classifier
 from sortd.vision.segment.cutout import CutOut
 
 Prepared = TypeVar("Prepared")
-_PIXELS_AT_ONCE = 24_000
+_PIXELS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
