@@ -134,6 +134,15 @@ def test_old_pictures_are_shed_in_one_gap_until_vision_has_caught_up(sorter):
     assert vision.detections[-1].verdict.best
 
 
+def test_belt_that_would_be_late_once_it_is_learned_is_shed_with_its_gap():
+    belt = np.vstack([BELT, BELT])
+    vision = Vision(usable_age_s=0.06)
+    for number, row in enumerate(range(0, len(belt), 128)):
+        vision.show(belt[row : row + 128], row, age_s=1000 if number == 5 else -1000)
+    assert vision.unjudged_rows[-3:] == [(row, row + 128, "overload") for row in (640, 768, 896)]
+    assert not any(768 < y < 990 for _, y in vision.centres_px)
+
+
 def test_belt_in_failing_light_is_unjudged_and_judged_again_when_the_light_returns(sorter):
     rows = np.arange(2560)
     light = np.where((rows >= 640) & (rows < 1280), 0.45, 1.0)[:, None]

@@ -188,6 +188,15 @@ def test_belt_after_a_gap_reads_exactly_as_a_recording_that_begins_there():
     assert all(np.array_equal(live.judgement.margin, again.margin) for live, again in pairs)
 
 
+def test_an_opening_that_waited_too_long_is_unjudged_and_changes_no_later_piece():
+    bgr, reader = draw(scattered()), BeltReader(SIZES, 1.0, BeltLight(), most_held_px=200)
+    found = [each.judgement for each in reader.read(Rows(Frame(bgr), 0, 1.0)) + reader.finish()]
+    unjudged = [belt[:2] for belt in map(astuple, reader.take_unjudged())]
+    assert unjudged == [(0, 128), (128, 256), (256, 384)]
+    later = [piece for piece in read(bgr) if piece.place.end[1] > 384]
+    assert [piece.place for piece in found] == [piece.place for piece in later]
+
+
 def test_belt_between_two_gaps_is_unjudged_if_it_is_too_short_to_learn_from():
     bgr, reader = draw(scattered()), BeltReader(SIZES, 1.0, BeltLight())
     reader.read(Rows(Frame(bgr[:640]), 0, 1.0))
@@ -293,6 +302,15 @@ def test_the_real_belt_has_its_peanuts_on_the_dark_side_too(real_photos):
     bgr = np.vstack([read_photo(photo).bgr() for photo in photos])
     peanuts = [p for p in read(bgr, 1000, PieceSizes(40, 140)) if p.place.area_px >= 1100]
     assert 10 <= sum(piece.place.centre[0] > 2550 for piece in peanuts) <= 11  # model-labelled
+
+
+def test_worn_belt_after_smooth_belt_makes_no_pieces_of_its_scuffs(real_photos):
+    photos = sorted((real_photos / "peanut-belt").iterdir())
+    usual = np.median([read_photo(photo).bgr()[::50] for photo in photos[::5]], axis=(0, 1))
+    smooth = (usual + np.random.default_rng(0).normal(0.5, 1.5, (3200, 2848, 3))).clip(0, 255)
+    worn, sizes = np.vstack([read_photo(photo).bgr() for photo in photos[:2]]), PieceSizes(78, 185)
+    after_smooth = read(np.vstack([smooth.astype(np.uint8), worn]), sizes=sizes)
+    assert len(after_smooth) == pytest.approx(len(read(worn, sizes=sizes)), rel=0.1)
 
 
 def test_the_whole_recording_has_its_count_and_other_blocks_give_the_same_pieces(real_photos):

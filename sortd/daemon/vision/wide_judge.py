@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ from sortd.vision.strips.reader import Strip, StripPiece
 
 MOST_A_MESSAGE = 200  # detections
 CAUGHT_UP_SHARE = 0.25  # of the age at which pictures are shed
+HELD_SHARE = 0.5  # of that age, for belt that waits to be learned from: judging takes as long again
 PATIENCE_SHARE = 0.4  # of that age, for a second core
 
 
@@ -118,10 +120,14 @@ class WideJudge:
         self._usable_age_s = max(
             usable_age_s / 2, usable_age_s - held_mm / line.belt.max_speed_mm_per_s
         )
+        most_held_px = HELD_SHARE * usable_age_s * line.belt.max_speed_mm_per_s / line.mm_per_line
+        self._new_reader = partial(
+            BeltReader, sizes, line.camera.mm_per_pixel, most_held_px=most_held_px
+        )
         self._has_spare_core = has_spare_core
         self.second_core = self._second_core_for(recipe)
         self._coming: _Outlined | None = None  # with the second core
-        self._reader = BeltReader(sizes, line.camera.mm_per_pixel, _light_for(recipe))
+        self._reader = self._new_reader(_light_for(recipe))
         self._strip: Strip[BeltPiece] | None = None
         self._number = 0
         self._from_mm = self._told_to_mm = -math.inf
@@ -151,7 +157,7 @@ class WideJudge:
         else:
             found = self._strip.add(picture.frame, picture.start_mm)
         unjudged = [self._blamed(belt) for belt in reader.take_unjudged()]
-        self._has_shed = self._is_shedding
+        self._has_shed = self._is_shedding or (self._has_shed and reader.is_learning)
         reason = Reason.NO_PIECE if self._recipe.sorter else Reason.NO_RECIPE
         if not (self._is_shedding or self._is_lit(picture.frame)):
             reason, found = Reason.LIGHT_LOST, []
@@ -203,7 +209,7 @@ class WideJudge:
     def _start_strip(self, first: PlacedPicture) -> None:
         """Nothing of the belt before is kept, so a recording from here on would read the same."""
         line = self._line
-        self._reader = BeltReader(PieceSizes.on(line), line.camera.mm_per_pixel, self._reader.light)
+        self._reader = self._new_reader(self._reader.light)
         # Blocks are placed by their lines' numbers, so that any gap between two is a real one.
         slack = {"slack_mm": line.mm_per_line / 2} if line.camera.sensor == "line" else {}
         joiner = Joiner(line.mm_per_line, travel_of(line.camera), None, **slack)

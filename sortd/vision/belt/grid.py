@@ -21,6 +21,7 @@ from sortd.vision.segment.masks import faintest_contrast
 _SAMPLE_EVERY = 8  # rows of the grid, which is about a piece's length
 _RELEARN_EVERY = 16  # sample rows
 _COVERED_SHARE = 0.8
+_ROUGHER = 2.0  # times the usual contrast: a change of belt, which a crowd of pieces cannot mimic
 # Dirt, and grooves that wander, stand out far more than their usual contrast would suggest.
 _UNEVENNESS_WEIGHT = 4.0
 
@@ -51,6 +52,11 @@ class BeltGrid:
         counts = self._counts.copy()
         samples = Frame(band).sampled(self._step)
         marks, gains, marked = self._marked(samples)
+        own = self._counts - counts
+        if 2 * marked < marks.size and usual_contrast(own) > _ROUGHER * usual_contrast(counts):
+            self._counts = own  # the smooth belt before would make a piece of every scuff
+            self._learn()
+            marks, gains, marked = self._marked(samples)
         every, step = _SAMPLE_EVERY, self._step
         if is_covered := marked > _COVERED_SHARE * marks.size:
             # If it is the light or the belt that has changed, two such bands teach the new colour.

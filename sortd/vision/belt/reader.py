@@ -34,18 +34,31 @@ class Glimpse(NamedTuple):
 class BeltReader:
     """A `StripReader`. It learns the bare belt anew after each gap in the rows.
 
-    So a recording of any unbroken stretch reads exactly as it did on the line.
+    So a recording of any unbroken stretch reads exactly as it did on the line. Of the rows that
+    wait to be learned from, only the last `most_held_px` are judged: on the line, the rest would
+    be late, and the time spent on them would cause the next gap.
     """
 
-    def __init__(self, sizes: PieceSizes, mm_per_column: float, light: BeltLight) -> None:
+    def __init__(
+        self,
+        sizes: PieceSizes,
+        mm_per_column: float,
+        light: BeltLight,
+        most_held_px: float = math.inf,
+    ) -> None:
         self.light = light
         self.settled_to_mm = -math.inf  # every piece that begins before it has been given
         self._sizes = sizes
         self._mm_per_column = mm_per_column
+        self._stale_px = sizes.opening_px - max(most_held_px, sizes.band_px)
         self._grid: BeltGrid | None = None
         self._stretch: UnbrokenBelt | None = None
         self._unjudged: list[UnjudgedBelt] = []
         self._glimpses: deque[Glimpse] = deque(maxlen=_MOST_GLIMPSES)
+
+    @property
+    def is_learning(self) -> bool:
+        return self._grid is None
 
     def read(self, rows: Rows) -> list[StripPiece[BeltPiece]]:
         if self._stretch is None:
@@ -53,13 +66,13 @@ class BeltReader:
             self.settled_to_mm = max(self.settled_to_mm, rows.start_mm)
         stretch, sizes = self._stretch, self._sizes
         stretch.rows.add(rows)
-        if self._grid is None and stretch.rows.pixels.end < sizes.opening_px:
+        if self.is_learning and stretch.rows.pixels.end < sizes.opening_px:
             return []
         return self._read_bands(stretch, sizes.band_px)
 
     def skip(self, missing: Missing) -> list[StripPiece[BeltPiece]]:
         start_mm = missing.start_mm
-        if self._stretch and not self._grid:  # too short to tell its pieces from its belt
+        if self._stretch and self.is_learning:  # too short to tell its pieces from its belt
             start_mm, self._stretch = self._stretch.rows.place_mm(0), None
         pieces = self.finish()
         self._unjudged.append(UnjudgedBelt(start_mm, missing.end_mm, Reason.NO_FRAME))
@@ -93,10 +106,12 @@ class BeltReader:
             look = grid.look(rows.pixels[top : top + sizes.band_px])
             self._glimpses.append(Glimpse(rows.place_mm(top), look.samples))
             self.light.follow(grid.bare, look.gains.mean(axis=0))
-            pieces += [self._placed(piece, rows) for piece in stretch.add(look, grid)]
-            if look.is_covered:
+            is_stale = top < self._stale_px
+            pieces += [self._placed(piece, rows) for piece in stretch.add(look, grid, is_stale)]
+            if look.is_covered or is_stale:
                 ends_mm = rows.place_mm(top), rows.place_mm(stretch.read_to_y)
-                self._unjudged.append(UnjudgedBelt(*ends_mm, Reason.LIGHT_LOST))
+                reason = Reason.LIGHT_LOST if look.is_covered else Reason.NO_FRAME
+                self._unjudged.append(UnjudgedBelt(*ends_mm, reason))
             self.settled_to_mm = max(self.settled_to_mm, rows.place_mm(stretch.settled_to_y))
             rows.forget_places_before(stretch.settled_to_y)
         return pieces

@@ -55,14 +55,15 @@ class UnbrokenBelt:
         """Every piece that begins before this row has been given."""
         return self._marks.start * self._step
 
-    def add(self, look: BandLook, grid: BeltGrid) -> list[BeltPiece]:
-        """Gives the pieces that end in the next band."""
+    def add(self, look: BandLook, grid: BeltGrid, is_stale: bool) -> list[BeltPiece]:
+        """Gives the pieces that end in the next band. A stale one's blobs are passed over."""
         pieces = self.finish(grid) if look.is_covered else []
         old_end_v = self._marks.end
         self._marks.extend(len(look.marks))[:] = look.marks
+        done_v = self._marks.end if is_stale else old_end_v
         self._gains.extend(len(look.gains))[:] = look.gains
         if not look.is_covered:
-            return self._pieces(grid, old_end_v, is_last=False)
+            return self._pieces(grid, done_v, is_last=False)
         self._forget_before(self._marks.end)
         self._first_y = self.read_to_y
         return pieces
@@ -74,7 +75,8 @@ class UnbrokenBelt:
         self._forget_before(end_v)
         return pieces
 
-    def _pieces(self, grid: BeltGrid, old_end_v: int, is_last: bool) -> list[BeltPiece]:
+    def _pieces(self, grid: BeltGrid, done_v: int, is_last: bool) -> list[BeltPiece]:
+        """Of the blobs that end at `done_v` or after it."""
         sizes, step, first_v, end_v = self._sizes, self._step, self._marks.start, self._marks.end
         marks = self._marks[first_v:end_v]
         labels, stats = labelled(marks)
@@ -84,7 +86,7 @@ class UnbrokenBelt:
         goes_on = (bottoms == end_v) & (not is_last)
         is_too_long = goes_on & ((end_v - tops) * step > sizes.longest_outline_px)
         least_samples = _SAMPLED_SHARE * sizes.crumb_area_px / step**2
-        is_complete = (bottoms >= old_end_v) & ~goes_on & (stats[:, -1] >= least_samples)
+        is_complete = (bottoms >= done_v) & ~goes_on & (stats[:, -1] >= least_samples)
         needed_v = int(tops[goes_on & ~is_too_long].min(initial=end_v))
         pieces = []
         for label in np.flatnonzero(is_complete).tolist():
