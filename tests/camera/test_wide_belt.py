@@ -161,6 +161,28 @@ def test_a_recipe_from_cut_out_photos_takes_the_light_at_the_start_for_its_own(t
     assert (vision.unjudged_rows, vision.light.is_drifting) == ([], False)
 
 
+@pytest.mark.parametrize("ground", [WHITE, (255, 0, 0)], ids=["the belt", "cut out"])
+@pytest.mark.parametrize("had_a_recipe", [True, False])
+def test_a_recipe_that_takes_over_on_a_running_belt_follows_the_light(
+    ground, had_a_recipe, tmp_path
+):
+    sorter = taught_on(ground, tmp_path)
+    bgr = draw(scattered(2560), 2560, light=np.linspace(1, 0.75, 2560)[:, None])
+    changed = Vision(sorter if had_a_recipe else None)
+    changed.show(bgr[:1280], 0)
+    changed.judge.next_recipe = StripRecipe(sorter.optics, sorter, "2")
+    changed.show(bgr[1280:], 1280)
+    unchanged = Vision(sorter)
+    unchanged.show(bgr[:1280], 0)
+    unchanged.show(bgr[1280:], 1280)
+    after, wanted = (
+        [(each.verdict.best, each.verdict.confidence) for each in it.answers[1].belt.detections]
+        for it in (changed, unchanged)
+    )
+    assert len(after) > 100
+    assert after == wanted
+
+
 def test_a_new_strip_joins_nothing_of_the_old():
     vision = Vision()
     vision.show(BELT[:680], 0)

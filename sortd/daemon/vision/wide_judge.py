@@ -127,7 +127,7 @@ class WideJudge:
         self._has_spare_core = has_spare_core
         self.second_core = self._second_core_for(recipe)
         self._coming: _Outlined | None = None  # with the second core
-        self._reader = self._new_reader(_light_for(recipe))
+        self._reader = self._new_reader(BeltLight(_taught_ground(recipe)))
         self._strip: Strip[BeltPiece] | None = None
         self._number = 0
         self._from_mm = self._told_to_mm = -math.inf
@@ -147,7 +147,8 @@ class WideJudge:
         if self.next_recipe is not self._recipe:
             answers = self._collect()
             self.close()
-            self._recipe, reader.light = self.next_recipe, _light_for(self.next_recipe)
+            self._recipe = self.next_recipe
+            reader.light.compare_with(_taught_ground(self._recipe))
             self.second_core = self._second_core_for(self._recipe)
         view = _View.of(picture, self._line)
         end_mm = picture.start_mm + view.along_px * view.mm_per_line
@@ -234,8 +235,8 @@ class WideJudge:
         return self._is_light_fit(frame, light.guide)
 
 
-def _light_for(recipe: StripRecipe) -> BeltLight:
-    return BeltLight(recipe.sorter.taught_belt_colour if recipe.sorter else None)
+def _taught_ground(recipe: StripRecipe) -> Colour | None:
+    return recipe.sorter.taught_belt_colour if recipe.sorter else None
 
 
 def _detection(

@@ -31,20 +31,23 @@ class BeltLight:
         self.guide: Colour | None = None  # how the taught ground would look in the present light
         self._first: Array | None = None  # the belt's colour, when it was first lit
         self._bare: BareBelt | None = None
-        self._gains = self._usual = self._across = np.empty(0)
+        self._gains = self._usual = self._across = self._colour = np.empty(0)
         self._guides: Array = np.zeros(3, bool)  # the channels that show the light
         self._belt_colour: Colour = (0.0, 0.0, 0.0)
+
+    def compare_with(self, taught: Colour | None) -> None:
+        """A new recipe takes over under the same light, so what has been seen of it is kept."""
+        self.taught = taught
+        if self._bare:
+            self._relight()
 
     def follow(self, bare: BareBelt, row_gains: Array) -> None:
         if bare is not self._bare:
             self._survey(bare)
-        colour = np.minimum(self._usual * row_gains, 255)
-        if self._first is None and colour.max() >= DARKEST_GUIDE:
-            self._first = colour
-        self._belt_colour = self.taught or _as_colour(colour)
-        gains, self.guide = self.judged_by(colour)
-        gains = np.clip(self._across[:, None] * gains, 1 / _MOST_GAIN, _MOST_GAIN)
-        self._gains = gains.astype(np.float32)
+        self._colour = np.minimum(self._usual * row_gains, 255)
+        if self._first is None and self._colour.max() >= DARKEST_GUIDE:
+            self._first = self._colour
+        self._relight()
 
     def at(self, column: float) -> Relighting:
         return Relighting(self._gains[int(column) // _CELL_PX], self._belt_colour)
@@ -66,6 +69,12 @@ class BeltLight:
             light[guides] = colour[guides] / wanted[guides]
         guide = colour if is_same_ground else taught * light
         return 1 / np.maximum(light, 1 / _MOST_GAIN), _as_colour(guide)
+
+    def _relight(self) -> None:
+        self._belt_colour = self.taught or _as_colour(self._colour)
+        gains, self.guide = self.judged_by(self._colour)
+        gains = np.clip(self._across[:, None] * gains, 1 / _MOST_GAIN, _MOST_GAIN)
+        self._gains = gains.astype(np.float32)
 
     def _survey(self, bare: BareBelt) -> None:
         self._bare, broad = bare, bare.broad

@@ -6,7 +6,7 @@ then outlined at full size (`stretch`, `tracing`). The `pieces` carry what evens
 
 import math
 from collections import deque
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from sortd.model.reasons import Reason
 from sortd.model.strips import UnjudgedBelt
@@ -46,7 +46,7 @@ class BeltReader:
         light: BeltLight,
         most_held_px: float = math.inf,
     ) -> None:
-        self.light = light
+        self.light: Final = light  # its stretch shares it
         self.settled_to_mm = -math.inf  # every piece that begins before it has been given
         self._sizes = sizes
         self._mm_per_column = mm_per_column
