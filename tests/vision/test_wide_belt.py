@@ -126,6 +126,23 @@ def test_a_pale_piece_beside_a_dark_one_is_not_chopped_up_along_its_veins(y):
     assert centres_match(centres(read(bgr)), pieces, within=3)
 
 
+def test_two_crumbs_against_a_piece_cut_no_sliver_off_it():
+    rng, crumbs = np.random.default_rng(0), []
+    pieces = [piece._replace(radius=18, angle=0) for piece in scattered(5120)]
+    for x, y, _, radius, slimness, _ in pieces:
+        for turn in np.cumsum(rng.uniform((0, 0.8), (2 * np.pi, 2.6))):
+            size = rng.uniform(2, 4.5)
+            right = (radius + size - 1) * np.cos(turn)
+            down = (radius * slimness + size - 1) * np.sin(turn)
+            crumbs.append(Laid(x + right, y + down, (90, 110, 130), size))
+    assert centres_match(centres(read(draw(pieces + crumbs, 5120))), pieces, within=4)
+
+
+def test_a_piece_as_slim_as_a_crumb_is_parted_from_its_neighbour():
+    pieces = [Laid(200, 200), Laid(200, 237, radius=16, slimness=0.3)]
+    assert centres_match(centres(read(draw(pieces, 640))), pieces, within=3)
+
+
 def test_crumbs_and_stains_are_no_pieces():
     stain = np.zeros((640, 640), np.float32)
     cv2.circle(stain, (400, 300), 24, 0.35, -1)

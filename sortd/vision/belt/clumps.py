@@ -1,16 +1,20 @@
 """The outlines in a blob's margin, with each clump parted at the size that parting suits."""
 
+import math
+
 import cv2
 import numpy as np
 
 from sortd.vision.belt.sizes import PieceSizes
 from sortd.vision.imaging.compiled import Array
 from sortd.vision.segment.masks import without_specks
-from sortd.vision.segment.outlines import area_of, blobs_in, filled
+from sortd.vision.segment.outlines import area_of, blobs_in, diameter_of, filled, solidity_of
 from sortd.vision.segment.parting import has_gaps, may_be_clump, parts_of
 
 _PARTING_RADIUS_PX = 22  # what a clump's pieces are scaled to
 _LEAST_PART = 2  # crumbs: a cut beside a crumb takes some of its piece along
+_LARGEST_SLIVER = 6  # crumbs
+_PLAINLY_ONE = 0.95  # solidity
 _BORDER_PX = 2
 _ZERO = np.zeros(1)
 
@@ -36,9 +40,21 @@ def _parted(outline: Array, margin: Array, sizes: PieceSizes) -> list[Array]:
     size = max(1, round(own.shape[1] * zoom)), max(1, round(own.shape[0] * zoom))
     mask = without_specks(cv2.compare(cv2.resize(own, size), _ZERO, cv2.CMP_GT))
     clumps = blobs_in(mask, sizes.crumb_area_px / 2 / own.size)
-    least_px = _LEAST_PART * sizes.crumb_area_px * zoom**2
-    parts = [p for clump in clumps for p in parts_of(clump, mask) if area_of(p) >= least_px]
+    crumb_px = sizes.crumb_area_px * zoom**2
+    parts = [p for each in clumps for p in parts_of(each, mask)]
+    parts = [part for part in parts if area_of(part) >= _LEAST_PART * crumb_px]
     if len(parts) < 2:
+        return []
+    if min(map(area_of, parts)) < _LARGEST_SLIVER * crumb_px and _is_only_crumbed(mask, crumb_px):
         return []
     back = np.divide(own.shape[::-1], size)
     return [np.rint((part + 0.5) * back - 0.5).astype(np.int32) + corner for part in parts]
+
+
+def _is_only_crumbed(mask: Array, crumb_px: float) -> bool:
+    """Two crumbs against one piece make notches, and a cut between them takes a sliver of it."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (math.ceil(diameter_of(crumb_px)) | 1,) * 2)
+    bodies = cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc, borderValue=(0,))
+    has_slim_piece = blobs_in(cv2.subtract(mask, bodies), crumb_px / mask.size)
+    outlines = blobs_in(bodies)
+    return not has_slim_piece and len(outlines) == 1 and solidity_of(outlines[0]) > _PLAINLY_ONE
