@@ -49,6 +49,11 @@ class Entry:
         along_mm = (self.from_mm + self.to_mm) / 2 - piece.centre_mm
         return hypot(along_mm, (self.record.across_mm or 0.0) - piece.across_mm)
 
+    def misfit_mm(self, piece: TruePiece) -> float:
+        """The ends count too, since the middle of a clump may be nearest to a piece beside it."""
+        ends_mm = abs(self.from_mm - piece.lead_mm) + abs(self.to_mm - piece.trail_mm)
+        return self.centres_apart_mm(piece) + ends_mm
+
     @property
     def points_at_a_piece(self) -> bool:
         return self.record.centre_px is not None or self.record.earned_lane is not None
@@ -180,7 +185,7 @@ class Ledger:
             return
         piece = min(
             (e for e in entry.near if abs(e.across_mm - across_mm) < e.width_mm / 2 + SLACK_MM),
-            key=entry.centres_apart_mm,
+            key=entry.misfit_mm,
             default=None,
         )
         entry.near = list(clump_of(piece)) if piece and piece.beside else [piece] if piece else []

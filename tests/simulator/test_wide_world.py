@@ -226,3 +226,17 @@ def test_record_speaks_for_a_touching_neighbour_only_if_they_share_an_outline(is
     scene.referee.outlines_in = lambda frame: [Outline(each, None) for each in held]
     scene.record(one)
     assert scene.faults() == faults
+
+
+@pytest.mark.parametrize(("times", "faults"), [(1, set()), (2, {"false_records"})])
+def test_record_of_a_clump_is_not_taken_for_that_of_a_small_piece_at_its_middle(times, faults):
+    scene = Scene()
+    one, other = scene.lay("good", 0, 110), scene.lay("good", 0, 118)
+    small = scene.world.lay(Look(0, "good", 3, "", 3, shapes.reach_of_ellipse(3, 3)), 116.5, 4)
+    one.beside, other.beside = ((other, 0.0), (small, 0.3)), ((one, 0.0), (small, 0.3))
+    small.beside = (one, 0.3), (other, 0.3)
+    scene.referee.outlines_in = lambda frame: [Outline((one, other), None), Outline((small,), None)]
+    scene.record(one, length_mm=16, pieces=2, across_mm=2)
+    for number in range(times):
+        scene.record(small, length_mm=3 + number / 10)
+    assert scene.faults() == faults
