@@ -42,6 +42,7 @@ class UnjudgedBelt:
     start_mm: float
     end_mm: float
     reason: Reason
+    was_read: bool = False  # so the lines run on through it, and the bare belt is learned from it
 
 
 @dataclass(frozen=True, slots=True)

@@ -161,8 +161,9 @@ def test_a_recipe_from_cut_out_photos_takes_the_light_at_the_start_for_its_own(t
     assert (vision.unjudged_rows, vision.light.is_drifting) == ([], False)
 
 
-@pytest.mark.parametrize("ground", [WHITE, (255, 0, 0)], ids=["the belt", "cut out"])
-@pytest.mark.parametrize("had_a_recipe", [True, False])
+@pytest.mark.parametrize(
+    ("ground", "had_a_recipe"), [(WHITE, True), (WHITE, False), ((255, 0, 0), True)]
+)
 def test_a_recipe_that_takes_over_on_a_running_belt_follows_the_light(
     ground, had_a_recipe, tmp_path
 ):
@@ -181,6 +182,34 @@ def test_a_recipe_that_takes_over_on_a_running_belt_follows_the_light(
     )
     assert len(after) > 100
     assert after == wanted
+
+
+def test_a_cut_out_recipe_takes_the_light_in_which_it_is_loaded_for_its_own(tmp_path):
+    sorter, vision = taught_on((255, 0, 0), tmp_path), Vision()
+    vision.scan(draw([], light=0.6), strip=1).scan(strip=2).answers.clear()
+    vision.judge.next_recipe = StripRecipe(sorter.optics, sorter, "2")
+    late, fresh = (
+        [each.verdict.class_name for each in it.scan(strip=3).detections]
+        for it in (vision, Vision(sorter))
+    )
+    assert late == fresh
+
+
+def test_a_cut_out_recipe_that_starts_in_the_dark_waits_for_the_lamp(tmp_path):
+    sorter, rows = taught_on((255, 0, 0), tmp_path), np.arange(8960)
+
+    def last_classes(first_light):
+        light = np.where(rows < 1280, first_light, 1)[:, None]
+        vision = Vision(sorter).scan(draw(scattered(len(rows)), len(rows), light=light))
+        return np.array([each.verdict.class_name for each in vision.detections[-100:]])
+
+    assert np.mean(last_classes(0.02) == last_classes(1)) >= 0.97
+
+
+def test_a_start_in_the_light_of_the_room_is_forgotten_once_the_lamp_is_on(sorter):
+    vision = Vision(sorter).scan((draw([], light=0.3) * (0.6, 0.85, 1)).astype(np.uint8))
+    vision.scan(strip=2).answers.clear()
+    assert centres_match(vision.scan(strip=3).centres_px, PIECES)
 
 
 def test_a_new_strip_joins_nothing_of_the_old():

@@ -182,18 +182,19 @@ def test_unjudged_belt_counts_as_occupied_and_is_shown_as_a_gap():
 
 
 @pytest.mark.parametrize(
-    ("reason", "lines"),
+    ("reason", "was_read", "lines"),
     [
-        (Reason.OVERLOAD, [LinesRead(-1950), LinesRead(-2450, 0), LinesRead(-400)]),
-        (Reason.LIGHT_LOST, [LinesRead(-1950), LinesRead(-2450), LinesRead(-2950)]),
+        (Reason.OVERLOAD, False, [LinesRead(-1950), LinesRead(-2450, 0), LinesRead(-400)]),
+        (Reason.OVERLOAD, True, [LinesRead(-1950), LinesRead(-2450), LinesRead(-2950)]),
+        (Reason.LIGHT_LOST, True, [LinesRead(-1950), LinesRead(-2450), LinesRead(-2950)]),
     ],
 )
-def test_record_says_from_which_line_vision_had_read_without_a_gap(reason, lines):
+def test_record_says_from_which_line_vision_had_read_without_a_gap(reason, was_read, lines):
     line = WideLine()
     line.from_mm = 0.0
     for centre_mm in (200, 250, 300):
         line.put(centre_mm - line.now_ms, -45)
-    line.unjudged = [UnjudgedBelt(245, 255, reason)]
+    line.unjudged = [UnjudgedBelt(245, 255, reason, was_read)]
     line.fates()
     assert [each.lines_read for each in line.records if isinstance(each, PieceRecord)] == lines
 

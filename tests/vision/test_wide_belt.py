@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
+from sortd.model.errors import InputError
 from sortd.photos.reading import read_photo
 from sortd.recipes.sorters import load_sorter
 from sortd.teaching.strips import find_on_strip
@@ -181,6 +182,11 @@ def test_a_strip_that_ends_within_a_band_has_no_pieces_beyond_its_end(rows):
     assert centres_match(centres(found), pieces)
 
 
+def test_pictures_narrower_than_a_piece_are_refused():
+    with pytest.raises(InputError, match="1 pixels wide is narrower than the shortest piece"):
+        read(draw([], columns=1))
+
+
 def test_missing_belt_is_reported_and_cuts_the_pieces_across_it():
     bgr = draw([Laid(100, 640), Laid(200, 700), Laid(300, 768), Laid(400, 900)])
     reader = BeltReader(SIZES, 1.0, BeltLight())
@@ -206,10 +212,10 @@ def test_belt_after_a_gap_reads_exactly_as_a_recording_that_begins_there():
 
 
 def test_an_opening_that_waited_too_long_is_unjudged_and_changes_no_later_piece():
-    bgr, reader = draw(scattered()), BeltReader(SIZES, 1.0, BeltLight(), most_held_px=200)
+    bgr, reader = draw(scattered()), BeltReader(SIZES, 1.0, BeltLight(), most_held_px=150)
     found = [each.judgement for each in reader.read(Rows(Frame(bgr), 0, 1.0)) + reader.finish()]
-    unjudged = [belt[:2] for belt in map(astuple, reader.take_unjudged())]
-    assert unjudged == [(0, 128), (128, 256), (256, 384)]
+    unjudged = [(belt.start_mm, belt.end_mm, belt.was_read) for belt in reader.take_unjudged()]
+    assert unjudged == [(0, 128, True), (128, 256, True), (256, 384, True)]
     later = [piece for piece in read(bgr) if piece.place.end[1] > 384]
     assert [piece.place for piece in found] == [piece.place for piece in later]
 
@@ -256,14 +262,47 @@ def test_light_that_changes_loses_no_piece_and_makes_none(light):
     assert centres_match(centres(found), pieces)
 
 
-def test_belt_is_unjudged_when_the_lamp_goes_out_and_read_again_when_it_returns():
-    rows = np.arange(2560)
-    light = np.where((rows >= 640) & (rows < 1280), 0.02, 1.0)[:, None]
-    pieces = [piece for piece in scattered(2560) if piece.y > 1700]
-    reader = BeltReader(SIZES, 1.0, BeltLight())
-    found = reader.read(Rows(Frame(draw(pieces, 2560, light=light)), 0, 1.0)) + reader.finish()
+@pytest.mark.parametrize(("dark_to", "lit_from"), [(1920, 1920), (7040, 12032)])
+def test_belt_is_unjudged_when_the_lamp_goes_out_and_read_again_when_it_returns(dark_to, lit_from):
+    rows = np.arange(lit_from + 1280)
+    light = np.where((rows >= 1280) & (rows < dark_to), 0.02, 1.0)[:, None]
+    pieces = [piece for piece in scattered(len(rows)) if piece.y > lit_from]
+    reader, bgr = BeltReader(SIZES, 1.0, BeltLight()), draw(pieces, len(rows), light=light)
+    found = reader.read(Rows(Frame(bgr), 0, 1.0)) + reader.finish()
     assert centres_match([piece.judgement.place.centre for piece in found], pieces)
-    assert {640, 1280} <= {belt.start_mm for belt in reader.take_unjudged()}
+    assert {1280, 1792} <= {belt.start_mm for belt in reader.take_unjudged()}
+
+
+def unaccounted(pieces, bgr, lost_top=None):
+    """How many lie neither within an outline's box nor on unjudged belt."""
+    reader, found = BeltReader(SIZES, 1.0, BeltLight()), []
+    for top in range(0, len(bgr), 128):
+        rows = Rows(Frame(bgr[top : top + 128]), top, 1.0)
+        found += reader.skip(Missing(top, top + 128)) if top == lost_top else reader.read(rows)
+    is_told = np.zeros(bgr.shape[:2], bool)
+    for each in found + reader.finish():
+        top, bottom, left, right = map(int, each[:4])
+        is_told[top:bottom, left:right] = True
+    for belt in reader.take_unjudged():
+        is_told[int(belt.start_mm) : int(belt.end_mm)] = True
+    return sum(not is_told[int(piece.y), int(piece.x)] for piece in pieces)
+
+
+@pytest.mark.parametrize("lost_top", [None, 1152], ids=["unbroken", "after a gap"])
+@pytest.mark.parametrize(("count", "rows"), [(300, 640), (1200, 2560), (900, 640)])
+def test_a_crowd_is_not_learned_as_the_belt(count, rows, lost_top):
+    places = np.random.default_rng(0).uniform((0, 1280), (640, 1280 + rows), (count, 2))
+    crowd = [Laid(x, y) for x, y in places]
+    bgr = draw(scattered(1200) + crowd, 1920 + rows, belt=BLACK)
+    assert unaccounted(crowd, bgr, lost_top) <= 0.02 * count
+
+
+@pytest.mark.parametrize("count", [300, 500])
+def test_a_heap_at_the_start_is_soon_forgotten(count):
+    heap = [Laid(x, y) for x, y in np.random.default_rng(0).uniform(0, 640, (count, 2))]
+    later = [piece for piece in scattered(3200) if piece.y > 2000]
+    found = read(draw(heap + later, 3200))
+    assert centres_match([centre for centre in centres(found) if centre[1] > 2000], later)
 
 
 def test_memory_does_not_grow_with_the_belt():

@@ -5,13 +5,13 @@ import sys
 import time
 from contextlib import closing, suppress
 
-import cv2
 import structlog
 
 from sortd.daemon.configure import Configure
 from sortd.daemon.vision.frame_loop import POLL_S, FrameLoop
 from sortd.daemon.vision.judge import Judge
 from sortd.daemon.vision.picture_sender import PictureSender
+from sortd.daemon.vision.tuning import tune_process
 from sortd.devices.camera.camera import Camera
 from sortd.devices.camera.shutter import Shutter
 from sortd.ipc import messages
@@ -30,7 +30,7 @@ USABLE_SHARE = 0.85  # of the time to the first gate; the rest is for the link a
 
 def serve(channel: Channel, configure: Configure) -> None:
     """Returns when control has gone. A lost camera ends the process, and the next one opens it."""
-    cv2.setNumThreads(1)
+    tune_process()
     sys.setswitchinterval(POLL_S)  # the longest that another thread may keep a frame waiting
     line = configure.line
     try:

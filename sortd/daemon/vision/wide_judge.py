@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -121,13 +120,11 @@ class WideJudge:
             usable_age_s / 2, usable_age_s - held_mm / line.belt.max_speed_mm_per_s
         )
         most_held_px = HELD_SHARE * usable_age_s * line.belt.max_speed_mm_per_s / line.mm_per_line
-        self._new_reader = partial(
-            BeltReader, sizes, line.camera.mm_per_pixel, most_held_px=most_held_px
-        )
+        light = BeltLight(_taught_ground(recipe))
+        self._reader = BeltReader(sizes, line.camera.mm_per_pixel, light, most_held_px)
         self._has_spare_core = has_spare_core
         self.second_core = self._second_core_for(recipe)
         self._coming: _Outlined | None = None  # with the second core
-        self._reader = self._new_reader(BeltLight(_taught_ground(recipe)))
         self._strip: Strip[BeltPiece] | None = None
         self._number = 0
         self._from_mm = self._told_to_mm = -math.inf
@@ -162,8 +159,8 @@ class WideJudge:
         reason = Reason.NO_PIECE if self._recipe.sorter else Reason.NO_RECIPE
         if not (self._is_shedding or self._is_lit(picture.frame)):
             reason, found = Reason.LIGHT_LOST, []
-            unjudged = [UnjudgedBelt(self._told_to_mm, max(end_mm, self._told_to_mm), reason)]
-            self._told_to_mm = unjudged[0].end_mm
+            from_mm, self._told_to_mm = self._told_to_mm, max(end_mm, self._told_to_mm)
+            unjudged = [UnjudgedBelt(from_mm, self._told_to_mm, reason, was_read=True)]
         self._told_to_mm = max(self._told_to_mm, reader.settled_to_mm)
         belt = JudgedBelt(
             strip=picture.strip,
@@ -208,9 +205,8 @@ class WideJudge:
         return [coming.judged(self.second_core.judgements())] if coming and self.second_core else []
 
     def _start_strip(self, first: PlacedPicture) -> None:
-        """Nothing of the belt before is kept, so a recording from here on would read the same."""
         line = self._line
-        self._reader = self._new_reader(self._reader.light)
+        self._reader.start_again()
         # Blocks are placed by their lines' numbers, so that any gap between two is a real one.
         slack = {"slack_mm": line.mm_per_line / 2} if line.camera.sensor == "line" else {}
         joiner = Joiner(line.mm_per_line, travel_of(line.camera), None, **slack)

@@ -5,11 +5,8 @@ Vision learns the bare belt anew after each gap, so a verdict rests on all the l
 
 import math
 
-from sortd.model.reasons import Reason
 from sortd.model.records import LinesRead
 from sortd.model.strips import JudgedBelt
-
-NOT_READ = (Reason.NO_FRAME, Reason.OVERLOAD)  # belt in the dark is still read
 
 
 class UnbrokenLines:
@@ -24,7 +21,7 @@ class UnbrokenLines:
             return [None] * len(judged.detections)
         if judged.judged_from_mm != self._judged_from_mm:
             self._judged_from_mm = self._from_mm = judged.judged_from_mm
-        gap = next((each for each in judged.unjudged if each.reason in NOT_READ), None)
+        gap = next((each for each in judged.unjudged if not each.was_read), None)
         if gap is None:
             return [LinesRead(self._y(self._from_mm - block_mm))] * len(judged.detections)
         before = LinesRead(self._y(self._from_mm - block_mm), self._y(gap.start_mm - block_mm))

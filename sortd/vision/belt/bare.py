@@ -49,9 +49,14 @@ class BeltSamples:
         self._rows = np.ascontiguousarray(rows[spread].transpose(0, 2, 1))
         self._added = 0
 
-    def add(self, rows: Array, gains: Array) -> None:
-        for row, gain in zip(rows, gains, strict=True):
-            _undo_gains(row.reshape(-1), gain, self._rows[self._added % SAMPLE_ROWS])
+    def add(self, rows: Array, gains: Array, hidden: Array | None) -> None:
+        """Where the belt is `hidden`, the older samples stay."""
+        for y, (row, gain) in enumerate(zip(rows, gains, strict=True)):
+            oldest = self._rows[self._added % SAMPLE_ROWS]
+            columns = np.flatnonzero([] if hidden is None else hidden[y])
+            kept = oldest[:, columns]
+            _undo_gains(row.reshape(-1), gain, oldest)
+            oldest[:, columns] = kept
             self._added += 1
 
     def bare_belt(self) -> BareBelt:

@@ -20,7 +20,11 @@ from sortd.vision.segment.masks import faintest_contrast
 
 _SAMPLE_EVERY = 8  # rows of the grid, which is about a piece's length
 _RELEARN_EVERY = 16  # sample rows
-_COVERED_SHARE = 0.8
+# Of a band's samples, standing out. Even in a heap, some belt shows.
+_CROWDED_SHARE, _COVERED_SHARE, _HEAPED_SHARE = 0.3, 0.8, 0.97
+_LONGEST_HEAP = 32  # covered bands. After so many, it is the light or the belt that has changed.
+_PROVING_BANDS = 8  # clear ones
+_MISLED_SHARE = 0.01  # of the columns
 _ROUGHER = 2.0  # times the usual contrast: a change of belt, which a crowd of pieces cannot mimic
 # Dirt, and grooves that wander, stand out far more than their usual contrast would suggest.
 _UNEVENNESS_WEIGHT = 4.0
@@ -41,6 +45,8 @@ class BeltGrid:
         self._samples = BeltSamples(opening)
         self._gains: Array = np.ones(3, np.float32)
         self._counts = np.zeros(256, np.int64)  # of each contrast, on the grid
+        self._clear_bands = self._covered_bands = 0  # on end
+        self.is_proven = False  # until then, what it takes for the belt may be a heap
         self._learn()
         self._marked(Frame(opening).sampled(step))
         self._gains = np.ones(3, np.float32)
@@ -57,13 +63,25 @@ class BeltGrid:
             self._counts = own  # the smooth belt before would make a piece of every scuff
             self._learn()
             marks, gains, marked = self._marked(samples)
-        every, step = _SAMPLE_EVERY, self._step
         if is_covered := marked > _COVERED_SHARE * marks.size:
-            # If it is the light or the belt that has changed, two such bands teach the new colour.
-            every, self._counts = max(1, 2 * len(gains) // SAMPLE_ROWS), counts
-        self._samples.add(band[: len(gains) * step : every * step], gains[::every])
-        self._news += len(gains) // every
+            self._counts = counts
+        self._count_band(marked / marks.size)
+        if not self.is_proven and is_covered:  # two such bands teach the new colour
+            self._sample(band, gains, max(1, 2 * len(gains) // SAMPLE_ROWS))
+        elif not self.is_proven or self._clear_bands:
+            self._sample(band, gains, _SAMPLE_EVERY)
+        elif not is_covered:  # a crowd would outvote the belt, but a streak marks all its column
+            self._sample(band, gains, _SAMPLE_EVERY, hidden=marks > marks.all(axis=0))
         return BandLook(samples, marks, gains, is_covered)
+
+    def knows_better_than(self, new: "BeltGrid", opening: Array) -> bool:
+        """Whether the belt still shows between pieces that the new grid has taken for it."""
+        counts, gains = self._counts.copy(), self._gains
+        marks, _, marked = self._marked(Frame(opening).sampled(self._step))
+        misled = self._marked(np.ascontiguousarray(new._colours.T[None].round(), np.uint8))[2]
+        self._counts, self._gains = counts, gains
+        is_crowded = _CROWDED_SHARE < marked / marks.size <= _HEAPED_SHARE
+        return is_crowded and misled > _MISLED_SHARE * marks.shape[1]
 
     def ground_at(self, u: int, light: float) -> Ground:
         return Ground._make(ground_in(self._columns, u, light))
@@ -72,6 +90,21 @@ class BeltGrid:
         gains = row_gains(samples, self._colours, self._gains)
         self._gains, marks = gains[-1], np.empty(samples.shape[:2], np.uint8)
         return marks, gains, _mark(samples, self._colours, gains, self._limits, marks, self._counts)
+
+    def _count_band(self, marked_share: float) -> None:
+        self._clear_bands = self._clear_bands + 1 if marked_share <= _CROWDED_SHARE else 0
+        self._covered_bands = self._covered_bands + 1 if marked_share > _COVERED_SHARE else 0
+        if self._clear_bands >= _PROVING_BANDS:
+            self.is_proven = True
+        elif self._covered_bands > _LONGEST_HEAP:
+            self.is_proven = False
+
+    def _sample(self, band: Array, gains: Array, every: int, hidden: Array | None = None) -> None:
+        if hidden is not None:
+            hidden = hidden[::every].repeat(self._step, axis=1)
+        rows = band[: len(gains) * self._step : every * self._step]
+        self._samples.add(rows, gains[::every], hidden)
+        self._news += len(gains) // every
 
     def _learn(self) -> None:
         self.bare: BareBelt = self._samples.bare_belt()

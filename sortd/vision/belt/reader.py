@@ -8,6 +8,7 @@ import math
 from collections import deque
 from typing import Final, NamedTuple
 
+from sortd.model.errors import InputError
 from sortd.model.reasons import Reason
 from sortd.model.strips import UnjudgedBelt
 from sortd.vision.belt.grid import BeltGrid
@@ -34,9 +35,9 @@ class Glimpse(NamedTuple):
 class BeltReader:
     """A `StripReader`. It learns the bare belt anew after each gap in the rows.
 
-    So a recording of any unbroken stretch reads exactly as it did on the line. Of the rows that
-    wait to be learned from, only the last `most_held_px` are judged: on the line, the rest would
-    be late, and the time spent on them would cause the next gap.
+    So a recording of an unbroken stretch reads exactly as it did on the line, unless it opens too
+    crowded to learn from. Of the rows that wait to be learned from, only the last `most_held_px`
+    are judged: the rest would be late, and the time spent on them would cause the next gap.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class BeltReader:
         self._mm_per_column = mm_per_column
         self._stale_px = sizes.opening_px - max(most_held_px, sizes.band_px)
         self._grid: BeltGrid | None = None
+        self._proven_grid: BeltGrid | None = None  # from before a gap
         self._stretch: UnbrokenBelt | None = None
         self._unjudged: list[UnjudgedBelt] = []
         self._glimpses: deque[Glimpse] = deque(maxlen=_MOST_GLIMPSES)
@@ -61,6 +63,9 @@ class BeltReader:
         return self._grid is None
 
     def read(self, rows: Rows) -> list[StripPiece[BeltPiece]]:
+        if rows.frame.width < self._sizes.shortest_px:
+            cause = f"a picture {rows.frame.width} pixels wide is narrower than the shortest piece"
+            raise InputError(cause, "give pictures of the whole width of the belt")
         if self._stretch is None:
             self._stretch = UnbrokenBelt(BeltRows(rows), self._sizes, self.light)
             self.settled_to_mm = max(self.settled_to_mm, rows.start_mm)
@@ -86,8 +91,15 @@ class BeltReader:
         rows, pieces = stretch.rows, self._read_bands(stretch, self._sizes.step)
         if self._grid:
             pieces += [self._placed(piece, rows) for piece in stretch.finish(self._grid)]
-        self._grid, self.settled_to_mm = None, rows.place_mm(rows.pixels.end)
+        self._forget_grid()
+        self.settled_to_mm = rows.place_mm(rows.pixels.end)
         return pieces
+
+    def start_again(self) -> None:
+        """For rows whose places have nothing to do with those before. What waits is given up."""
+        self._forget_grid()
+        self._stretch, self._unjudged, self.settled_to_mm = None, [], -math.inf
+        self._glimpses.clear()
 
     def take_glimpses(self) -> list[Glimpse]:
         return [self._glimpses.popleft() for _ in range(len(self._glimpses))]
@@ -97,21 +109,31 @@ class BeltReader:
         unjudged, self._unjudged = self._unjudged, []
         return unjudged
 
+    def _forget_grid(self) -> None:
+        if self._grid and self._grid.is_proven:
+            self._proven_grid = self._grid
+        self._grid = None
+
+    def _grid_for(self, opening: Array) -> BeltGrid:
+        new, old = BeltGrid(opening, self._sizes.step), self._proven_grid
+        return old if old and old.is_proven and old.knows_better_than(new, opening) else new
+
     def _read_bands(self, stretch: UnbrokenBelt, fewest_rows: int) -> list[StripPiece[BeltPiece]]:
         rows, sizes, pieces = stretch.rows, self._sizes, []
         while rows.pixels.end - (top := stretch.read_to_y) >= fewest_rows:
-            grid = self._grid = self._grid or BeltGrid(
-                rows.pixels[0 : sizes.opening_px], sizes.step
-            )
+            grid = self._grid = self._grid or self._grid_for(rows.pixels[0 : sizes.opening_px])
             look = grid.look(rows.pixels[top : top + sizes.band_px])
             self._glimpses.append(Glimpse(rows.place_mm(top), look.samples))
-            self.light.follow(grid.bare, look.gains.mean(axis=0))
-            is_stale = top < self._stale_px
+            if look.is_covered:
+                self.light.glance_at(look.samples)
+            else:
+                self.light.follow(grid.bare, look.gains.mean(axis=0), grid.is_proven)
+            is_stale = top + sizes.band_px / 2 < self._stale_px
             pieces += [self._placed(piece, rows) for piece in stretch.add(look, grid, is_stale)]
             if look.is_covered or is_stale:
                 ends_mm = rows.place_mm(top), rows.place_mm(stretch.read_to_y)
                 reason = Reason.LIGHT_LOST if look.is_covered else Reason.NO_FRAME
-                self._unjudged.append(UnjudgedBelt(*ends_mm, reason))
+                self._unjudged.append(UnjudgedBelt(*ends_mm, reason, was_read=True))
             self.settled_to_mm = max(self.settled_to_mm, rows.place_mm(stretch.settled_to_y))
             rows.forget_places_before(stretch.settled_to_y)
         return pieces
