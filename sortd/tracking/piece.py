@@ -44,6 +44,13 @@ class Shadow:
         return not (self.cut_at_lead or self.cut_at_trail)
 
 
+@dataclass(slots=True, eq=False)
+class StrokeFate:
+    """Shared by a stroke and the pieces that it may graze, since it is planned long before."""
+
+    is_refused: bool = False
+
+
 class Stage(Enum):
     SEEN = auto()  # by the fork alone: a picture may yet show what lies there
     WAITING = auto()  # it has earned a gate, and waits for the planner
@@ -83,7 +90,7 @@ class Piece:
     lane: str | None = None  # the gate that was commanded
     commanded_s: float | None = None
     outcome: Outcome | None = None
-    is_grazed: bool = False  # a stroke meant for another piece may have taken it
+    grazes: tuple[StrokeFate, ...] = ()  # of strokes for other pieces, which may take it
     is_taken: bool = False  # its gate was fired, or a PLC was told to fire it
     is_confirmed: bool = False
 
@@ -143,12 +150,13 @@ class Piece:
         if self.belongs_at_the_end:
             self.reason = Reason.SWEPT
         if self.stage is Stage.RIDING:
-            self.is_grazed = False  # the gate that grazed it is now to take it
+            self.grazes = ()  # the gate that grazed it is now to take it
         self.lane, self.commanded_s = lane, now_s
         self._enter(Stage.COMMANDED)
 
-    def graze(self) -> None:
-        self.is_grazed = True
+    def graze(self, by: StrokeFate | None = None) -> None:
+        """With no stroke named, one is taken to be made."""
+        self.grazes += (by or StrokeFate(),)
 
     def ride_on(self) -> None:
         self._settle(Outcome.RODE_ON)
@@ -190,7 +198,7 @@ class Piece:
         )
 
     def _settle(self, outcome: Outcome) -> None:
-        if self.is_grazed:
+        if not all(each.is_refused for each in self.grazes):
             outcome, self.is_confirmed = Outcome.UNKNOWN, False
             self.give_reason(Reason.SWEPT)
         self.outcome = outcome

@@ -155,6 +155,20 @@ def test_late_piece_is_in_doubt_only_if_its_neighbours_stroke_was_made(second, o
     assert line.records[0].outcome is outcome
 
 
+@pytest.mark.parametrize(
+    ("result", "outcome"), [(Result.LATE, Outcome.RODE_ON), (Result.FIRED, Outcome.UNKNOWN)]
+)
+def test_good_piece_is_in_doubt_only_if_the_reject_stroke_beside_it_was_made(result, outcome):
+    line = WideLine(rejects="left")
+    line.run(300)
+    line.commands.clear()
+    line.results = [result]
+    line.put(10, -45)
+    line.put(11, -37, None, reason=None)
+    assert line.fates()[1][0] is outcome
+    assert len(line.commands) == 1
+
+
 def test_no_more_valves_open_at_once_than_the_air_can_feed():
     line = WideLine({"max_open": 2})
     for across_mm in (-65, -35, -5):

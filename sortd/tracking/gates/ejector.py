@@ -68,8 +68,8 @@ class Ejector:
         """For every judged piece."""
         insort(self._coming, piece, key=_start_mm)
         self._watched.add(piece)
-        if self._is_bound_beyond(piece) and self._is_swept(piece):
-            piece.graze()
+        if self._is_bound_beyond(piece):
+            self._note_grazes(piece)
 
     def take(self, piece: Piece) -> None:
         """For a piece that no other gate will take."""
@@ -111,15 +111,15 @@ class Ejector:
                 self._unwanted.remove(piece)
             self._pass(piece)
 
-    def _is_swept(self, piece: Piece) -> bool:
+    def _note_grazes(self, piece: Piece) -> None:
         nozzles = self._bank.covering(piece.across)
-        near = self._schedule.strokes_past(piece.extent.start_mm, nozzles)
-        return any(stroke.may_touch(piece) for stroke in near)
+        for stroke in self._schedule.strokes_past(piece.extent.start_mm, nozzles):
+            if stroke.may_touch(piece):
+                piece.graze(stroke.fate)
 
     def _pass(self, piece: Piece) -> None:
         if piece.stage is Stage.RIDING:
-            if self._is_swept(piece):
-                piece.graze()
+            self._note_grazes(piece)
             piece.ride_on()
 
     def _is_its_turn(self, piece: Piece) -> bool:
@@ -257,7 +257,7 @@ class Ejector:
             if other.stage is Stage.RIDING and stroke.is_sure_of(other):
                 pieces.append(other)
             elif other.stage is Stage.RIDING or self._is_bound_beyond(other):
-                other.graze()
+                other.graze(stroke.fate)
         self._schedule.add(stroke)
         self._firings.add(stroke, pieces, now_s)
 

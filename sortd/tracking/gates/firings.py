@@ -32,7 +32,6 @@ class PendingFiring:
     was_open: bool = False  # the gate's sensor was on while it could have been for this stroke
     was_open_alone: bool = False  # and for no other
     is_reported: bool = False
-    is_refused: bool = False
 
 
 class RefusedPiece(NamedTuple):
@@ -155,7 +154,7 @@ class Firings:
             for piece in firing.pieces:
                 piece.lose_sight()
         else:
-            firing.is_refused = True
+            stroke.fate.is_refused = True
             reasons = {Result.LATE: firing.if_late, Result.QUEUE_FULL: Reason.QUEUE_FULL}
             for piece in firing.pieces:
                 self._refused.append(RefusedPiece(piece, reasons.get(result, Reason.REFUSED), []))
@@ -171,8 +170,8 @@ class Firings:
                 self._refused.append(refused)
                 continue
             piece.leave(reason)
-            if not all(each.is_refused for each in near):
-                piece.graze()
+            for each in near:
+                piece.graze(each.stroke.fate)
             left.append(piece)
         return left
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sortd.settings.line import Gate
 from sortd.tracking.gates.banks import PLAIN_GATE, AirSupply, Nozzles
 from sortd.tracking.gates.sweeps import Ballistics, Speeds
-from sortd.tracking.piece import Piece
+from sortd.tracking.piece import Piece, StrokeFate
 from sortd.tracking.spans import ANYWHERE, Span
 
 STROKES_KEPT = 64  # for each nozzle
@@ -29,6 +29,7 @@ class Stroke(NamedTuple):
     ready_at_mm: float  # as a place
     on_from_mm: float  # the place of the first stroke that this one is joined to, or its own
     nozzles: Nozzles
+    fate: StrokeFate
 
     def is_sure_of(self, piece: Piece) -> bool:
         return self.covers.holds(piece.aim) and self.nozzles.covers.holds(piece.aim_across)
@@ -199,4 +200,5 @@ class GateSchedule:
             ready_at_mm=place_mm + reach.busy_mm,
             on_from_mm=place_mm,
             nozzles=nozzles,
+            fate=StrokeFate(),
         )
