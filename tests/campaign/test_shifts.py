@@ -127,6 +127,15 @@ def test_lines_that_run_on_past_a_stall_in_a_silence_leave_no_false_record(silen
     assert passed(shift).score.in_gaps > 0
 
 
+@pytest.mark.parametrize("blinding", ["camera-clock-reset", "link-drop"])
+def test_lines_dropped_while_no_block_can_be_timed_against_the_count_are_noticed(blinding):
+    lasting_s = 0.3 if blinding == "link-drop" else 0.001
+    drop_s = 2.37 if blinding == "link-drop" else 2.2
+    planned = Injection(blinding, 2.0, lasting_s), Injection("dropped-lines", drop_s, 0.05)
+    shift = Shift(LINES["wide-belt"], pieces=4000, classes=TWO_BANKS, planned=planned)
+    assert passed(shift).score.in_gaps > 0
+
+
 def test_picture_of_a_pulse_from_before_the_controller_restarted_is_not_placed():
     geometry = LINES["wide-belt, area camera"].fed_at(400)
     planned = (Injection("encoder-rollover", 2.03),)  # while a picture is on its way

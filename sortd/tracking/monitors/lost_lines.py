@@ -5,6 +5,7 @@ A camera that misses a line says nothing, and a run never ends by itself.
 
 from bisect import bisect_left
 from collections import deque
+from itertools import pairwise
 from operator import itemgetter
 
 from sortd.model.strips import JudgedBelt
@@ -17,13 +18,15 @@ READINGS_APART_S = 0.008
 READINGS_KEPT = 128
 QUICKEST_RAMP_S = 0.1  # if the line file gives none. A quicker one costs only a new run.
 COUNT_ERROR = 1.5
+STAMP_ERROR = 0.25  # of the time between two blocks
 
 
 class LostLines:
     """Makers stamp a block at different moments, so it looks only at what changes between blocks.
 
     A jump shows from one to the next, by the camera's own clock. A drift shows over the whole run,
-    once it outgrows the doubt between the two devices' clocks.
+    once it outgrows the doubt between the two devices' clocks. While the link is silent or the
+    clocks are not matched, a jump still shows as lines that slow down faster than the belt can.
     """
 
     def __init__(self, line: Line, belt: BeltMotion, most_drift_mm: float) -> None:
@@ -36,10 +39,12 @@ class LostLines:
         # The controller's clock, and the belt's position.
         self._readings: deque[tuple[float, float]] = deque(maxlen=READINGS_KEPT)
         self._last_block: tuple[int, float] | None = None  # its stamp, and its first line's place
+        self._blocks: deque[tuple[int, float]] = deque(maxlen=3)  # the same, timed or not
         self._lead = ANYWHERE  # of the position at each block's stamp over its first line's place
 
     def start_again(self) -> None:
         self._last_block, self._lead = None, ANYWHERE
+        self._blocks.clear()
 
     def start_epoch(self) -> None:
         self._readings.clear()
@@ -51,7 +56,12 @@ class LostLines:
 
     def has_lost_its_place(self, judged: JudgedBelt) -> bool:
         taken, first_mm, read_at = judged.blank.taken, judged.first_line_mm, self._belt.read_at
-        if first_mm is None or len(self._readings) < 2:
+        if first_mm is None:
+            return False
+        self._blocks.append((judged.blank.timestamp_ns, first_mm))
+        if self._has_outbraked_the_belt():
+            return True
+        if len(self._readings) < 2:
             return False
         if taken is None:  # a block of an earlier run, by its line's number, lies on belt to come
             return first_mm > self._belt.position_mm
@@ -69,6 +79,14 @@ class LostLines:
             if not by_lines.widened(slack_mm).meets(position):
                 return True
         return -self._lead.length_mm > self._most_drift_mm
+
+    def _has_outbraked_the_belt(self) -> bool:
+        steps = [((b[0] - a[0]) / 1e9, b[1] - a[1]) for a, b in pairwise(self._blocks)]
+        if len(steps) < 2 or min(steps)[0] <= 0:  # a camera's clock can be reset
+            return False
+        (before_s, before_mm), (last_s, last_mm) = steps
+        slowest = before_mm / before_s - self._acceleration_mm_per_s2 * (before_s + last_s) / 2
+        return last_mm / last_s < (1 - STAMP_ERROR) * slowest
 
     def _position_at(self, clock_s: float) -> Span:
         """On the line through the two nearest readings, give or take what the drive can do."""
