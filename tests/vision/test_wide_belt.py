@@ -273,6 +273,16 @@ def test_belt_is_unjudged_when_the_lamp_goes_out_and_read_again_when_it_returns(
     assert {1280, 1792} <= {belt.start_mm for belt in reader.take_unjudged()}
 
 
+def test_belt_is_read_again_after_the_lamp_goes_out_before_the_belt_is_proven():
+    rows = np.arange(2560)
+    light = np.where((rows >= 640) & (rows < 1280), 0.02, 1.0)[:, None]
+    pieces = [piece for piece in scattered(2560) if piece.y > 1700]
+    reader = BeltReader(SIZES, 1.0, BeltLight())
+    found = reader.read(Rows(Frame(draw(pieces, 2560, light=light)), 0, 1.0)) + reader.finish()
+    assert centres_match([piece.judgement.place.centre for piece in found], pieces)
+    assert {640, 1280} <= {belt.start_mm for belt in reader.take_unjudged()}
+
+
 def unaccounted(pieces, bgr, lost_top=None):
     """How many lie neither within an outline's box nor on unjudged belt."""
     reader, found = BeltReader(SIZES, 1.0, BeltLight()), []
