@@ -1,4 +1,4 @@
-"""Once a recipe has been warmed, no piece waits for the compiler."""
+"""Once a recipe has been warmed, no piece waits for the compiler, or is judged otherwise for it."""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -15,6 +15,11 @@ from sortd.recipes.sorters import load_sorter
 from sortd.vision.imaging.frame import Frame
 from tests.camera.test_wide_belt import Vision, line_with, taught_on
 from tests.vision.wide_belt import WHITE, Laid, draw
+
+
+def in_a_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(function, *arguments).result()
 
 
 def compiled_so_far():
@@ -54,7 +59,20 @@ def compiled_late(recipe, is_wide):
 @pytest.mark.parametrize("is_wide", [True, False], ids=["wide belt", "single file"])
 def test_a_messy_belt_needs_nothing_that_warming_did_not(tmp_path, is_wide):
     taught_on(WHITE, tmp_path)
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        pieces, late = fresh.submit(compiled_late, tmp_path / "r.yaml", is_wide).result()
+    pieces, late = in_a_new_process(compiled_late, tmp_path / "r.yaml", is_wide)
     assert pieces > 50
     assert late == set()
+
+
+def confidences(recipe):
+    seen = Vision(load_sorter(recipe)).scan(messy_belt()).detections
+    return [each.verdict.confidence for each in seen]
+
+
+@pytest.mark.slow
+def test_the_run_that_compiles_judges_exactly_as_later_runs_do(tmp_path, monkeypatch):
+    taught_on(WHITE, tmp_path)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "compiled"))
+    first, later = (in_a_new_process(confidences, tmp_path / "r.yaml") for _ in range(2))
+    assert len(set(first)) > 20
+    assert first == later

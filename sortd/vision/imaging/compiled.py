@@ -32,6 +32,9 @@ def inlined(function: Function) -> Function:
 def _compiled(function: Function, inline: str) -> Function:
     # Sums may be reordered, and nothing checks for division by zero: both let loops vectorise.
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    # A loop that is left as a call is built twice, and the builds round differently. The run
+    # that compiles would use one of them, and each run that loads from disk the other.
+    options["forceinline"] = True
     try:
         return cast(Function, numba.njit(cache=True, inline=inline, **options)(function))
     except RuntimeError:  # a read-only install with no home folder has nowhere to keep it
