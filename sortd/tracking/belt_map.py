@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from operator import attrgetter
+from typing import NamedTuple
 
 from sortd.model.reasons import Reason
 from sortd.model.verdicts import Detection, JudgedFrame, Verdict
@@ -31,6 +32,13 @@ def could_be_two(length_mm: float, belt: BeltSettings) -> bool:
 _start_mm = attrgetter("place.start_mm")
 
 
+class Glimpse(NamedTuple):
+    """An outline that a frame showed beside its own. It is kept until the map accounts for it."""
+
+    piece: Piece
+    verdict: Verdict | None  # None if it runs out of view, and so only another frame can judge it
+
+
 class BeltMap:
     """A shadow stands in as one piece until outlines explain it, so no belt is ever unguarded."""
 
@@ -38,19 +46,21 @@ class BeltMap:
         self._belt = belt
         self._shadows: deque[Shadow] = deque()
         self._pieces: list[Piece] = []  # in the order of their places
-        self._glimpsed: list[tuple[Piece, Verdict]] = []  # outlines ahead of the fork's reports
+        self._glimpses: list[Glimpse] = []
         self._widest_mm = 0.0
 
     def clear(self) -> None:
         self._shadows.clear()
         self._pieces.clear()
-        self._glimpsed.clear()
+        self._glimpses.clear()
         self._widest_mm = 0.0
 
     def forget_before(self, place_mm: float) -> None:
         while self._shadows and self._shadows[0].span.end_mm < place_mm:
             self._shadows.popleft()
         while self._pieces and self._pieces[0].extent.end_mm < place_mm:
+            if self._pieces[0].stage is Stage.SEEN:  # it may yet have to be joined to the next
+                break
             del self._pieces[0]
 
     def pieces_on(self, span: Span, across: Span = ANYWHERE) -> list[Piece]:
@@ -76,8 +86,8 @@ class BeltMap:
         return found[::-1]
 
     def is_glimpsed(self, span: Span) -> bool:
-        """Whether a frame showed something there that the fork has yet to report."""
-        return any(piece.extent.meets(span) for piece, _ in self._glimpsed)
+        """Whether a frame showed something there that is not yet a piece on the map."""
+        return any(piece.extent.meets(span) for piece, _ in self._glimpses)
 
     def add_shadow(self, shadow: Shadow) -> None:
         self._shadows.append(shadow)
@@ -96,9 +106,13 @@ class BeltMap:
             if _lies_in(shadow, span, detection.end_mm - detection.start_mm):
                 own.append((detection, span))
             elif math.isfinite(span.length_mm):
-                self._glimpsed.append((_outlined(shadow, detection, span, at), detection.verdict))
+                glimpsed = _outlined(shadow, detection, span, at)
+                self._glimpses.append(Glimpse(glimpsed, detection.verdict))
             else:
                 unowned.append(span)
+                if span.meets(shadow.span):
+                    in_view = span.shared(Placement(at.centre_mm, frame.view_mm / 2).span)
+                    self._glimpses.append(Glimpse(_outlined(shadow, detection, in_view, at), None))
         pieces = []
         for detection, span in own:
             piece = _outlined(shadow, detection, span, at, is_alone=len(own) == 1)
@@ -161,24 +175,41 @@ class BeltMap:
         return left
 
     def _absorb_next(self, piece: Piece) -> None:
+        """And a short stretch after that one, which may hold no more than the end of a piece."""
+        following = self._stand_in_after(piece)
+        while following:
+            following.shadow.awaits_frame = False
+            self._remove(following)
+            piece.absorb(following)
+            self._note_width(piece)
+            following = self._stand_in_after(piece)
+            if following and following.place.length_mm > self._belt.longest_piece_mm:
+                break
+
+    def _stand_in_after(self, piece: Piece) -> Piece | None:
         cut_mm = piece.place.end_mm
         for other in self.pieces_on(Span(cut_mm, cut_mm).widened(RIM_MM)):
             is_next = other.shadow.cut_at_lead and abs(other.place.start_mm - cut_mm) < RIM_MM
             if is_next and other.stage is Stage.SEEN and other.shadow is not piece.shadow:
-                other.shadow.awaits_frame = False
-                self._remove(other)
-                piece.absorb(other)
-                self._widest_mm = max(self._widest_mm, piece.extent.length_mm)
+                return other
+        return None
 
     def missed_by_fork(self, reported_to_mm: float, watched_from_mm: float) -> Iterator[Shadow]:
         """Each outline that the fork has now passed over, as a shadow of its own to record."""
-        if not self._glimpsed:
+        if not self._glimpses:
             return
-        glimpsed, self._glimpsed = self._glimpsed, []
-        for piece, verdict in glimpsed:
-            if piece.extent.end_mm + RIM_MM >= reported_to_mm:
-                self._glimpsed.append((piece, verdict))
-            elif piece.extent.start_mm > watched_from_mm and not self._is_on_the_map(piece):
+        glimpses, self._glimpses = self._glimpses, []
+        for glimpse in glimpses:
+            piece, verdict = glimpse
+            holders = self._holders_of(piece)
+            for holder in holders:
+                if not holder.is_outlined:  # a piece abreast may have cut it short
+                    holder.reach_over(piece.extent)
+                    self._note_width(holder)
+            is_unreported = piece.extent.end_mm + RIM_MM >= reported_to_mm
+            if is_unreported or any(each.stage is Stage.SEEN for each in holders):
+                self._glimpses.append(glimpse)
+            elif verdict and piece.extent.start_mm > watched_from_mm and not holders:
                 newest = self._shadows[-1] if self._shadows else piece.shadow
                 piece.shadow = replace(newest, pieces=[], awaits_frame=False)
                 piece.judge(verdict, Reason.MISSED_BY_FORK)
@@ -188,6 +219,9 @@ class BeltMap:
     def _add(self, piece: Piece) -> None:
         piece.shadow.pieces.append(piece)
         insort(self._pieces, piece, key=_start_mm)
+        self._note_width(piece)
+
+    def _note_width(self, piece: Piece) -> None:
         self._widest_mm = max(self._widest_mm, piece.extent.length_mm + unseen_mm(piece.shadow))
 
     def _remove(self, piece: Piece) -> None:
@@ -195,9 +229,13 @@ class BeltMap:
         first = bisect_left(self._pieces, piece.place.start_mm, key=_start_mm)
         del self._pieces[self._pieces.index(piece, first)]
 
-    def _is_on_the_map(self, glimpsed: Piece) -> bool:
+    def _holders_of(self, glimpsed: Piece) -> list[Piece]:
         """A neighbour whose place is in doubt may reach over it, and yet be another piece."""
-        return any(each.place.mostly_meets(glimpsed.place) for each in self.pieces_on(glimpsed.aim))
+        return [
+            each
+            for each in self.pieces_on(glimpsed.extent)
+            if each.place.mostly_meets(glimpsed.place) and each.across.mostly_meets(glimpsed.across)
+        ]
 
     def _is_known(self, piece: Piece) -> bool:
         """Whether an earlier frame showed the same piece, or its shadow was given up."""
@@ -208,10 +246,10 @@ class BeltMap:
                 if not _are_twins(other, piece):
                     continue
                 other.extend_over(piece.extent)  # either frame may be the misplaced one
-                self._widest_mm = max(self._widest_mm, other.extent.length_mm)
+                self._note_width(other)
             if not other.is_outlined and other.place.start_mm <= piece.place.start_mm:
                 other.absorb(piece)
-                self._widest_mm = max(self._widest_mm, other.extent.length_mm)
+                self._note_width(other)
             if not other.is_outlined or other.across.mostly_meets(piece.across):
                 return True
         return False
@@ -236,7 +274,7 @@ class BeltMap:
                 unseen_mm(shadow) if shadow is explained else 2 * (RIM_MM + shadow.edge_doubt_mm)
             )
             # A scanned fork can report the last of a long shadow as a stretch with nothing in it.
-            near = piece.place if shadow.is_whole else piece.extent.widened(RIM_MM)
+            near = piece.place.widened(0 if shadow.is_whole else shadow.edge_doubt_mm + RIM_MM)
             outlined = [each for each in self.pieces_on(near) if each.stage is not Stage.SEEN]
             if shadow is not explained and shadow.is_whole:
                 # Another frame explains a whole shadow only if the beam flickered within its piece.

@@ -144,7 +144,11 @@ class Piece:
     def absorb(self, following: "Piece") -> None:
         """A stand-in takes in what lies across its end, so that no piece has two records."""
         self.place = self.place.joined(following.place)
-        self.aim = self.extent = self.extent.joined(following.extent)
+        self.reach_over(following.extent)
+
+    def reach_over(self, extent: Span) -> None:
+        """For a stand-in, on which a centre could be anywhere."""
+        self.aim = self.extent = self.extent.joined(extent)
 
     def command(self, lane: str, now_s: float) -> None:
         if self.belongs_at_the_end:

@@ -43,6 +43,8 @@ class Tracker(ABC, Generic[Written, Read]):
         self._pairing = Pairing(counters)
         self._escapes = Escapes(alarms, counters)
         self._unrecorded: deque[Shadow | Gap] = deque()
+        # The controller would report this one and the rest again, to a sortd that had been killed.
+        self._first_unacknowledged: Shadow | Gap | None = None
         self._last_gap_cause: Reason | None = None  # one gap stands for a run of unjudged belt
         self.orders = Orders()
         self.inputs = 0
@@ -127,7 +129,7 @@ class Tracker(ABC, Generic[Written, Read]):
 
     def records(self) -> Iterator[PieceRecord | Gap]:
         """What has become final, in the order that it passed the fork."""
-        while self._unrecorded:
+        while self._unrecorded and self._unrecorded[0] is not self._first_unacknowledged:
             first = self._unrecorded[0]
             if isinstance(first, Gap):
                 # A controller that restarts on a stopped line has let nothing by.

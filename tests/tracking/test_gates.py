@@ -1,7 +1,9 @@
 import pytest
 
-from sortd.ipc.messages import Acknowledge
+from sortd.ipc.messages import Acknowledge, SetMode
 from sortd.model.records import Gap, Outcome
+from sortd.model.states import Mode
+from sortd.protocol.blocks import Pulse
 from tests.tracking.scripted_line import LINE, ScriptedLine
 
 
@@ -83,6 +85,24 @@ def test_outcome_is_unknown_when_the_controller_restarts_under_a_command():
     assert [each.outcome for each in line.records[:1]] == [Outcome.UNKNOWN]
     assert line.records[1:] == [Gap(None, "controller-restarted")]
     assert "controller-restarted" in line.alarms
+
+
+def test_piece_has_no_record_while_the_controller_would_report_it_to_the_next_sortd_too():
+    line = ScriptedLine()
+    line.pulses, line.extras = 1, {"pulses": (Pulse(1, 0, 100, 200, 200, line.now_ms * 1000, 0),)}
+    line.run(1)
+    assert not line.records
+    line.run(1)
+    assert (line.request.pulse_ack, len(line.records)) == (1, 1)
+
+
+def test_stroke_that_a_stray_request_could_cut_short_claims_nothing():
+    """A request to disarm that went unanswered may arrive after the link is back."""
+    line = ScriptedLine(Mode.STOP)
+    line.write(), line.lose_reply()
+    line.order(SetMode(Mode.SORT))
+    line.feed(20), line.feed(600)
+    assert [outcome for outcome, _ in fates(line)] == [Outcome.UNKNOWN, Outcome.FIRED]
 
 
 def test_command_is_sent_again_until_a_reply_shows_that_it_arrived():

@@ -65,6 +65,7 @@ def test_pieces_that_pass_a_dead_encoder_do_not_pile_up_in_memory():
         stood = Pulse(line.pulses, 0, 1000, 1000, 1000, line.now_ms * 1000, 0)
         line.extras = {"count": 1000, "reported_to": 1000, "pulses": (stood,)}
         line.run(1)
+    line.run(1)  # in which the last is acknowledged
     assert len(line.records) == 500 and "encoder-dead" in line.alarms
     assert not [
         each for each in gc.get_objects() if isinstance(each, Piece) and each.shadow.lead_mm == 100

@@ -45,6 +45,17 @@ def test_doubt_is_ejected_and_good_pieces_ride_on():
     assert not line.alarms
 
 
+@pytest.mark.parametrize("gap_mm", [0.1, 0.3, 0.7, 1.1])
+def test_good_piece_that_a_stroke_was_moved_to_spare_is_not_put_in_doubt(gap_mm):
+    line = ScriptedLine(rejects="left", belt=BELT)
+    line.run(300)
+    line.shade(5, 20 + gap_mm), line.lay(5, **GOOD), line.lay(15 + gap_mm, "left")
+    assert fates(line) == [
+        (Outcome.RODE_ON, None, None, False),
+        (Outcome.FIRED, "left", None, False),
+    ]
+
+
 def test_piece_too_crowded_for_its_own_gate_is_ejected():
     line = ejecting_line()
     line.feed(5, "right", across_mm=-4), line.lay(6, length_mm=8, across_mm=4, **GOOD)

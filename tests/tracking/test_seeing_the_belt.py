@@ -5,6 +5,7 @@ import pytest
 from sortd.model.reasons import Reason
 from sortd.model.records import Outcome
 from sortd.protocol.blocks import Input, PulseFlag
+from sortd.settings.line import Line
 from tests.tracking.scripted_line import LINE, ScriptedLine
 from tests.tracking.test_gates import fates
 
@@ -112,6 +113,43 @@ def test_piece_abreast_of_one_that_no_frame_shows_whole_rides_on():
     line.shade(5, 40, flags=PulseFlag.CUT_AT_TRAIL), line.shade(45, 14, flags=PulseFlag.CUT_AT_LEAD)
     line.lay(5, "left", 53, across_mm=-8), line.lay(45, "right", 14, across_mm=8)
     assert lanes(line) == [None, None]
+
+
+def last_reach_mm(line):
+    """The furthest place that the first gate's last stroke blows on."""
+    gate, command = Line.model_validate(LINE).gates["left"], line.commands[-1]
+    open_mm = 1000 * (command.stroke_us / 1e6 + gate.closing_delay_s)
+    return command.position / 10 - gate.distance_mm + open_mm + gate.width_mm / 2
+
+
+@pytest.mark.parametrize("next_frame", [True, False])
+def test_front_of_a_piece_just_before_a_cut_is_not_taken_for_its_neighbours_rim(next_frame):
+    line = ScriptedLine(belt=BELT)
+    front_mm = line.now_ms + 40
+    line.shade(5, 40, flags=PulseFlag.CUT_AT_TRAIL)
+    line.shade(45, 20, frame=next_frame, flags=PulseFlag.CUT_AT_LEAD)
+    line.lay(5, "left", 29), line.lay(34, "left", 6), line.lay(40, None, 25)
+    line.run(1000)
+    assert line.commands and last_reach_mm(line) < front_mm
+
+
+@pytest.mark.parametrize("hidden_from_mm", [30, 37])
+def test_piece_whose_frame_is_lost_is_not_hidden_by_one_abreast(hidden_from_mm):
+    line = ScriptedLine(belt=BELT)
+    line.shade(5, 40, frame=False, flags=PulseFlag.CUT_AT_TRAIL)
+    line.shade(45, 10, flags=PulseFlag.CUT_AT_LEAD)
+    line.lay(5, "left", 25), line.lay(35, "left", 20, across_mm=4)
+    line.lay(hidden_from_mm, "right", 44 - hidden_from_mm, across_mm=-4)
+    assert not any(lanes(line))
+
+
+def test_end_of_a_chain_with_no_pictures_gets_no_record_of_its_own():
+    line, cuts = ScriptedLine(belt=BELT), PulseFlag.CUT_AT_LEAD | PulseFlag.CUT_AT_TRAIL
+    line.shade(5, 40, frame=False, flags=PulseFlag.CUT_AT_TRAIL)
+    line.shade(45, 40, frame=False, flags=cuts)
+    line.shade(85, 3, frame=False, flags=PulseFlag.CUT_AT_LEAD)
+    assert fates(line) == [(Outcome.RODE_ON, "no-frame")]
+    assert (line.records[0].length_mm, line.records[0].pieces) == (83, 3)
 
 
 def test_beam_that_flickers_within_a_piece_still_gives_one_record():

@@ -14,6 +14,7 @@ from sortd.tracking.spans import ANYWHERE, Span
 
 STROKES_KEPT = 64  # for each nozzle
 STROKES_OUT_OF_ORDER = 8
+ROUNDING_MM = 1e-6  # a stroke is often fitted exactly to its aim, or against a neighbour
 
 
 class Stroke(NamedTuple):
@@ -194,8 +195,8 @@ class GateSchedule:
             stroke_s=stroke_s,
             order_s=ballistics.order_s(stroke_s),
             ballistics=ballistics,
-            covers=reach.covers.moved(place_mm).widened(1e-6),
-            sweep=reach.sweep.moved(place_mm),
+            covers=reach.covers.moved(place_mm).widened(ROUNDING_MM),
+            sweep=reach.sweep.moved(place_mm).widened(-ROUNDING_MM),
             shut_at_mm=position_mm + reach.open_mm,
             ready_at_mm=place_mm + reach.busy_mm,
             on_from_mm=place_mm,

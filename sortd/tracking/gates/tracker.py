@@ -115,7 +115,8 @@ class GateTracker(Tracker[Request, Reply]):
 
     def on_link_error(self) -> None:
         self._feedback.lose_track()
-        self._firings.disturb()
+        # An unanswered request may still arrive, and one that disarms would close the gates.
+        self._firings.disturb(0.0 if self.is_armed else self._line.controller.watchdog_s)
 
     def on_reply(self, reply: Reply, made: Window, now_s: float) -> None:
         was_known, was_hurried = self._belt.boot != 0, self._client.has_commands
@@ -131,12 +132,15 @@ class GateTracker(Tracker[Request, Reply]):
             self._counters["epochs"] += not news.restarted
             self._start_epoch(Reason.NEW_EPOCH)
         self._leave(self._firings.on_reply(reply, news))
+        acknowledged = len(self._unrecorded)
         for stretch in news.shadows:
             stretch.state = self.orders.state
             self._before_set_up.append(stretch)
         # Only the recipe can say what the stretches that passed while sortd was down amount to.
         while self._before_set_up and self.orders.is_set_up:
             self._take_stretch(self._before_set_up.popleft())
+        has_news = len(self._unrecorded) > acknowledged
+        self._first_unacknowledged = self._unrecorded[acknowledged] if has_news else None
         self._lookout.on_reply(self.orders)
         if not self._client.has_backlog:
             self._pairing.set_reported_until(self._belt.when(reply.now_us).earliest_s)
@@ -155,6 +159,7 @@ class GateTracker(Tracker[Request, Reply]):
         self._advance(now_s)
 
     def write_off_pieces(self) -> None:
+        self._first_unacknowledged = None
         while self._before_set_up:
             self._take_stretch(self._before_set_up.popleft())
         self._lookout.lose_stretches()
