@@ -127,16 +127,36 @@ def test_a_pale_piece_beside_a_dark_one_is_not_chopped_up_along_its_veins(y):
     assert centres_match(centres(read(bgr)), pieces, within=3)
 
 
-def test_two_crumbs_against_a_piece_cut_no_sliver_off_it():
+def crumbs_against(pieces, first_turns):
     rng, crumbs = np.random.default_rng(0), []
-    pieces = [piece._replace(radius=18, angle=0) for piece in scattered(5120)]
     for x, y, _, radius, slimness, _ in pieces:
-        for turn in np.cumsum(rng.uniform((0, 0.8), (2 * np.pi, 2.6))):
+        for turn in np.cumsum([rng.uniform(*first_turns), rng.uniform(0.8, 2.6)]):
             size = rng.uniform(2, 4.5)
             right = (radius + size - 1) * np.cos(turn)
             down = (radius * slimness + size - 1) * np.sin(turn)
             crumbs.append(Laid(x + right, y + down, (90, 110, 130), size))
+    return crumbs
+
+
+def test_two_crumbs_against_a_piece_cut_no_sliver_off_it():
+    pieces = [piece._replace(radius=18, angle=0) for piece in scattered(5120)]
+    crumbs = crumbs_against(pieces, (0, 2 * np.pi))
     assert centres_match(centres(read(draw(pieces + crumbs, 5120))), pieces, within=4)
+
+
+def test_two_crumbs_cut_no_sliver_off_a_piece_that_touches_another():
+    spots = [(x, y) for y in range(60, 5060, 70) for x in range(60, 600, 130)]
+    crumbed = [Laid(x, y, radius=18, angle=0) for x, y in spots]
+    pieces = crumbed + [Laid(x + 39, y, KINDS["brown"], angle=0) for x, y in spots]
+    crumbs = crumbs_against(crumbed, (1.2, 2.4))
+    assert centres_match(centres(read(draw(pieces + crumbs, 5120))), pieces, within=4)
+
+
+@pytest.mark.parametrize(("radius", "slimness", "down"), [(22, 0.7, 32), (26, 0.6, 35)])
+def test_three_pieces_tight_round_a_small_gap_are_each_parted_whole(radius, slimness, down):
+    pair = [Laid(200 + side * radius, 200, radius=radius, slimness=1) for side in (-1, 1)]
+    pieces = [*pair, Laid(200, 200 + down, KINDS["brown"], 20, slimness)]
+    assert centres_match(centres(read(draw(pieces, 640))), pieces, within=2.5)
 
 
 def test_a_piece_as_slim_as_a_crumb_is_parted_from_its_neighbour():

@@ -1,6 +1,7 @@
 """The outlines in a blob's margin, with each clump parted at the size that parting suits."""
 
 import math
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ _LEAST_PART = 2  # crumbs: a cut beside a crumb takes some of its piece along
 _LARGEST_SLIVER = 6  # crumbs
 _PLAINLY_ONE = 0.95  # solidity
 _BORDER_PX = 2
+_CUT = np.ones((3, 3), np.uint8)  # wider than the gap that parting leaves
 _ZERO = np.zeros(1)
 
 
@@ -43,16 +45,27 @@ def _parted(outline: Array, margin: Array, sizes: PieceSizes) -> list[Array]:
     crumb_px = sizes.crumb_area_px * zoom**2
     parts = [p for each in clumps for p in parts_of(each, mask)]
     parts = [part for part in parts if area_of(part) >= _LEAST_PART * crumb_px]
+    parts = _with_slivers_rejoined(parts, mask, crumb_px)
     if len(parts) < 2:
-        return []
-    if min(map(area_of, parts)) < _LARGEST_SLIVER * crumb_px and _is_only_crumbed(mask, crumb_px):
         return []
     back = np.divide(own.shape[::-1], size)
     return [np.rint((part + 0.5) * back - 0.5).astype(np.int32) + corner for part in parts]
 
 
-def _is_only_crumbed(mask: Array, crumb_px: float) -> bool:
-    """Two crumbs against one piece make notches, and a cut between them takes a sliver of it."""
+def _with_slivers_rejoined(parts: list[Array], mask: Array, crumb_px: float) -> list[Array]:
+    """Two crumbs or neighbours against a piece make notches, and a cut between them takes a tip."""
+    for small, large in combinations(sorted(parts, key=area_of), 2):
+        if area_of(small) >= _LARGEST_SLIVER * crumb_px:
+            break
+        both = cv2.morphologyEx(filled([small, large], mask.shape), cv2.MORPH_CLOSE, _CUT)
+        if len(joined := blobs_in(both)) == 1 and _is_one_piece(both, crumb_px):
+            others = [each for each in parts if each is not small and each is not large]
+            return _with_slivers_rejoined(others + joined, mask, crumb_px)
+    return parts
+
+
+def _is_one_piece(mask: Array, crumb_px: float) -> bool:
+    """But for any crumbs against it."""
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (math.ceil(diameter_of(crumb_px)) | 1,) * 2)
     bodies = cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc, borderValue=(0,))
     has_slim_piece = blobs_in(cv2.subtract(mask, bodies), crumb_px / mask.size)

@@ -18,6 +18,7 @@ from sortd.vision.segment.watershed import cut_along_valleys
 
 LEAST_SOLIDITY = 0.88  # of a part that passes for one piece
 _GLINT_SHARE = 0.008  # of a blob. The gap between three discs is twice this.
+_LONE_NOTCH = 0.15  # of a part's diameter
 _ROUGHLY = 4  # every so many points of an outline
 _GAPPED_SHARE = 0.93
 _WAISTED_SOLIDITY = 0.78  # one piece with a waist has two basins too, but fills its hull better
@@ -42,7 +43,10 @@ def parts_of(outline: Array, mask: Array) -> list[Array]:
     # Straight cuts suit a few pieces, and long ones side by side. They are blind to gaps.
     by_necks = _cut_at_necks(outline)
     whole = filled([outline], mask.shape)
-    may_ring_a_gap = cv2.countNonZero(cv2.subtract(whole, mask)) > _GLINT_SHARE * area_of(outline)
+    holes_px = cv2.countNonZero(cv2.subtract(whole, mask))
+    may_ring_a_gap = holes_px > _GLINT_SHARE * area_of(outline) or (
+        holes_px > 0 and len(by_necks) > 1 and any(map(_has_lone_notch, by_necks))
+    )
     # A hole in a convex part that only a pinch joined to the rest is a vein or a glint.
     plain = _cut_at_necks(outline, only_pinched=True) if may_ring_a_gap else by_necks
     if len(plain) > 1 and all(map(_is_one_piece, plain)):
@@ -71,6 +75,11 @@ def _cut_at_necks(outline: Array, only_pinched: bool = False) -> list[Array]:
             sides = neck.larger, neck.smaller
             return [part for side in sides for part in _cut_at_necks(side, only_pinched)]
     return [outline]
+
+
+def _has_lone_notch(part: Array) -> bool:
+    """Where three pieces lie tight round a small gap, one straight cut leaves a notch over."""
+    return bool(notches_in(part, _LONE_NOTCH * diameter_of(area_of(part))))
 
 
 def _is_one_piece(outline: Array) -> bool:
