@@ -131,7 +131,10 @@ WIDE_SCENARIO = {
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_technician_who_follows_the_manual_misroutes_nothing_on_a_wide_belt(at_the_line, tmp_path):
+@pytest.mark.parametrize("sensor", ["line", "area"])
+def test_technician_who_follows_the_manual_misroutes_nothing_on_a_wide_belt(
+    at_the_line, tmp_path, sensor
+):
     line_file, (commands, init) = tmp_path / "plant" / "line.yaml", commands_in_the_manual()
     # The banks have the same valves, so one is measured. One nozzle stands for the test firing.
     more = {"delays": ["lane_1"], "fire": ["--nozzle", "1"], "doctor": ["--watch", "0.5"]}
@@ -140,10 +143,11 @@ def test_technician_who_follows_the_manual_misroutes_nothing_on_a_wide_belt(at_t
         for each in (init, *commands[1:])
         if "flat-field" not in each
     ]
-    with at_the_line(tmp_path, WIDE_SCENARIO) as technician:
+    with at_the_line(tmp_path, WIDE_SCENARIO | {"sensor": sensor}) as technician:
         # Its stamps are late too. At a new file's 10 counts a mm, it also seems to run too fast.
-        scan = {("controller", "scan"): "1 ms"}
-        follow(technician, commands, line_file, scan, {"timestamp", "encoder"})
+        marked_set = {("controller", "scan"): "1 ms", ("camera", "sensor"): sensor}
+        marked_set["camera", "transfer_time"] = technician.true_line["camera"]["transfer_time"]
+        follow(technician, commands, line_file, marked_set, {"timestamp", "encoder"})
         score = technician.sort(300, [*CLASSES["pale"], *CLASSES["dark"]])
         bins = technician.see()["bins"]
 

@@ -63,14 +63,12 @@ def calibrate_wide_camera(line: Line, bench: Bench, camera: Camera, guide: Guide
 
 def _calibrate_area_camera(line: Line, bench: Bench, camera: Camera, guide: Guide) -> Changes:
     feeder_mm = standing_at_mm(line, bench, guide, f"{LAY_AT_THE_FEEDER}.")
-    bank = next(iter(line.gates.values()))
+    belt, bank = line.belt, next(iter(line.gates.values()))
 
     def offset_px(frame: Frame) -> tuple[float, float] | None:
         # The scale is not known yet, but the picture is about as wide as a bank.
         px_per_mm = max(frame.width, frame.height) / abs(bank.pitch_mm * bank.nozzles)
-        sizes = PieceSizes(
-            line.belt.shortest_piece_mm * px_per_mm / 2, line.belt.longest_piece_mm * px_per_mm
-        )
+        sizes = PieceSizes(belt.shortest_piece_mm * px_per_mm, belt.longest_piece_mm * px_per_mm)
         if len(pieces := pieces_in(frame, sizes)) != 1:
             return None
         x, y = pieces[0].left_mm + pieces[0].right_mm, pieces[0].start_mm + pieces[0].end_mm
