@@ -1,7 +1,9 @@
-"""Ways to break a real sortd. Each of its processes runs one of these as it starts."""
+"""Ways to break or mislead a real sortd. Each of its processes runs one of these as it starts."""
 
+import os
 import sys
 from itertools import count
+from pathlib import Path
 
 
 def rotate_the_lanes():
@@ -61,3 +63,20 @@ def trust_unsure_verdicts():
         return [lanes.get(each.best, each) for each in decisions]
 
     LanePlan.decide_all = trusting
+
+
+def claim_a_spare_core():
+    """Vision also lists how many pieces of each picture the second core judged."""
+    if "vision" not in sys.orig_argv:
+        return
+    from sortd.daemon.vision import second_core
+
+    judgements = second_core.SecondCore.judgements
+
+    def listed(core):
+        judged = judgements(core)
+        with Path(os.environ["SECOND_CORE_COUNTS"]).open("a") as counts:
+            print(len(judged or ()), file=counts)
+        return judged
+
+    second_core.CORES_FOR_THE_REST, second_core.SecondCore.judgements = 0, listed

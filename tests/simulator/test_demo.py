@@ -121,6 +121,18 @@ def test_every_verdict_on_a_wide_belt_is_repeated_exactly_after_its_gaps(tmp_pat
 
 
 @pytest.mark.slow
+def test_second_core_serves_the_daemon_through_gaps_and_a_killed_vision(tmp_path):
+    counts = tmp_path / "counts.txt"
+    environment = broken(tmp_path, "claim_a_spare_core") | {"SECOND_CORE_COUNTS": str(counts)}
+    faults = ("--fault", "lost-frame", "--fault", "dropped-lines", "--fault", "vision-kill")
+    scenario = SPARSE_WIDE_BELT | {"pieces": 4000}
+    result = demo(tmp_path, *faults, environment=environment, **scenario)
+    assert_sorts(result)
+    assert result["verdicts_checked"] == result["records"]
+    assert sum(map(int, counts.read_text().split())) > result["records"] / 4
+
+
+@pytest.mark.slow
 def test_gap_on_a_wide_belt_excuses_no_lane_that_was_not_earned(tmp_path):
     environment = broken(tmp_path, "trust_unsure_verdicts")
     result = demo(tmp_path, "--fault", "lost-frame", environment=environment, **SPARSE_WIDE_BELT)
