@@ -33,7 +33,7 @@ _start_mm = attrgetter("place.start_mm")
 
 
 class Glimpse(NamedTuple):
-    """An outline that a frame showed beside its own. It is kept until the map accounts for it."""
+    """An outline that a frame showed beside its own. No stroke touches it while it is kept."""
 
     piece: Piece
     verdict: Verdict | None  # None if it runs out of view, and so only another frame can judge it
@@ -58,8 +58,9 @@ class BeltMap:
     def forget_before(self, place_mm: float) -> None:
         while self._shadows and self._shadows[0].span.end_mm < place_mm:
             self._shadows.popleft()
-        while self._pieces and self._pieces[0].extent.end_mm < place_mm:
-            if self._pieces[0].stage is Stage.SEEN:  # it may yet have to be joined to the next
+        while self._pieces and (first := self._pieces[0]).extent.end_mm < place_mm:
+            # A stand-in may yet be joined to the next, and a glimpse must still find its piece.
+            if first.stage is Stage.SEEN or self.is_glimpsed(first.extent):
                 break
             del self._pieces[0]
 
@@ -175,7 +176,7 @@ class BeltMap:
         return left
 
     def _absorb_next(self, piece: Piece) -> None:
-        """And a short stretch after that one, which may hold no more than the end of a piece."""
+        """Takes in the next stand-in, and any short one after it: that may be a piece's end."""
         following = self._stand_in_after(piece)
         while following:
             following.shadow.awaits_frame = False
@@ -195,7 +196,10 @@ class BeltMap:
         return None
 
     def missed_by_fork(self, reported_to_mm: float, watched_from_mm: float) -> Iterator[Shadow]:
-        """Each outline that the fork has now passed over, as a shadow of its own to record."""
+        """Each outline that the fork has now passed over, as a shadow of its own to record.
+
+        A glimpse is kept until the fork has passed it, and no stand-in there awaits a frame.
+        """
         if not self._glimpses:
             return
         glimpses, self._glimpses = self._glimpses, []

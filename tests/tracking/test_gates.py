@@ -1,8 +1,7 @@
 import pytest
 
-from sortd.ipc.messages import Acknowledge, SetMode
+from sortd.ipc.messages import Acknowledge
 from sortd.model.records import Gap, Outcome
-from sortd.model.states import Mode
 from sortd.protocol.blocks import Pulse
 from tests.tracking.scripted_line import LINE, ScriptedLine
 
@@ -27,6 +26,12 @@ def test_piece_with_lost_frame_rides_on_and_its_neighbours_keep_their_own_lanes(
     line.feed(5, "left"), line.feed(45, "left", frame=False), line.feed(85, "right")
     assert [reason for _, reason in fates(line)] == [None, "no-frame", None]
     assert [each.gate for each in line.commands] == [1, 2]
+
+
+def test_piece_with_lost_frame_that_its_neighbours_frame_shows_has_one_record():
+    line = ScriptedLine()
+    line.feed(5, length_mm=6), line.feed(13, length_mm=9, frame=False)
+    assert fates(line) == [(Outcome.FIRED, None), (Outcome.RODE_ON, "no-frame")]
 
 
 def test_no_gate_fires_into_a_sweep_that_holds_a_piece_for_another_lane():
@@ -94,15 +99,6 @@ def test_piece_has_no_record_while_the_controller_would_report_it_to_the_next_so
     assert not line.records
     line.run(1)
     assert (line.request.pulse_ack, len(line.records)) == (1, 1)
-
-
-def test_stroke_that_a_stray_request_could_cut_short_claims_nothing():
-    """A request to disarm that went unanswered may arrive after the link is back."""
-    line = ScriptedLine(Mode.STOP)
-    line.write(), line.lose_reply()
-    line.order(SetMode(Mode.SORT))
-    line.feed(20), line.feed(600)
-    assert [outcome for outcome, _ in fates(line)] == [Outcome.UNKNOWN, Outcome.FIRED]
 
 
 def test_command_is_sent_again_until_a_reply_shows_that_it_arrived():

@@ -159,6 +159,14 @@ def test_three_pieces_tight_round_a_small_gap_are_each_parted_whole(radius, slim
     assert centres_match(centres(read(draw(pieces, 640))), pieces, within=2.5)
 
 
+@pytest.mark.parametrize("glint", [(201, 190), (197, 190), (200, 200), (195, 208)])
+def test_a_chipped_piece_with_a_glint_stays_whole_beside_another(glint):
+    pieces = [Laid(200, 200, slimness=0.9, angle=0), Laid(240, 200, KINDS["brown"], 20, 0.9, 0)]
+    bgr = draw(pieces, 640, grooves=0)
+    cv2.circle(bgr, (179, 200), 8, WHITE, -1), cv2.circle(bgr, glint, 2, WHITE, -1)
+    assert centres_match(centres(read(bgr)), pieces, within=3)
+
+
 def test_a_piece_as_slim_as_a_crumb_is_parted_from_its_neighbour():
     pieces = [Laid(200, 200), Laid(200, 237, radius=16, slimness=0.3)]
     assert centres_match(centres(read(draw(pieces, 640))), pieces, within=3)

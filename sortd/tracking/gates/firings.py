@@ -60,7 +60,6 @@ class Firings:
             name: [0] * gate.nozzles for name, gate in line.gates.items() if gate.is_bank
         }
         self._missed_a_reply = self._had_backlog = False
-        self._disturbed_for_s = 0.0
 
     def has_room(self, is_urgent: bool, commands: int = 1) -> bool:
         """Half of the controller's queue is kept for commands that cannot wait."""
@@ -93,9 +92,9 @@ class Firings:
                 return True
         return False
 
-    def disturb(self, for_s: float = 0.0) -> None:
-        """Strokes may be cut short until the next reply, and for that long after it."""
-        self._missed_a_reply, self._disturbed_for_s = True, max(self._disturbed_for_s, for_s)
+    def disturb(self) -> None:
+        """What the next reply reports as fired, or is under way, may have been cut short."""
+        self._missed_a_reply = True
 
     def write_off(self) -> None:
         for firing in (*self._queued.values(), *self._stroking):
@@ -121,7 +120,6 @@ class Firings:
         belt = self._client.belt
         is_disturbed = (
             self._missed_a_reply
-            or self._disturbed_for_s > 0
             or news.new_epoch
             or belt.silence_s > self._longest_silence_s
             or (reply.inputs | reply.seen_inputs) & self._disturbing
@@ -136,8 +134,6 @@ class Firings:
             if reply.seen_open:
                 self._note_open_gates(reply, Span(self._last_position_mm, belt.position_mm))
             self._finish_strokes(math.inf if news.restarted else belt.clock_s)
-        if not self._missed_a_reply:
-            self._disturbed_for_s -= belt.silence_s
         self._last_position_mm, self._missed_a_reply = belt.position_mm, False
         self._had_backlog = len(reply.firings) == COMMAND_SLOTS
         return self._leave_refused() if self._refused else []

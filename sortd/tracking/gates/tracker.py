@@ -115,8 +115,7 @@ class GateTracker(Tracker[Request, Reply]):
 
     def on_link_error(self) -> None:
         self._feedback.lose_track()
-        # An unanswered request may still arrive, and one that disarms would close the gates.
-        self._firings.disturb(0.0 if self.is_armed else self._line.controller.watchdog_s)
+        self._firings.disturb()
 
     def on_reply(self, reply: Reply, made: Window, now_s: float) -> None:
         was_known, was_hurried = self._belt.boot != 0, self._client.has_commands
@@ -139,9 +138,9 @@ class GateTracker(Tracker[Request, Reply]):
         # Only the recipe can say what the stretches that passed while sortd was down amount to.
         while self._before_set_up and self.orders.is_set_up:
             self._take_stretch(self._before_set_up.popleft())
+        self._lookout.on_reply(self.orders)
         has_news = len(self._unrecorded) > acknowledged
         self._first_unacknowledged = self._unrecorded[acknowledged] if has_news else None
-        self._lookout.on_reply(self.orders)
         if not self._client.has_backlog:
             self._pairing.set_reported_until(self._belt.when(reply.now_us).earliest_s)
             self._feedback.on_reply(reply)

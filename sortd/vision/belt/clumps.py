@@ -1,6 +1,7 @@
 """The outlines in a blob's margin, with each clump parted at the size that parting suits."""
 
 import math
+from collections.abc import Sequence
 from itertools import combinations
 
 import cv2
@@ -45,29 +46,47 @@ def _parted(outline: Array, margin: Array, sizes: PieceSizes) -> list[Array]:
     crumb_px = sizes.crumb_area_px * zoom**2
     parts = [p for each in clumps for p in parts_of(each, mask)]
     parts = [part for part in parts if area_of(part) >= _LEAST_PART * crumb_px]
-    parts = _with_slivers_rejoined(parts, mask, crumb_px)
+    parts = _with_slivers_rejoined(parts, crumb_px)
     if len(parts) < 2:
         return []
     back = np.divide(own.shape[::-1], size)
     return [np.rint((part + 0.5) * back - 0.5).astype(np.int32) + corner for part in parts]
 
 
-def _with_slivers_rejoined(parts: list[Array], mask: Array, crumb_px: float) -> list[Array]:
+def _with_slivers_rejoined(parts: list[Array], crumb_px: float) -> list[Array]:
     """Two crumbs or neighbours against a piece make notches, and a cut between them takes a tip."""
-    for small, large in combinations(sorted(parts, key=area_of), 2):
-        if area_of(small) >= _LARGEST_SLIVER * crumb_px:
+    boxes = [cv2.boundingRect(part) for part in parts]
+    by_size = sorted(range(len(parts)), key=lambda n: area_of(parts[n]))
+    for small, large in combinations(by_size, 2):
+        if area_of(parts[small]) >= _LARGEST_SLIVER * crumb_px:
             break
-        both = cv2.morphologyEx(filled([small, large], mask.shape), cv2.MORPH_CLOSE, _CUT)
-        if len(joined := blobs_in(both)) == 1 and _is_one_piece(both, crumb_px):
-            others = [each for each in parts if each is not small and each is not large]
-            return _with_slivers_rejoined(others + joined, mask, crumb_px)
+        if _lie_close(boxes[small], boxes[large]):
+            joined = _as_one_piece([parts[small], parts[large]], crumb_px)
+            if joined is not None:
+                others = [part for n, part in enumerate(parts) if n not in (small, large)]
+                return _with_slivers_rejoined([*others, joined], crumb_px)
     return parts
 
 
-def _is_one_piece(mask: Array, crumb_px: float) -> bool:
-    """But for any crumbs against it."""
+def _lie_close(one: Sequence[int], other: Sequence[int]) -> bool:
+    return all(
+        one[axis] < other[axis] + other[axis + 2] + len(_CUT)
+        and other[axis] < one[axis] + one[axis + 2] + len(_CUT)
+        for axis in (0, 1)
+    )
+
+
+def _as_one_piece(parts: list[Array], crumb_px: float) -> Array | None:
+    """Their joint outline, if that is one plain piece with only crumbs against it."""
+    x, y, width, height = cv2.boundingRect(np.concatenate(parts))
+    corner = np.array([x, y], np.int32) - _BORDER_PX
+    shape = height + 2 * _BORDER_PX, width + 2 * _BORDER_PX
+    mask = cv2.morphologyEx(filled([part - corner for part in parts], shape), cv2.MORPH_CLOSE, _CUT)
+    if len(joined := blobs_in(mask)) > 1:
+        return None
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (math.ceil(diameter_of(crumb_px)) | 1,) * 2)
     bodies = cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc, borderValue=(0,))
     has_slim_piece = blobs_in(cv2.subtract(mask, bodies), crumb_px / mask.size)
     outlines = blobs_in(bodies)
-    return not has_slim_piece and len(outlines) == 1 and solidity_of(outlines[0]) > _PLAINLY_ONE
+    is_plain = len(outlines) == 1 and solidity_of(outlines[0]) > _PLAINLY_ONE
+    return joined[0] + corner if is_plain and not has_slim_piece else None

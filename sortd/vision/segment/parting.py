@@ -18,7 +18,7 @@ from sortd.vision.segment.watershed import cut_along_valleys
 
 LEAST_SOLIDITY = 0.88  # of a part that passes for one piece
 _GLINT_SHARE = 0.008  # of a blob. The gap between three discs is twice this.
-_LONE_NOTCH = 0.15  # of a part's diameter
+_CONTACT = 0.28  # of a clump's diameter: the longest line along which two pieces touch
 _ROUGHLY = 4  # every so many points of an outline
 _GAPPED_SHARE = 0.93
 _WAISTED_SOLIDITY = 0.78  # one piece with a waist has two basins too, but fills its hull better
@@ -43,9 +43,10 @@ def parts_of(outline: Array, mask: Array) -> list[Array]:
     # Straight cuts suit a few pieces, and long ones side by side. They are blind to gaps.
     by_necks = _cut_at_necks(outline)
     whole = filled([outline], mask.shape)
-    holes_px = cv2.countNonZero(cv2.subtract(whole, mask))
+    holes = cv2.subtract(whole, mask)
+    holes_px = cv2.countNonZero(holes)
     may_ring_a_gap = holes_px > _GLINT_SHARE * area_of(outline) or (
-        holes_px > 0 and len(by_necks) > 1 and any(map(_has_lone_notch, by_necks))
+        holes_px > 0 and len(by_necks) > 1 and _has_gap_of_three(outline, holes)
     )
     # A hole in a convex part that only a pinch joined to the rest is a vein or a glint.
     plain = _cut_at_necks(outline, only_pinched=True) if may_ring_a_gap else by_necks
@@ -77,9 +78,15 @@ def _cut_at_necks(outline: Array, only_pinched: bool = False) -> list[Array]:
     return [outline]
 
 
-def _has_lone_notch(part: Array) -> bool:
-    """Where three pieces lie tight round a small gap, one straight cut leaves a notch over."""
-    return bool(notches_in(part, _LONE_NOTCH * diameter_of(area_of(part))))
+def _has_gap_of_three(outline: Array, holes: Array) -> bool:
+    """Three tight pieces leave a gap as small as a glint, but it lies close to three notches."""
+    diameter = diameter_of(area_of(outline))
+    notches = notches_in(outline, SHALLOWEST_NOTCH * diameter)
+    if len(notches) < 3:
+        return False
+    tips, points = outline[[notch.place for notch in notches], 0], cv2.findNonZero(holes)
+    is_close = np.linalg.norm(points.reshape(-1, 1, 2) - tips, axis=2) < _CONTACT * diameter
+    return bool(is_close.sum(axis=1).max() >= 3)
 
 
 def _is_one_piece(outline: Array) -> bool:
