@@ -100,6 +100,10 @@ class BeltMap:
     ) -> list[Piece]:
         """Returns the pieces that are new, each with its verdict."""
         shadow.awaits_frame = False
+        # What was glimpsed in the shadow is now shown again, perhaps a little way off.
+        self._glimpses = [
+            it for it in self._glimpses if not it.piece.place.mostly_meets(shadow.span)
+        ]
         own: list[tuple[Detection, Span]] = []
         unowned: list[Span] = []  # run out of view, so only another frame can make them pieces
         for detection in without_doubtful_cuts(frame):

@@ -48,3 +48,20 @@ def test_piece_between_two_shadows_is_not_lost_under_a_neighbour_whose_place_is_
     belt_map.add_frame(shadow, frame, -1, Placement(0, 2.5))
     (between,) = belt_map.missed_by_fork(100, -100)
     assert [piece.place for piece in between.pieces] == [Span(13, 22)]
+
+
+def test_piece_that_two_frames_place_apart_is_not_also_missed_by_the_fork():
+    belt_map = BeltMap(Line.model_validate(LINE).belt)
+    shadows = [
+        Shadow(1, 1, 0, None, span=each, edge_doubt_mm=1) for each in (Span(0, 2), Span(4, 16))
+    ]
+    outlines = [
+        Detection(verdict(None), start, end, (start + end) / 2, -half, half)
+        for start, end, half in [(0, 11, 4), (11, 16, 2)]
+    ]
+    frame = JudgedFrame(judged_frame(None).blank, 38, tuple(outlines))
+    for shadow in shadows:
+        belt_map.add_shadow(shadow)
+    pieces = belt_map.add_frame(shadows[0], frame, -1, Placement(0, 0.2))
+    pieces += belt_map.add_frame(shadows[1], frame, -1, Placement(2.8, 2.9))
+    assert len(pieces) == 2 and not list(belt_map.missed_by_fork(100, -100))
