@@ -32,7 +32,7 @@ def could_be_two(length_mm: float, belt: BeltSettings) -> bool:
 _start_mm = attrgetter("place.start_mm")
 
 
-class Glimpse(NamedTuple):
+class GlimpsedOutline(NamedTuple):
     """An outline that a frame showed beside its own. No stroke touches it while it is kept."""
 
     piece: Piece
@@ -46,7 +46,7 @@ class BeltMap:
         self._belt = belt
         self._shadows: deque[Shadow] = deque()
         self._pieces: list[Piece] = []  # in the order of their places
-        self._glimpses: list[Glimpse] = []
+        self._glimpses: list[GlimpsedOutline] = []
         self._widest_mm = 0.0
 
     def clear(self) -> None:
@@ -112,12 +112,14 @@ class BeltMap:
                 own.append((detection, span))
             elif math.isfinite(span.length_mm):
                 glimpsed = _outlined(shadow, detection, span, at)
-                self._glimpses.append(Glimpse(glimpsed, detection.verdict))
+                self._glimpses.append(GlimpsedOutline(glimpsed, detection.verdict))
             else:
                 unowned.append(span)
                 if span.meets(shadow.span):
                     in_view = span.shared(Placement(at.centre_mm, frame.view_mm / 2).span)
-                    self._glimpses.append(Glimpse(_outlined(shadow, detection, in_view, at), None))
+                    self._glimpses.append(
+                        GlimpsedOutline(_outlined(shadow, detection, in_view, at), None)
+                    )
         pieces = []
         for detection, span in own:
             piece = _outlined(shadow, detection, span, at, is_alone=len(own) == 1)
