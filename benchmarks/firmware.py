@@ -125,10 +125,15 @@ def single_file_trial(built: Path, counts_per_s: int, pieces: int) -> Trial:
 
 
 def bank_trial(
-    built: Path, counts_per_s: int, commands: int, widest: int = 3, build: Build = MEGA
+    built: Path,
+    counts_per_s: int,
+    commands: int,
+    widest: int = 3,
+    build: Build = MEGA,
+    seed: int = 0,
 ) -> Trial:
     """Every request is full of commands, at random places and for up to `widest` nozzles."""
-    draw, lead = random.Random(0).randint, round(counts_per_s * BANK_LEAD_S)
+    draw, lead = random.Random(seed).randint, round(counts_per_s * BANK_LEAD_S)
     apart = 2 * STROKE_S * counts_per_s
     recent: deque[Command] = deque(maxlen=100)
 

@@ -20,10 +20,16 @@ struct Timing {
   Ticks must_close, closes;
 };
 
+// Bounds on when a group's valves close. They spare a wide stroke a look at each valve.
+struct Ends {
+  Ticks first, last;
+};
+
 Ticks max_on, next_end;
 bool any_open;
 uint8_t stroking[GROUPS];  // a bit for each valve
 Timing timings[VALVES];
+Ends ends[GROUPS];  // of those that are stroking
 
 INLINE board::TicksAhead ticks_ahead(Ticks value, Ticks reference) { return value - reference; }
 
@@ -47,6 +53,13 @@ inline void switch_on(const Stroke& stroke) {
 // On a valve that is energised already, the strokes join.
 void start(const Stroke& stroke, Ticks now) {
   const Timing alone = {Ticks(now + max_on), Ticks(now + min(stroke.length, max_on))};
+  const uint8_t last_group = uint8_t(stroke.first_valve + stroke.valves - 1) / 8;
+  for (uint8_t group = stroke.first_valve / 8; group <= last_group; group++) {
+    Ends& bounds = ends[group];
+    if (!stroking[group]) bounds.first = bounds.last = alone.closes;
+    else if (ticks_ahead(alone.closes, bounds.first) < 0) bounds.first = alone.closes;
+    else if (ticks_ahead(alone.closes, bounds.last) > 0) bounds.last = alone.closes;
+  }
   Timing* timing = &timings[stroke.first_valve];
   uint8_t* group = &stroking[stroke.first_valve / 8];
   uint8_t bit = _BV(stroke.first_valve % 8);
@@ -64,25 +77,38 @@ void start(const Stroke& stroke, Ticks now) {
   end_by(alone.closes);
 }
 
+// Returns a bit for each of the group's valves that is due, and notes when the next will be.
+INLINE uint8_t due_in(uint8_t group, Ticks now) {
+  Ends& bounds = ends[group];
+  uint8_t open = stroking[group], due = 0;
+  if (ticks_ahead(bounds.last, now) <= 0) return open;
+  bounds.first = bounds.last;
+  const Timing* timing = &timings[8 * group];
+  for (uint8_t bit = 1; open; open >>= 1, bit <<= 1, timing++) {
+    if (!(open & 1)) continue;
+    if (ticks_ahead(timing->closes, now) <= 0) due |= bit;
+    else if (ticks_ahead(timing->closes, bounds.first) < 0) bounds.first = timing->closes;
+  }
+  return due;
+}
+
 void end_those_due(Ticks now) {
   board::TicksAhead soonest = 0;
   for (uint8_t group = 0; group < GROUPS; group++) {
-    uint8_t open = stroking[group], due = 0;
-    if (!open) continue;
-    const Timing* timing = &timings[8 * group];
-    for (uint8_t bit = 1; open; open >>= 1, bit <<= 1, timing++) {
-      if (!(open & 1)) continue;
-      const board::TicksAhead left = ticks_ahead(timing->closes, now);
-      if (left <= 0) due |= bit;
-      else if (!soonest || left < soonest) soonest = left;
+    if (!stroking[group]) continue;
+    Ends& bounds = ends[group];
+    if (ticks_ahead(bounds.first, now) <= 0) {
+      const uint8_t due = due_in(group, now);
+      uint8_t joining;  // strokes that the wheel has just begun, which the next tick starts
+      WITHOUT_INTERRUPTS {
+        joining = due & belt::switched_on;
+        board::eight_valves(group) &= ~due | joining;
+      }
+      if (!(stroking[group] &= ~due | joining)) continue;
+      if (joining) bounds.first = now + 1;
     }
-    uint8_t joining;  // strokes that the wheel has just begun, which the next tick starts
-    WITHOUT_INTERRUPTS {
-      joining = due & belt::switched_on;
-      board::eight_valves(group) &= ~due | joining;
-    }
-    stroking[group] &= ~due | joining;
-    if (joining) soonest = 1;
+    const board::TicksAhead left = ticks_ahead(bounds.first, now);
+    if (!soonest || left < soonest) soonest = left;
   }
   board::latch_valves();
   any_open = soonest;

@@ -202,9 +202,11 @@ def test_uno_is_exact_at_the_highest_stated_encoder_rate(built):
     assert -0.01e-3 < min(found.overrun_s) <= max(found.overrun_s) < 0.12e-3
 
 
-@pytest.mark.parametrize(("counts_per_s", "widest"), [(30_000, 3), (20_000, 64)])
-def test_megas_valves_are_no_later_than_a_new_line_file_allows(built, counts_per_s, widest):
-    found = bank_trial(built, counts_per_s, commands=240, widest=widest)
+@pytest.mark.parametrize(
+    ("counts_per_s", "widest", "seed"), [(30_000, 3, 0), (20_000, 64, 0), (20_000, 64, 2)]
+)
+def test_megas_valves_are_no_later_than_a_new_line_file_allows(built, counts_per_s, widest, seed):
+    found = bank_trial(built, counts_per_s, commands=240, widest=widest, seed=seed)
     assert found.wrong == 0
     assert all(0 <= late_s < 0.8e-3 for late_s in (*found.late_s, *found.overrun_s))
 
