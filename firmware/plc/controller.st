@@ -82,10 +82,10 @@ VAR
     stretches : SortdStretches;
     started, exit_was_blocked : BOOL;
     pulses_kept, exits : UINT;
-    seen_inputs, seen_open, seen_closed : WORD;
+    heard_nonce, seen_inputs, seen_open, seen_closed : WORD;
 END_VAR
 VAR_TEMP
-    is_new, for_this_boot, done : BOOL;
+    is_new, is_overtaken, for_this_boot, done : BOOL;
     stall_us, pulse_counts, camera_counts, reported_to : UDINT;
     sequence : UINT;
     index, used, offset, place : INT;
@@ -94,12 +94,21 @@ END_VAR
        retained through a restart hold an old request, which is passed over. *)
     arrived := written;
     IF NOT started THEN
-        reply[REPLY_NONCE] := arrived[REQUEST_NONCE];
+        heard_nonce := arrived[REQUEST_NONCE];
+        reply[REPLY_NONCE] := heard_nonce;
         started := TRUE;
     END_IF;
     is_new := FALSE;
-    IF arrived[REQUEST_NONCE] <> reply[REPLY_NONCE] THEN
+    IF arrived[REQUEST_NONCE] <> heard_nonce THEN
         is_new := Crc16(REQUEST_SIZE, arrived) = 0;
+    END_IF;
+    (* A request that sortd gave up on must not undo a later one, now or in a later scan. *)
+    IF is_new THEN
+        heard_nonce := arrived[REQUEST_NONCE];
+        is_overtaken := WORD_TO_UINT(arrived[REQUEST_BOOT]) = boot AND guard.has_heard
+            AND NOT guard.sortd_is_silent AND Newer(WORD_TO_UINT(arrived[REQUEST_HEARTBEAT]),
+            WORD_TO_UINT(request[REQUEST_HEARTBEAT])) > 32767;
+        is_new := NOT is_overtaken;
     END_IF;
     IF is_new THEN
         request := arrived;

@@ -10,7 +10,7 @@ VAR_INPUT
 END_VAR
 VAR_OUTPUT
     has_heard : BOOL; (* from sortd, since the restart *)
-    stop_latched, may_move, armed : BOOL;
+    sortd_is_silent, stop_latched, may_move, armed : BOOL;
     close_all : BOOL; (* for one scan *)
     feeder, green, amber, red : BOOL;
 END_VAR
@@ -25,7 +25,6 @@ END_VAR
 VAR
     last_heartbeat : WORD;
     heartbeat_us : UDINT;
-    sortd_is_silent : BOOL;
 END_VAR
 VAR_TEMP
     allowed : WORD;

@@ -93,8 +93,14 @@ void take_settings(const Request& request) {
   if (request.count_us != count_us) belt::count_by(count_us = request.count_us);
 }
 
+// A request that sortd gave up on must not undo a later one.
+bool is_overtaken(const Request& request) {
+  return request.boot == boot && stretches::has_settings && !sortd_is_silent &&
+         int16_t(request.heartbeat - heartbeat) < 0;
+}
+
 void act_on(const Request& request) {
-  if (request.nonce == nonce) return;
+  if (request.nonce == nonce || is_overtaken(request)) return;
   nonce = request.nonce;
   inputs_shown = inputs_seen;
   inputs_seen = 0;

@@ -101,6 +101,11 @@ class CommandedController(Controller):
             firings=self._firings.oldest(),
         )
 
+    def _is_overtaken(self, request: Request) -> bool:
+        if request.boot != self.boot or self._heartbeat is None or self._watchdog_tripped:
+            return False
+        return ahead_16(request.heartbeat, self._heartbeat) < 0
+
     def _act_on(self, request: Request) -> None:
         self._take_settings(request)
         self._obey(request.outputs, request.heartbeat, request.watchdog_ms / 1e3)

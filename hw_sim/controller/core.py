@@ -73,7 +73,7 @@ class Controller(ABC):
             self._scan()
         if block.nonce != self._nonce:
             self._nonce = block.nonce
-            if self.powered:
+            if self.powered and not self._is_overtaken(block):
                 self.written = block
                 self._act_on(block)
         return self.read()
@@ -89,6 +89,9 @@ class Controller(ABC):
 
     @abstractmethod
     def _drop_commands(self) -> None: ...
+
+    def _is_overtaken(self, block: Any) -> bool:
+        return False
 
     def power_on(self, count: int = 0, clock_s: float = 0.0) -> None:
         self.powered = True

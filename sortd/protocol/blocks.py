@@ -80,7 +80,7 @@ class Command:
 @dataclass(frozen=True, slots=True)
 class Request:
     nonce: int = u16("Differs in each exchange.")
-    heartbeat: int = u16("Changes while sortd makes progress.")
+    heartbeat: int = u16("Rises while sortd makes progress.")
     boot: int = u16("The controller's boot; 0 if not yet known.")
     epoch: int = u16("The epoch of the commands' positions.")
     state: int = u16("The line's state.")

@@ -63,6 +63,45 @@ def test_request_with_the_same_nonce_is_not_acted_on_again(host, bench):
     assert bench.outputs == Output.FEEDER | Output.GREEN
 
 
+@pytest.mark.parametrize("behind", [1, 0x8000])
+def test_request_that_a_later_one_has_overtaken_is_not_acted_on(host, bench, behind):
+    host.open_gate_and_queue_another()
+    last = host.request
+    reply = host.send(heartbeat=(last.heartbeat - behind) & MASK_16, outputs=Output.RED)
+    assert (reply.nonce, bench.outputs) == (last.nonce, Output.FEEDER | Output.GREEN)
+    assert bench.strokes[1][0].length_s is None
+
+
+def test_heartbeat_may_wrap(host, bench):
+    for heartbeat in (0x7000, 0xE000, 0xFFFF):
+        host.send(heartbeat=heartbeat)
+    host.send(heartbeat=0, outputs=Output.AMBER)
+    assert bench.outputs == Output.AMBER
+
+
+def test_sortd_that_starts_again_is_heard_at_once(host, bench):
+    boot = host.send(heartbeat=500).boot
+    host.send(heartbeat=1, boot=0)
+    host.send(boot=boot, outputs=Output.AMBER)
+    assert bench.outputs == Output.AMBER
+
+
+def test_stray_heartbeat_shuts_sortd_out_only_until_the_watchdog_trips(host, bench):
+    host.send(heartbeat=500, watchdog_ms=50)
+    host.send(heartbeat=2, outputs=Output.AMBER)
+    assert bench.outputs == Output.FEEDER | Output.GREEN
+    host.run(110)
+    host.send(watchdog_ms=5000)
+    assert bench.outputs == Output.AMBER
+
+
+def test_overtaken_request_is_not_taken_up_when_the_watchdog_trips(host, bench):
+    host.send(heartbeat=500, watchdog_ms=50, outputs=Output.AMBER)
+    host.send(heartbeat=499, watchdog_ms=5000, outputs=RUNNING)
+    host.run(110)
+    assert bench.outputs == Output.RED
+
+
 @pytest.mark.parametrize("output", [Output.FEEDER, Output.GREEN, Output.AMBER, Output.RED])
 def test_each_output_follows_its_bit(host, bench, output):
     host.send(outputs=output)
