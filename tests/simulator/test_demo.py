@@ -60,7 +60,8 @@ def broken(tmp_path, sabotage):
 
 
 def assert_sorts(result, share=0.5):
-    assert (result["misrouted"], result["false_records"], result["unrecorded"]) == (0, 0, 0), result
+    wrong = result["misrouted"], result["false_records"], result["unrecorded"]
+    assert wrong == (0, 0, 0), "\n".join(result["findings"])
     assert result["fed"] == result["right_bin"] + result["wrong_bin"] + result["default_lane"]
     assert result["right_bin"] >= share * (result["fed"] - result["missed"]) > 0
 

@@ -99,9 +99,10 @@ def test_glints_as_pale_as_the_belt_do_not_split_a_piece_that_touches_another(rn
     assert list(fates_of(frame, masks[:2])) == ["whole", "whole"]
 
 
-def test_a_stained_dark_piece_stays_whole_beside_a_vivid_one():
-    """In this synthetic frame the dark piece lies right on the threshold that the other sets."""
-    frame = Frame(cv2.imread(str(Path(__file__).with_name("stained_beside_vivid.png"))))
+@pytest.mark.parametrize("kind", ["stained", "patchy", "veined"])
+def test_a_piece_with_black_in_it_stays_whole_beside_a_vivid_one(kind):
+    """In these synthetic frames, black lies right on the threshold that the vivid piece sets."""
+    frame = Frame(cv2.imread(str(Path(__file__).with_name(f"{kind}_beside_vivid.png"))))
     assert reasons(frame) == {None: 2}
 
 

@@ -3,13 +3,12 @@
 import numpy as np
 
 from sortd.vision.imaging.compiled import Array, compiled
-from sortd.vision.segment.background import CONTRAST_PER_LEVEL
+from sortd.vision.segment.masks import NO_SHADOW
 from sortd.vision.segment.patch import Patch
 
 _REACH_PX = 5.0  # to each side of the outline, at working size
 _BLUR_PX = 2.5  # of the frame's own: a lens spreads any edge about this far
 _FALL = 0.6  # outside an edge, contrast is under this share of what it is inside
-_NO_SHADOW = 40 * CONTRAST_PER_LEVEL  # nothing but a piece stands out so far
 _MOST, _HARDLY_ANY = 0.6, 0.2
 _POINTS = 48
 
@@ -31,7 +30,7 @@ def is_edged(
 ) -> bool:
     """The same for planes at working size, with `scale` of the frame's pixels to one of theirs."""
     points = outline.reshape(-1, 2)
-    return _edge_share(points, contrast, hidden, on_frame, _reach(scale), _NO_SHADOW) >= _MOST
+    return _edge_share(points, contrast, hidden, on_frame, _reach(scale), NO_SHADOW) >= _MOST
 
 
 def _planes(patch: Patch) -> tuple[Array, Array, tuple[bool, ...], float]:

@@ -12,6 +12,8 @@ _SOFT_SHADOW = 12 * CONTRAST_PER_LEVEL  # takes a fifth of the light
 # A shadow takes some colour from its piece: at least the first of these, never the second.
 _SHADOW_TINT = 10 * CONTRAST_PER_LEVEL
 _PLAIN_COLOUR = 18 * CONTRAST_PER_LEVEL
+NO_SHADOW = 40 * CONTRAST_PER_LEVEL  # nothing but a piece stands out so far
+_BLACK_REACH_PX = 4
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -61,6 +63,15 @@ def dark_mask(belt: Background, overall: Array) -> Array:
     """What no soft shadow could be. Beside a vivid piece, `piece_mask` misses black veins."""
     least = 2 * (_light(sum(belt.colour) / 3) * _SOFT_SHADOW + belt.noise)
     return cv2.threshold(overall, least, 255, cv2.THRESH_BINARY)[1]
+
+
+def black_missed_by(mask: Array, overall: Array) -> Array | None:
+    """A mask of the black that is left out, if any is. A vivid piece lifts a threshold above it."""
+    sure = cv2.threshold(overall, NO_SHADOW, 255, cv2.THRESH_BINARY)[1]
+    bodies = cv2.erode(cv2.subtract(sure, mask), _SQUARE)  # which takes away blurred rims
+    if not cv2.hasNonZero(bodies):
+        return None
+    return cv2.bitwise_and(sure, cv2.dilate(bodies, _SQUARE, iterations=_BLACK_REACH_PX))
 
 
 def without_specks(mask: Array) -> Array:

@@ -14,6 +14,7 @@ from sortd.vision.imaging.optics import WORKING_AREA_PX, Optics
 from sortd.vision.segment.background import belt_around, belt_in_scenery
 from sortd.vision.segment.edges import fades, has_edge
 from sortd.vision.segment.masks import (
+    black_missed_by,
     dark_mask,
     faint_mask,
     piece_mask,
@@ -187,6 +188,10 @@ def _traced(
     gapped = without_specks(_mask_of(patch))
     mask = without_cracks(gapped)
     outlines = _blobs_within(patch, mask, parent, blob)
+    if len(outlines) > 1 and (black := black_missed_by(gapped, patch.overall)) is not None:
+        gapped |= black
+        mask = without_cracks(gapped)
+        outlines = _blobs_within(patch, mask, parent, blob)
     # A piece that only just passed the parent's threshold may fail this one, but for its stains.
     has_shrunk = cv2.countNonZero(mask) < _KEPT_SHARE * WORKING_AREA_PX
     if has_shrunk and partings and (parted := _faint_parts(patch, parent, blob, partings - 1)):
