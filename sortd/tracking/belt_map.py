@@ -106,9 +106,10 @@ class BeltMap:
         ]
         own: list[tuple[Detection, Span]] = []
         unowned: list[Span] = []  # run out of view, so only another frame can make them pieces
+        view = Placement(at.centre_mm, frame.view_mm / 2).span
         for detection in without_doubtful_cuts(frame):
             span = along_belt(detection, sign).moved(at.centre_mm)
-            if _lies_in(shadow, span, detection.end_mm - detection.start_mm):
+            if _lies_in(shadow, span, detection.end_mm - detection.start_mm, view):
                 own.append((detection, span))
             elif math.isfinite(span.length_mm):
                 glimpsed = _outlined(shadow, detection, span, at)
@@ -116,10 +117,8 @@ class BeltMap:
             else:
                 unowned.append(span)
                 if span.meets(shadow.span):
-                    in_view = span.shared(Placement(at.centre_mm, frame.view_mm / 2).span)
-                    self._glimpses.append(
-                        GlimpsedOutline(_outlined(shadow, detection, in_view, at), None)
-                    )
+                    in_view = _outlined(shadow, detection, span.shared(view), at)
+                    self._glimpses.append(GlimpsedOutline(in_view, None))
         pieces = []
         for detection, span in own:
             piece = _outlined(shadow, detection, span, at, is_alone=len(own) == 1)
@@ -313,7 +312,7 @@ def _are_twins(one: Piece, other: Piece) -> bool:
     )
 
 
-def _lies_in(shadow: Shadow, outline: Span, shown_mm: float) -> bool:
+def _lies_in(shadow: Shadow, outline: Span, shown_mm: float, view: Span) -> bool:
     """An outline that runs out of view across a cut, or a flicker, is left to the next frame."""
     seen = shadow.span
     outruns = shadow.is_whole and shown_mm > seen.length_mm + unseen_mm(shadow)
@@ -321,6 +320,8 @@ def _lies_in(shadow: Shadow, outline: Span, shown_mm: float) -> bool:
         return False
     over_lead = shadow.cut_at_lead and outline.start_mm < seen.start_mm < outline.end_mm
     over_trail = shadow.cut_at_trail and outline.start_mm < seen.end_mm < outline.end_mm
+    if over_trail and outline.end_mm > view.end_mm - RIM_MM:
+        return False  # the tip of a piece that is joined to it may be too small to show
     if over_lead or over_trail:
         return math.isfinite(outline.length_mm)
     return outline.mostly_meets(seen.widened(shadow.edge_doubt_mm)) or (

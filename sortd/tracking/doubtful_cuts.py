@@ -16,9 +16,11 @@ def without_doubtful_cuts(frame: JudgedFrame) -> list[Detection]:
     for foreign in frame.detections:
         if foreign.verdict.reason is not Reason.FOREIGN:
             continue
-        for other in [each for each in kept if _may_be_cut_from(foreign, each)]:
-            kept.remove(other)
-            foreign = _as_one(foreign, other, frame)
+        # Each shred that it takes in may bring it up against another.
+        while others := [each for each in kept if _may_be_one_piece(foreign, each)]:
+            for other in others:
+                kept.remove(other)
+                foreign = _as_one(foreign, other, frame)
         kept.append(foreign)
     return kept
 
@@ -29,6 +31,11 @@ def _along(outline: Detection) -> Span:
 
 def _across(outline: Detection) -> Span:
     return Span(outline.left_mm, outline.right_mm)
+
+
+def _may_be_one_piece(foreign: Detection, other: Detection) -> bool:
+    is_foreign_too = other.verdict.reason is Reason.FOREIGN
+    return _may_be_cut_from(foreign, other) or (is_foreign_too and _may_be_cut_from(other, foreign))
 
 
 def _may_be_cut_from(foreign: Detection, other: Detection) -> bool:

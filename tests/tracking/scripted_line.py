@@ -123,6 +123,10 @@ class ScriptedLine:
         """What the camera sees, whatever the fork does."""
         self._lying.append((self.now_ms + after_mm, length_mm, across_mm, lane, changes))
 
+    def take_away(self, number):
+        """The camera no longer sees what was laid in that turn."""
+        del self._lying[number]
+
     def show(self, centre_mm):
         """A frame taken now, of the belt around that place."""
         now_s, half_mm = self.now_ms / 1000, VIEW_MM / 2

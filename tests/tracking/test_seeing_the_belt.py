@@ -1,5 +1,7 @@
 """Pictures placed on the belt, against a fork and a camera that are scripted apart."""
 
+from itertools import permutations
+
 import pytest
 
 from sortd.model.reasons import Reason
@@ -68,6 +70,32 @@ def test_foreign_outline_against_anothers_side_may_be_half_of_it(across_mm, reco
     assert sum(each.pieces for each in line.records) == records
 
 
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_shreds_of_one_piece_give_one_record_in_whatever_order_they_come(order):
+    """Only the two at the front together reach far enough across to meet the third."""
+    line, shreds = ScriptedLine(belt=BELT), [(5, 4, -5), (5, 8, 0), (9, 5, -8)]
+    line.shade(5, 9)
+    for after_mm, length_mm, across_mm in (shreds[n] for n in order):
+        line.lay(after_mm, None, length_mm, across_mm, reason=Reason.FOREIGN)
+    assert lanes(line) == [None]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_foreign_stub_joins_a_longer_foreign_outline_whichever_comes_first(order):
+    line = ScriptedLine(belt=BELT)
+    line.shade(5, 18)
+    for after_mm, length_mm in [(5, 14), (19, 4)][::order]:
+        line.lay(after_mm, None, length_mm, reason=Reason.FOREIGN)
+    assert lanes(line) == [None]
+
+
+def test_foreign_stub_between_two_outlines_may_be_a_band_across_one_piece():
+    line = ScriptedLine(belt=BELT)
+    line.shade(5, 28), line.lay(5, "left", 12), line.lay(21, "right", 12)
+    line.lay(17, None, 4, reason=Reason.FOREIGN)
+    assert lanes(line) == [None]
+
+
 def test_foreign_stub_against_anothers_end_may_be_part_of_it():
     line = ScriptedLine(belt=BELT)
     line.shade(5, 18), line.lay(5, "left", 14), line.lay(19, None, 4, reason=Reason.FOREIGN)
@@ -106,6 +134,17 @@ def test_chain_that_is_cut_into_two_pictures_gives_each_piece_one_record():
     line.shade(5, 40, flags=PulseFlag.CUT_AT_TRAIL), line.shade(45, 14, flags=PulseFlag.CUT_AT_LEAD)
     line.lay(5, "left", 16), line.lay(21, "right", 20), line.lay(41, "left", 18)
     assert lanes(line) == ["left", "right", "left"]
+
+
+def test_piece_that_ends_at_the_edge_of_the_view_is_judged_by_the_next_frame():
+    """Which shows that a small piece, out of view before, is joined to it."""
+    line = ScriptedLine(belt=BELT)
+    line.shade(5, 40, flags=PulseFlag.CUT_AT_TRAIL), line.shade(45, 16, flags=PulseFlag.CUT_AT_LEAD)
+    line.lay(5, "left", 25), line.lay(30, "right", 26.5)
+    line.run(80)
+    line.lay(-50, None, 31, reason=Reason.TOUCHING), line.take_away(1)
+    assert lanes(line) == ["left", None]
+    assert line.records[1].length_mm == pytest.approx(31)
 
 
 def test_piece_abreast_of_one_that_no_frame_shows_whole_rides_on():
