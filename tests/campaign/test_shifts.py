@@ -188,6 +188,9 @@ def test_longer_campaign_passes_the_referee():
         pytest.param(112, id="a block of an earlier run, and two rejects under one nozzle"),
         pytest.param(118, id="a flicker that joins two shadows"),
         pytest.param(134, id="more strokes in flight than a nozzle remembers"),
+        pytest.param(31118, id="a reversal, and a kill before the second pass is recorded"),
+        pytest.param(31163, id="a request to disarm that arrives after the link is back"),
+        pytest.param(31449, id="a small piece that touches one at the edge of the view"),
     ],
 )
 def test_records_stay_true_in_a_shift_with(seed):

@@ -3,6 +3,7 @@ import pytest
 from sortd.ipc.messages import Acknowledge
 from sortd.model.records import Gap, Outcome
 from sortd.protocol.blocks import Pulse
+from sortd.tracking.lookouts.second_pass import LONGEST_INFEED_MM
 from tests.tracking.scripted_line import LINE, ScriptedLine
 
 
@@ -79,6 +80,37 @@ def test_command_that_a_new_epoch_dropped_is_recorded_as_riding_on():
     line.run(100)
     line.epoch += 1
     assert fates(line) == [(Outcome.RODE_ON, "refused")]
+
+
+def run_back_from(line, furthest_mm):
+    """A piece had reached the fork at that place, and a reversal has brought the belt back."""
+    line.pulses += 1
+    count = furthest_mm * 10
+    pulse = Pulse(line.pulses, line.epoch, count - 100, count, count, line.now_ms * 1000, 0)
+    line.extras |= {"count": count, "pulses": (pulse,)}
+    line.run(1)
+    del line.extras["count"], line.extras["pulses"]
+    line.epoch += 1
+    line.run(2)
+    line.records.clear()
+
+
+@pytest.mark.parametrize(("back_mm", "watched_after_mm"), [(100, 100), (60_000, LONGEST_INFEED_MM)])
+def test_belt_that_a_reversal_brought_back_is_not_sorted_again(back_mm, watched_after_mm):
+    line = ScriptedLine()
+    run_back_from(line, line.now_ms + back_mm)
+    line.run(round(watched_after_mm) - 50)
+    line.feed(5), line.feed(105)
+    assert fates(line) == [(Outcome.RODE_ON, "new-epoch"), (Outcome.FIRED, None)]
+
+
+def test_reject_gate_takes_only_the_unwanted_pieces_on_their_second_pass():
+    line = ScriptedLine(rejects="left")
+    run_back_from(line, line.now_ms + 2000)
+    for number in range(10):
+        line.feed(300 + 97 * number, "left" if number % 2 else None, reason=None)
+    line.run(1000)
+    assert [outcome for outcome, _ in fates(line)] == [Outcome.RODE_ON, Outcome.FIRED] * 5
 
 
 def test_outcome_is_unknown_when_the_controller_restarts_under_a_command():

@@ -15,7 +15,9 @@ from sortd.model.strips import FramePlaced, JudgedBelt, NewStrip, Picturing, Unj
 from sortd.model.verdicts import Detection
 from sortd.model.windows import Window
 from sortd.protocol.blocks import Input, Output, PulseMode, Result
+from sortd.tracking.lookouts.second_pass import LONGEST_INFEED_MM
 from tests.tracking.scripted_line import CAMERA_MM, LINE, ScriptedLine, judged_frame, verdict
+from tests.tracking.test_gates import run_back_from
 
 BANK = {
     "nozzles": 16,
@@ -295,6 +297,15 @@ def test_count_that_stops_dead_stops_the_feeder_and_is_blamed_on_the_encoder(inp
     line.inputs = Input.MOVING
     line.run(2)
     assert Alarm.ENCODER_DEAD not in line.alarms
+
+
+def test_belt_is_sorted_soon_after_the_count_has_run_back_a_long_way():
+    line = WideLine()
+    line.run(200)
+    run_back_from(line, line.now_ms + 60_000)
+    line.run(round(LONGEST_INFEED_MM))
+    line.put(100, 5)
+    assert line.fates() == [FIRED]
 
 
 def test_feeder_waits_for_the_first_judged_belt_so_a_start_leaves_no_gap():

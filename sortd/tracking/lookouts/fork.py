@@ -9,6 +9,7 @@ from sortd.tracking.belt_map import stand_in
 from sortd.tracking.clocks import MAX_FRAME_AGE_S
 from sortd.tracking.gates.client import Pulsing
 from sortd.tracking.lookouts.lookout import Lookout, Surroundings
+from sortd.tracking.lookouts.second_pass import SecondPass
 from sortd.tracking.monitors.slip_at_camera import SlipAtCamera
 from sortd.tracking.mounting import Direction
 from sortd.tracking.pairing import Match
@@ -34,6 +35,7 @@ class ForkLookout(Lookout):
         # Only where slip is watched for, since this sign can also stop a line that is sound.
         self._slip = SlipAtCamera(around.alarms) if around.line.inputs.exit_fork_mm else None
         self._unexplained: deque[Shadow] = deque()
+        self._second_pass = SecondPass(around.belt)
 
     def change_picturing(self, strip_view_mm: float | None) -> Pulsing | None:
         self._end_growing_shadow()
@@ -80,7 +82,10 @@ class ForkLookout(Lookout):
             self._survey.add(match)
             if match.is_sure and match.shadows[0].is_whole:
                 self._compare_lengths(match)
-        yield from self._survey.pieces(decided_to_mm)
+        for piece in self._survey.pieces(decided_to_mm):
+            if piece.stage is Stage.WAITING and self._second_pass.holds(piece):
+                piece.leave(Reason.NEW_EPOCH)
+            yield piece
         belt = self._belt
         for shadow in self._map.missed_by_fork(belt.reported_to_mm, belt.watched_from_mm):
             self._around.to_record(shadow)
@@ -88,6 +93,7 @@ class ForkLookout(Lookout):
         yield from self._give_up_on_frames(decided_to_mm, now_s)
 
     def start_epoch(self, reason: Reason) -> Iterator[Piece]:
+        self._second_pass.start_epoch()
         while self._unexplained:
             yield from self._map.close(self._unexplained.popleft(), reason)
         if self._strips:
@@ -109,6 +115,7 @@ class ForkLookout(Lookout):
     def _take(self, shadow: Shadow) -> None:
         belt = self._belt
         self._around.to_record(shadow)
+        self._second_pass.note(shadow)
         is_of_this_epoch = belt.is_in_epoch_of(shadow)
         began_blind = shadow.span.start_mm < belt.watched_from_mm <= shadow.span.end_mm
         if is_of_this_epoch and shadow.pulsed and (shadow.cut_at_lead or not began_blind):

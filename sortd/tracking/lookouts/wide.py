@@ -15,6 +15,7 @@ from sortd.settings.line import Line
 from sortd.tracking.gates.client import Pulsing
 from sortd.tracking.gates.sweeps import frame_delays_s
 from sortd.tracking.lookouts.lookout import Lookout, Surroundings
+from sortd.tracking.lookouts.second_pass import still_on_belt_mm
 from sortd.tracking.lookouts.unbroken_lines import UnbrokenLines
 from sortd.tracking.monitors.blind_belt import BlindBelt
 from sortd.tracking.piece import Piece, Shadow
@@ -103,6 +104,7 @@ class WideLookout(Lookout):
         self._judged.clear()
         self._placer.start_epoch()
         recorded_to_mm = self._known_to_mm if self._newest.boot == belt.boot else -math.inf
+        recorded_to_mm = still_on_belt_mm(recorded_to_mm, belt)
         self._known_to_mm = max(recorded_to_mm, belt.position_mm - self._line.camera.distance_mm)
         self._given_up_to_mm = belt.watched_from_mm = belt.reported_to_mm = self._known_to_mm
         if self._fed_from_mm < math.inf:
