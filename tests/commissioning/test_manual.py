@@ -155,6 +155,7 @@ def test_technician_who_follows_the_manual_misroutes_nothing_on_a_wide_belt(
     assert all(sum(bins[lane].values()) > 75 for lane in BANKS), bins
     line = load_line(line_file)
     assert line.belt.counts_per_mm == pytest.approx(14.4, rel=0.003)
+    assert line.camera.mm_per_pixel == pytest.approx(3 / 14.4, rel=0.003)
     for name, true in BANKS.items():
         gate, past_camera_mm = line.gates[name], true["distance_mm"] - 171.3
         assert gate.distance_mm - line.camera.distance_mm == pytest.approx(past_camera_mm, abs=1.2)

@@ -138,17 +138,29 @@ def calibrate_banks(
             question = f"How far is the piece's centre from that of nozzle 1 of {name}?"
             taped_mm = guide.ask_length_mm(question)
             stops[name].append(_UnderBank(distance_mm, taped_mm, piece.across.centre_mm))
+    places = {name: _bank_places(line, guide, name, *pair) for name, pair in stops.items()}
     changes: dict[tuple[str, ...], str] = {}
-    for name, (near, far) in stops.items():
-        for key, length_mm in _bank_places(line, guide, name, near, far).items():
-            changes["gates", name, key] = shown_mm(length_mm)
+    zoom = 1.0
+    # The tape gives an area camera's scale over a longer base than its short view does.
+    # A bank that is left out would keep its places in the old scale.
+    if line.camera.sensor == "area" and len(names) == len(line.gates):
+        zoom = fmean(abs(_pictured_per_taped(*pair)) for pair in stops.values())
+        changes["camera", "mm_per_pixel"] = f"{line.camera.mm_per_pixel / zoom:.5g}"
+    for name, (distance_mm, first_mm, last_mm) in places.items():
+        changes["gates", name, "distance"] = shown_mm(distance_mm)
+        changes["gates", name, "first_nozzle"] = shown_mm(first_mm / zoom)
+        changes["gates", name, "last_nozzle"] = shown_mm(last_mm / zoom)
     return changes
+
+
+def _pictured_per_taped(near: _UnderBank, far: _UnderBank) -> float:
+    return (far.pictured_mm - near.pictured_mm) / (far.taped_mm - near.taped_mm)
 
 
 def _bank_places(
     line: Line, guide: Guide, name: str, near: _UnderBank, far: _UnderBank
-) -> dict[str, float]:
-    """The two pieces tie the tape to the picture, whichever way round the nozzles are numbered."""
+) -> tuple[float, float, float]:
+    """Its distance, and its first and last nozzle in the picture, whichever way round they are."""
     question = f"How far is it from the centre of nozzle 1 of {name} to that of its last?"
     length_mm = guide.ask_length_mm(question)
     taped_mm = far.taped_mm - near.taped_mm
@@ -157,7 +169,7 @@ def _bank_places(
             f"the two pieces were {abs(taped_mm):g} mm apart, on a bank of {length_mm:g} mm",
             "Begin again, with a piece near each end, and measure both from nozzle 1.",
         )
-    scale = (far.pictured_mm - near.pictured_mm) / taped_mm
+    scale = _pictured_per_taped(near, far)
     if abs(abs(scale) - 1) > SQUARE_WITHIN:
         raise SortdError(
             f"the camera saw the pieces {abs(scale * taped_mm):.0f} mm apart, and the tape "
@@ -170,11 +182,7 @@ def _bank_places(
             f"{name} seems {askew_mm:.1f} mm askew. Square it to the camera, and repeat this."
         )
     first_mm = near.pictured_mm - scale * near.taped_mm
-    return {
-        "distance": fmean((near.distance_mm, far.distance_mm)),
-        "first_nozzle": first_mm,
-        "last_nozzle": first_mm + scale * length_mm,
-    }
+    return fmean((near.distance_mm, far.distance_mm)), first_mm, first_mm + scale * length_mm
 
 
 def _inch_past_the_camera(
