@@ -72,7 +72,7 @@ def test_foreign_outline_against_anothers_side_may_be_half_of_it(across_mm, reco
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_shreds_of_one_piece_give_one_record_in_whatever_order_they_come(order):
-    """Only the two at the front together reach far enough across to meet the third."""
+    """The third lies against the first two only once they have been joined."""
     line, shreds = ScriptedLine(belt=BELT), [(5, 4, -5), (5, 8, 0), (9, 5, -8)]
     line.shade(5, 9)
     for after_mm, length_mm, across_mm in (shreds[n] for n in order):
